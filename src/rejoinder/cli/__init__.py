@@ -1,0 +1,24 @@
+"""The `rejoinder` command. Each command imports its machinery when it runs, so `--help` is quick."""
+
+import sys
+
+import typer
+
+from rejoinder.errors import RejoinderError
+
+app = typer.Typer(
+    help="Learn what an agent should say next.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    try:
+        app(prog_name="rejoinder")
+    except RejoinderError as error:
+        sys.exit(f"rejoinder: {error}")
+    except OSError as error:
+        sys.exit(f"rejoinder: {error.filename or 'input or output'}: {error.strerror or error}")

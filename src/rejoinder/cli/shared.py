@@ -1,0 +1,81 @@
+"""Options and output that several commands share."""
+
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from time import monotonic
+from typing import Annotated, Any
+
+import orjson
+from typer import Argument, Option
+
+from rejoinder.errors import RejoinderError
+
+RunArgument = Annotated[Path, Argument(metavar="RUN", help="A folder that training wrote.")]
+JsonOption = Annotated[bool, Option("--json", help="Print exactly one JSON object on standard output.")]
+SeedOption = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
+OutOption = Annotated[
+    Path | None, Option(metavar="RUN", help="The run's folder. [default: new, under ./runs]")
+]
+ResumeOption = Annotated[bool, Option("--resume", help="Continue the interrupted run in --out.")]
+SetOption = Annotated[
+    list[str] | None,
+    Option("--set", metavar="NAME=VALUE", help="Change a setting; repeatable. See `rejoinder settings`."),
+]
+
+_SHOWN = {
+    "success": "success {:.3f}",
+    "turns": "turns {:.1f}",
+    "estimator_accuracy": "estimator accuracy {:.2f}",
+    "kl": "KL {:.2f}",
+    "turns_per_second": "{:,.0f} turns/s",
+}
+
+
+def parse_settings(pairs: list[str] | None) -> dict[str, Any]:
+    settings = {}
+    for pair in pairs or []:
+        name, equals, value = pair.partition("=")
+        if not equals:
+            raise RejoinderError(f"--set {pair}: write it as NAME=VALUE, such as --set clip=0.1.")
+        settings[name.strip().replace("-", "_")] = value.strip()
+    return settings
+
+
+def say(message: str) -> None:
+    """Tell the person at the terminal something that is not the command's result."""
+    print(message, file=sys.stderr, flush=True)
+
+
+def print_json(data: Any) -> None:
+    print(orjson.dumps(data).decode(), flush=True)
+
+
+def print_scores(scores: Mapping[str, Any]) -> None:
+    """Print the numbers among `scores`, one a line."""
+    for name, value in scores.items():
+        if isinstance(value, int | float) and not isinstance(value, bool):
+            print(f"  {name.replace('_', ' '):<26}{value:>10{',' if isinstance(value, int) else ',.3f'}}")
+
+
+@contextmanager
+def training_progress() -> Iterator[Callable[[dict[str, float]], None]]:
+    """A watcher of the training loop: a live bar on a terminal, a line every few seconds elsewhere."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress
+
+    console = Console(stderr=True)
+    columns = BarColumn(12), "{task.percentage:3.0f}%", "{task.description}"
+    with Progress(*columns, console=console, refresh_per_second=4, disable=not console.is_terminal) as bar:
+        task, shown_at = bar.add_task("compiling", total=1), -float("inf")
+
+        def watch(row: dict[str, float]) -> None:
+            nonlocal shown_at
+            text = "  ".join(form.format(row[name]) for name, form in _SHOWN.items() if name in row)
+            bar.update(task, completed=row["progress"], description=text)
+            if bar.disable and (monotonic() - shown_at > 2 or row["progress"] == 1):
+                shown_at = monotonic()
+                say(f"{row['progress']:4.0%}  {text}")
+
+        yield watch

@@ -1,0 +1,42 @@
+"""The error that users see, and helpers that word it."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+Model = TypeVar("Model", bound="BaseModel")
+
+
+class RejoinderError(Exception):
+    """Bad input or a bad state of files. The message names the place and the remedy."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> str:
+    """Word the complaint about a name that is not among the known ones."""
+    known = list(known)
+    close = get_close_matches(name.lower(), known, n=1)
+    guess = f"Did you mean {close[0]!r}? " if close else ""
+    return f"unknown {kind} {name!r}. {guess}Choose from: {', '.join(known[:40]) or '(none)'}."
+
+
+def validated(model: type[Model], data: Any, place: object) -> Model:
+    """Build `model` from `data`, or raise with one line for each mistake."""
+    from pydantic import ValidationError
+
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        lines = []
+        for mistake in error.errors()[:20]:
+            path = ".".join(map(str, mistake["loc"]))
+            if mistake["type"] != "extra_forbidden":
+                text = mistake["msg"].removeprefix("Value error, ")
+                lines.append(f"{path}: {text}" if path else text)
+            elif len(mistake["loc"]) == 1:
+                lines.append(unknown("setting", path, model.model_fields))
+            else:
+                lines.append(f"{path}: unknown key; check its spelling or remove it.")
+        raise RejoinderError("\n".join(f"{place}: {line}" for line in lines)) from None

@@ -1,0 +1,1 @@
+"""Training, evaluation, studies, reports and benchmarks."""

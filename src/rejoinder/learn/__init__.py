@@ -1,0 +1,1 @@
+"""Learning for any environment: the protocol, networks, rollouts, rewards and methods."""

@@ -1,0 +1,25 @@
+"""Compiling ahead of time, and a cache of compiled programs on disk."""
+
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from typing import Any
+
+import jax
+
+from rejoinder.files import cache_folder
+
+_compiler = ThreadPoolExecutor(2, "compile")
+
+
+@cache
+def keep_compiled_programs() -> None:
+    """Turn on JAX's persistent cache, unless the program around us has chosen a folder for it."""
+    if jax.config.jax_compilation_cache_dir is None:  # type: ignore[attr-defined]
+        jax.config.update("jax_compilation_cache_dir", str(cache_folder() / "compiled"))
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
+
+
+def compile_soon(jitted: Any, *arguments: Any) -> "Future[Callable[..., Any]]":
+    """Trace now and compile in the background, while the caller traces the next program."""
+    return _compiler.submit(jitted.lower(*arguments).compile)

@@ -1,0 +1,37 @@
+"""The register of learning methods. A method's module, and JAX with it, loads on first use."""
+
+from collections.abc import Mapping
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from rejoinder.errors import RejoinderError, unknown, validated
+from rejoinder.learn import settings
+from rejoinder.learn.settings import Settings
+
+if TYPE_CHECKING:
+    from rejoinder.learn.method import Method
+
+METHODS: dict[str, tuple["str | type[Method]", type[Settings]]] = {
+    "vrb": (f"{__name__}.adversarial:Adversarial", settings.AdversarialSettings),
+    "gdpl": (f"{__name__}.adversarial:Adversarial", settings.GDPLSettings),
+    "ppo": (f"{__name__}.ppo:PPO", settings.PPOSettings),
+    "bc": (f"{__name__}.cloning:Cloning", settings.CloningSettings),
+}
+
+
+def register_method(name: str, method: "type[Method]", settings: type[Settings]) -> None:
+    """Make `method` available to training and studies under `name`."""
+    METHODS[name] = method, settings
+
+
+def settings_for(name: str, given: Mapping[str, Any]) -> Settings:
+    """The method's default settings, overridden by `given`."""
+    if name not in METHODS:
+        raise RejoinderError(unknown("method", name, METHODS))
+    return validated(METHODS[name][1], dict(given), f"settings of {name}")
+
+
+def make_method(name: str, given: Mapping[str, Any]) -> "Method":
+    chosen = settings_for(name, given)
+    kind = METHODS[name][0]
+    return (resolve_name(kind) if isinstance(kind, str) else kind)(chosen)

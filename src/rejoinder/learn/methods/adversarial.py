@@ -1,0 +1,67 @@
+"""VRB and GDPL: PPO on a reward that an estimator learns from demonstrations as the policy improves."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from rejoinder.learn import chance, trees
+from rejoinder.learn.descent import descend, new_moments
+from rejoinder.learn.environment import Spec, Turns
+from rejoinder.learn.estimator import Estimator, charge_endings, estimator_loss, log_reward
+from rejoinder.learn.method import Material, Metrics
+from rejoinder.learn.methods.cloning import demonstrations_of
+from rejoinder.learn.methods.ppo import PPO, PPOState, Series
+from rejoinder.learn.settings import AdversarialSettings
+
+
+class Adversarial(PPO):
+    settings: AdversarialSettings
+
+    def blank_estimator(self, spec: Spec, seed: chance.Seed) -> Estimator | None:
+        return None if self.settings.reward == "constant" else Estimator(spec, self.settings, seed)
+
+    def start(self, material: Material, seed: chance.Seed) -> PPOState:
+        estimator = self.blank_estimator(material.env.spec, chance.fold(seed, 100))
+        estimator_state = new_moments(estimator), jnp.float32(self.settings.multiplier)
+        return super().start(material, seed)._replace(estimator=estimator, estimator_state=estimator_state)
+
+    def reward(
+        self, state: PPOState, material: Material, turns: Turns, seed: chance.Seed
+    ) -> tuple[PPOState, Series, Metrics]:
+        settings = self.settings
+        state, added, metrics = super().reward(state, material, turns, seed)
+        if settings.reward == "constant":
+            learned = log_reward(jnp.zeros(turns.number.shape), settings)  # as if D were always a half
+        else:
+            state, metrics = self.train_estimator(state, demonstrations_of(material), turns, seed)
+            f, _ = state.estimator.judge(settings, turns)
+            learned = log_reward(f, settings) if settings.reward == "log" else f - turns.log_prob
+        if settings.absorbing:
+            learned = charge_endings(learned, turns, material.env.spec.horizon)
+        return state, learned + added, metrics
+
+    def train_estimator(
+        self, state: PPOState, shown: Turns, played: Turns, seed: chance.Seed
+    ) -> tuple[PPOState, Metrics]:
+        settings = self.settings
+        played = jax.tree.map(lambda leaf: leaf.reshape(-1, *leaf.shape[2:]), played)
+
+        def update(carry: Any, seed: chance.Seed) -> tuple[Any, Metrics]:
+            estimator, (moments, multiplier) = carry
+            seeds = chance.split(seed, 3)
+            some_shown = trees.draw(shown, settings.estimator_batch, seeds[0])
+            some_played = trees.draw(played, settings.estimator_batch, seeds[1])
+            estimator, moments, metrics = descend(
+                lambda model: estimator_loss(model, settings, some_shown, some_played, multiplier, seeds[2]),
+                estimator,
+                moments,
+                settings.estimator_rate,
+            )
+            excess = metrics["kl"] - settings.information_limit
+            multiplier = jnp.maximum(multiplier + settings.multiplier_rate * excess, 0)
+            return (estimator, (moments, multiplier)), metrics | {"multiplier": multiplier}
+
+        seeds = chance.split(seed, settings.estimator_updates)
+        (estimator, rest), metrics = jax.lax.scan(update, (state.estimator, state.estimator_state), seeds)
+        return state._replace(estimator=estimator, estimator_state=rest), jax.tree.map(jnp.mean, metrics)

@@ -1,0 +1,140 @@
+"""Proximal policy optimisation with generalised advantage estimation, from a cloned start."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, ArrayLike, Bool, Float
+
+from rejoinder.learn import chance, rollout, trees
+from rejoinder.learn.descent import descend, new_moments
+from rejoinder.learn.environment import Spec, Turns
+from rejoinder.learn.method import Material, Method, Metrics, tally
+from rejoinder.learn.methods.cloning import cloned_policy, cloning_loss
+from rejoinder.learn.networks import MLP, NetworkPolicy
+from rejoinder.learn.settings import PPOSettings
+
+Series = Float[Array, "steps episodes"]
+
+
+class PPOState(NamedTuple):
+    policy: NetworkPolicy
+    policy_moments: optax.OptState
+    value: MLP
+    value_moments: optax.OptState
+    stream: rollout.Stream
+    iteration: Array
+    estimator: Any = None
+    """With `estimator_state`, for a subclass that learns its reward."""
+    estimator_state: Any = None
+
+
+def advantages(
+    reward: Series,
+    value: Series,
+    next_value: Series,
+    last: Bool[Array, "steps episodes"],
+    discount: ArrayLike,
+    decay: ArrayLike,
+) -> Series:
+    """A_t = delta_t + gamma lambda A_(t+1), with delta_t = r_t + gamma V(s') - V(s), cut at endings."""
+    carried = jnp.where(last, 0.0, discount)
+
+    def back(later: Array, now: tuple[Array, Array]) -> tuple[Array, Array]:
+        advantage = now[0] + now[1] * decay * later
+        return advantage, advantage
+
+    delta = reward + carried * next_value - value
+    return jax.lax.scan(back, jnp.zeros(reward.shape[1:]), (delta, carried), reverse=True)[1]
+
+
+class PPO(Method):
+    settings: PPOSettings
+
+    def blank_policy(self, spec: Spec, seed: chance.Seed) -> NetworkPolicy:
+        return NetworkPolicy(spec, self.settings.width, seed)
+
+    def start(self, material: Material, seed: chance.Seed) -> PPOState:
+        settings, seeds = self.settings, chance.split(seed, 3)
+        policy = cloned_policy(material, settings, seeds[0])
+        width = settings.value_width
+        value = MLP([material.env.spec.features, width, width, 1], seeds[1], last_scale=0.1)
+        stream = rollout.open_stream(material.openings, settings.episodes, seeds[2])
+        return PPOState(policy, new_moments(policy), value, new_moments(value), stream, jnp.int32(0))
+
+    def iterate(
+        self, state: PPOState, material: Material, progress: Array, seed: chance.Seed
+    ) -> tuple[PPOState, Metrics]:
+        seeds = chance.split(seed, 3)
+        stream, turns = rollout.collect(
+            material.env, state.policy.explore, state.stream, material.openings, self.settings.steps, seeds[0]
+        )
+        state, reward, reward_metrics = self.reward(state, material, turns, seeds[1])
+        state, metrics = self.improve(state, material, turns, reward, progress, seeds[2])
+        metrics |= reward_metrics | tally(turns) | {"reward": reward.mean()}
+        return state._replace(stream=stream, iteration=state.iteration + 1), metrics
+
+    def reward(
+        self, state: PPOState, material: Material, turns: Turns, seed: chance.Seed
+    ) -> tuple[PPOState, Series, Metrics]:
+        """What each turn earns. A subclass may learn here."""
+        settings, outcome = self.settings, turns.outcome
+        return state, settings.task_weight * outcome.reward - settings.fault_weight * outcome.fault, {}
+
+    def improve(
+        self,
+        state: PPOState,
+        material: Material,
+        turns: Turns,
+        reward: Series,
+        progress: Array,
+        seed: chance.Seed,
+    ) -> tuple[PPOState, Metrics]:
+        settings = self.settings
+        value = state.value(turns.seen.features)[..., 0]
+        next_value = jnp.concatenate([value[1:], state.value(turns.next_features[-1:])[..., 0]])
+        advantage = advantages(reward, value, next_value, turns.last, settings.discount, settings.trace_decay)
+        target = advantage + value
+        advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-6)
+        batches = trees.batches((turns, advantage, target), settings.batches)
+        moving = state.iteration >= settings.warm_up
+        policy_rate = moving * settings.policy_rate * (1 - settings.anneal * progress)
+
+        def update(state: PPOState, step: Array) -> tuple[PPOState, Metrics]:
+            turns, advantage, target = trees.take(batches, step % settings.batches)
+
+            def policy_loss(policy: NetworkPolicy) -> tuple[Array, Metrics]:
+                return self.policy_loss(policy, turns, advantage, material, chance.fold(seed, step))
+
+            def value_loss(value: MLP) -> tuple[Array, Array]:
+                loss = optax.l2_loss(value(turns.seen.features)[..., 0], target).mean()
+                return loss, loss
+
+            policy, moments, metrics = descend(policy_loss, state.policy, state.policy_moments, policy_rate)
+            state = state._replace(policy=policy, policy_moments=moments)
+            value, moments, loss = descend(value_loss, state.value, state.value_moments, settings.value_rate)
+            return state._replace(value=value, value_moments=moments), metrics | {"value_loss": loss}
+
+        state, metrics = jax.lax.scan(update, state, jnp.arange(settings.epochs * settings.batches))
+        return state, jax.tree.map(jnp.mean, metrics)
+
+    def policy_loss(
+        self, policy: NetworkPolicy, turns: Turns, advantage: Array, material: Material, seed: chance.Seed
+    ) -> tuple[Array, Metrics]:
+        """-min(rho A, clip(rho) A), less the entropy bonus, plus the cloning term."""
+        settings, mask = self.settings, turns.seen.mask
+        logits = policy.network(turns.seen.features)
+        log_ratio = policy.space.log_prob(logits, mask, turns.action) - turns.log_prob
+        ratio = jnp.exp(jnp.minimum(log_ratio, 10))
+        clipped = jnp.clip(ratio, 1 - settings.clip, 1 + settings.clip)
+        surrogate = -jnp.minimum(ratio * advantage, clipped * advantage).mean()
+        loss = surrogate - settings.entropy_weight * policy.space.entropy(logits, mask).mean()
+        if material.demonstrations is not None:
+            cloning = cloning_loss(policy, material.demonstrations, settings.cloning_batch, seed)
+            loss += settings.cloning_weight * cloning
+        return loss, {
+            "policy_loss": surrogate,
+            "policy_kl": (ratio - 1 - log_ratio).mean(),
+            "clip_fraction": (ratio != clipped).mean(),
+        }

@@ -1,0 +1,69 @@
+"""Networks that take any leading batch axes, and the policy that methods hand over."""
+
+from abc import abstractmethod
+from itertools import pairwise
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Shaped
+
+from rejoinder.learn import chance
+from rejoinder.learn.environment import Observation, Spec
+from rejoinder.learn.spaces import Acts, Logits, PerSample, Space
+
+
+class MLP(eqx.Module):
+    weights: list[Array]
+    biases: list[Array]
+
+    def __init__(self, sizes: list[int], seed: chance.Seed, last_scale: float = 1.0) -> None:
+        """He-uniform weights; `last_scale` shrinks the last layer so that outputs start near 0."""
+        self.weights = [
+            (2 * chance.uniform(chance.fold(seed, layer), shape) - 1) * (6 / shape[0]) ** 0.5
+            for layer, shape in enumerate(pairwise(sizes))
+        ]
+        self.weights[-1] *= last_scale
+        self.biases = [jnp.zeros(size) for size in sizes[1:]]
+
+    def __call__(self, inputs: Shaped[Array, "*batch inputs"]) -> Float[Array, "*batch outputs"]:
+        x = inputs.reshape(-1, inputs.shape[-1]).astype(jnp.float32)
+        for weight, bias in zip(self.weights[:-1], self.biases[:-1], strict=True):
+            x = jax.nn.relu(x @ weight + bias)
+        return (x @ self.weights[-1] + self.biases[-1]).reshape(*inputs.shape[:-1], -1)
+
+
+class Policy(eqx.Module):
+    """What evaluation and the live agent need of any method's result."""
+
+    @abstractmethod
+    def act(self, seen: Observation) -> Acts:
+        """The action to deploy: no exploration."""
+
+    @abstractmethod
+    def probabilities(self, seen: Observation) -> Logits:
+        """For each act, the chance that it is part of the action."""
+
+
+class NetworkPolicy(Policy):
+    network: MLP
+    space: Space = eqx.field(static=True)
+
+    def __init__(self, spec: Spec, width: int, seed: chance.Seed) -> None:
+        self.network = MLP([spec.features, width, width, spec.space.size], seed, last_scale=0.1)
+        self.space = spec.space
+
+    def act(self, seen: Observation) -> Acts:
+        return self.space.mode(self.network(seen.features), seen.mask)
+
+    def probabilities(self, seen: Observation) -> Logits:
+        return self.space.probabilities(self.network(seen.features), seen.mask)
+
+    def log_prob(self, seen: Observation, action: Acts) -> PerSample:
+        return self.space.log_prob(self.network(seen.features), seen.mask, action)
+
+    def explore(self, seen: Observation, seed: chance.Seed) -> tuple[Acts, PerSample]:
+        """A sampled action and its log probability."""
+        logits = self.network(seen.features)
+        action = self.space.sample(logits, seen.mask, seed)
+        return action, self.space.log_prob(logits, seen.mask, action)
