@@ -1,5 +1,6 @@
 """Reading with errors that name the file, and writing that never leaves half a file."""
 
+import hashlib
 import os
 import tomllib
 from pathlib import Path
@@ -21,6 +22,10 @@ def read_bytes(path: Path) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise RejoinderError(f"{path}: {error.strerror}. Check the path.") from None
+
+
+def digest(path: Path) -> str:
+    return hashlib.sha256(read_bytes(path)).hexdigest()
 
 
 def read_text(path: Path) -> str:

@@ -1,0 +1,1 @@
+"""Tasks as data: the schema, tables, values, goals and corpora. Nothing here imports JAX."""

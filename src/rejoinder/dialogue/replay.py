@@ -1,0 +1,98 @@
+"""Logged dialogues run through the tracker, to become turns of the same shapes as a rollout's."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from rejoinder.dialogue.grounding import ground
+from rejoinder.dialogue.reading import Reader
+from rejoinder.dialogue.situation import assess, observe
+from rejoinder.dialogue.tracker import Tracker, blank_tracker, hear, note
+from rejoinder.dialogue.turns import Action, UserTurn, no_action, pack, silent_user
+from rejoinder.dialogue.world import NONE, World
+from rejoinder.learn import trees
+from rejoinder.learn.environment import Ending, Observation, Outcome, Turns
+from rejoinder.tasks.corpus import Dialogue
+from rejoinder.tasks.task import Task
+
+BATCH = 256
+
+
+class Replay(NamedTuple):
+    """The system turns of some dialogues, flat and in order."""
+
+    turns: Turns
+    """With each action as the policy would have had to choose it."""
+    said: np.ndarray
+    """The acts that were logged, allowed or not."""
+    trackers: Tracker
+    dialogue: np.ndarray
+    """The index of each turn's dialogue."""
+
+
+def replay(task: Task, world: World, dialogues: Sequence[Dialogue]) -> Replay | None:
+    """None if the dialogues hold no system turn."""
+    lengths = np.array([sum(turn.speaker == "system" for turn in d.turns) for d in dialogues], int)
+    total = int(lengths.sum())
+    if not total:
+        return None
+    heard, said = silent_user(world, total + 1), no_action(world, total + 1)
+    row = 0
+    for dialogue, length in zip(dialogues, lengths, strict=True):
+        reader, end = Reader(task), row + length
+        for turn in dialogue.turns:
+            if turn.speaker == "system":
+                reader.read_system(turn.acts, Action(*(part[row] for part in said)))
+                row += 1
+            elif row < end:
+                reader.read_user(turn.acts, UserTurn(*(part[row, ...] for part in heard)))
+
+    starts, device_world = lengths.cumsum() - lengths, jax.device_put(world)
+    by_length = np.argsort(-lengths, kind="stable")
+    found, places = [], []
+    for batch in np.pad(by_length, (0, -len(lengths) % BATCH), mode="edge").reshape(-1, BATCH):
+        trackers = _blank_trackers(device_world)
+        for number in range(lengths[batch].max()):
+            real = number < lengths[batch]
+            rows = np.where(real, starts[batch] + number, total)  # the last row is silent padding
+            trackers, result = _replay_turns(device_world, trackers, *trees.take((heard, said), rows))
+            found.append(result)
+            places.append(rows)
+    order = np.unique(np.concatenate(places), return_index=True)[1][:total]
+    seen, action, trackers = jax.tree.map(lambda *parts: np.concatenate(parts)[order], *found)
+
+    index = np.repeat(np.arange(len(lengths)), lengths)
+    number = (np.arange(total) - starts[index]).astype(np.int32)
+    ending = np.where(number == lengths[index] - 1, Ending.COMPLETED, Ending.NONE).astype(np.int32)
+    zeros = np.zeros(total, np.float32)
+    outcome = Outcome(ending, zeros, zeros, ending != Ending.NONE)  # type: ignore[arg-type]
+    turns = Turns(seen, action, np.roll(seen.features, -1, 0), outcome, number, zeros)  # type: ignore[arg-type]
+    return Replay(turns, np.asarray(pack(world, said))[:total], trackers, index)
+
+
+@jax.jit
+def _blank_trackers(world: World) -> Tracker:
+    return jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (BATCH, *leaf.shape)), blank_tracker(world))
+
+
+@jax.jit
+def _replay_turns(
+    world: World, trackers: Tracker, heard: UserTurn, said: Action
+) -> tuple[Tracker, tuple[Observation, jax.Array, Tracker]]:
+    def one(tracker: Tracker, heard: UserTurn, said: Action) -> tuple[Tracker, tuple]:
+        # The log shows the desk's answer only through the system's NoBook.
+        tracker = hear(world, tracker, heard)._replace(full=said.no_booking & world.bookable)
+        seen, unconfirmed = observe(world, tracker), assess(world, tracker).unconfirmed
+        reads_back = world.any_in_domain(unconfirmed) & ~world.any_in_domain(unconfirmed & ~said.inform)
+        covered = (unconfirmed & world.spread(reads_back)) | (world.label & world.spread(said.recommend))
+        action = pack(world, said._replace(inform=said.inform & ~covered, read_back=reads_back)) & seen.mask
+        reply = ground(world, tracker, action)
+        # People also book when the labels have missed a detail, and that booking stands.
+        books = said.book & world.bookable & (tracker.focus != NONE)
+        reply = reply._replace(acts=reply.acts._replace(book=books))
+        return note(world, tracker, reply), (seen, action, tracker)
+
+    return jax.vmap(one)(trackers, heard, said)

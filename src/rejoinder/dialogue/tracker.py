@@ -1,0 +1,154 @@
+"""The state tracker: all that the agent knows. The simulator, the replay and the live agent share it."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Int
+
+from rejoinder.dialogue.query import search
+from rejoinder.dialogue.turns import SystemTurn, UserTurn, no_action, pack
+from rejoinder.dialogue.world import NONE, DomainInts, DomainMask, FieldCodes, FieldMask, World, pick
+from rejoinder.tasks.values import UNSET
+
+_PAST_THE_END = 2**28
+_IDLE_CYCLE = 4
+
+
+class Tracker(NamedTuple):
+    belief: FieldCodes
+    """What the user was heard to want: a code, DONT_CARE or UNSET."""
+    informed: FieldMask
+    """Given in the user's last turn."""
+    pending: FieldMask
+    """Requested and not yet told."""
+    current: FieldCodes
+    """What an inform would tell now: a cell of the entity in focus, or a believed booking detail."""
+    told: FieldCodes
+    """The last value told, or NONE."""
+    booked_with: FieldCodes
+    """The details of the domain's booking."""
+
+    count: DomainInts
+    """Rows that fit the belief."""
+    focus: DomainInts
+    """The row under discussion, or NONE."""
+    spoken: DomainInts
+    """The row that facts were last told of, or NONE."""
+    booked: DomainInts
+    """The booked row, or NONE."""
+    mentioned: DomainMask
+    """In the user's last turn."""
+    wants_offer: DomainMask
+    wants_booking: DomainMask
+    """Asked for, or asked for again, since the last one was made."""
+    declined: DomainMask
+    full: DomainMask
+    """The booking desk has no room for the believed details."""
+
+    topic: Int[Array, ""]
+    closing: Bool[Array, ""]
+    corrected: Bool[Array, ""]
+    """The user's last turn changed a value."""
+    idle: Int[Array, ""]
+    """User turns in a row that added nothing."""
+    last_acts: Bool[Array, " acts"]
+    spent: Bool[Array, " acts"]
+    """Acts said to no effect since the user last added something."""
+
+
+def blank_tracker(world: World) -> Tracker:
+    codes, rows = jnp.zeros(world.fields, jnp.int32), jnp.full(world.domains, NONE, jnp.int32)
+    fields, domains = jnp.zeros(world.fields, bool), jnp.zeros(world.domains, bool)
+    acts, no, zero = jnp.asarray(pack(world, no_action(world))), jnp.zeros((), bool), jnp.zeros((), jnp.int32)
+    return Tracker(
+        belief=codes, informed=fields, pending=fields, current=codes, told=codes + NONE, booked_with=codes,
+        count=rows - NONE, focus=rows, spoken=rows, booked=rows, mentioned=domains, wants_offer=domains,
+        wants_booking=domains, declined=domains, full=domains,
+        topic=zero + NONE, closing=no, corrected=no, idle=zero, last_acts=acts, spent=acts,
+    )  # fmt: skip
+
+
+def hear(world: World, tracker: Tracker, turn: UserTurn) -> Tracker:
+    """Take in a user's turn."""
+    values = jnp.where(turn.refers == NONE, turn.values, pick(_referents(tracker), turn.refers))
+    informed = (values != UNSET) & (world.searched | world.detail)
+    belief = jnp.where(informed, values, tracker.belief)
+    # Naming an entity replaces what was said before in the search for one.
+    renamed = world.any_in_domain(world.unique & (belief > UNSET) & (belief != tracker.belief))
+    belief = jnp.where(world.spread(renamed) & world.searched & ~informed, UNSET, belief)
+    changed = belief != tracker.belief
+
+    requests = turn.requests & (~world.detail | (belief > UNSET))
+    moves = turn.opens | turn.picks | turn.another | turn.declines | turn.books
+    mentioned = moves | world.any_in_domain(informed | turn.requests)
+    topic = _topic(tracker.topic, mentioned)
+    gave_details = world.any_in_domain(world.detail & (values > UNSET))
+    declined = (tracker.declined | turn.declines) & ~(gave_details | turn.books)
+
+    news = changed.any() | (requests & ~tracker.pending & (tracker.told == NONE)).any() | turn.another.any()
+    idle = jnp.where(news | (topic != tracker.topic) | (turn.closes != tracker.closing), 0, tracker.idle + 1)
+    count, focus = _refocus(world, tracker, belief, turn.another)
+    return tracker._replace(
+        belief=belief,
+        informed=informed,
+        pending=tracker.pending | requests,
+        current=jnp.where(world.detail, belief, world.cells(focus)),
+        count=count,
+        focus=focus,
+        mentioned=mentioned,
+        wants_offer=(tracker.wants_offer | turn.picks | turn.another) & world.has_table,
+        wants_booking=(tracker.wants_booking | turn.books) & world.bookable & ~declined,
+        declined=declined,
+        topic=topic,
+        closing=turn.closes,
+        corrected=(changed & (tracker.belief != UNSET)).any(),
+        idle=idle,
+        # Forget now and then, so that the agent never runs out of things to say.
+        spent=(idle > 0) & (tracker.last_acts | (tracker.spent & (idle % _IDLE_CYCLE > 0))),
+    )
+
+
+def note(world: World, tracker: Tracker, reply: SystemTurn) -> Tracker:
+    """Take in the agent's own turn."""
+    tells = reply.values != NONE
+    describes = world.any_in_domain(tells & ~world.detail)
+    # Where there is no table, giving the desk's answers is the booking.
+    books = jnp.where(world.has_table, reply.acts.book, describes)
+    return tracker._replace(
+        pending=tracker.pending & ~tells,
+        told=jnp.where(tells, reply.values, tracker.told),
+        booked_with=jnp.where(world.spread(books) & world.detail, tracker.belief, tracker.booked_with),
+        spoken=jnp.where(describes, reply.row, tracker.spoken),
+        booked=jnp.where(books, reply.row, tracker.booked),
+        wants_offer=tracker.wants_offer & ~world.any_in_domain(tells & world.label),
+        wants_booking=tracker.wants_booking & ~books,
+        last_acts=pack(world, reply.acts),
+    )
+
+
+def _referents(tracker: Tracker) -> FieldCodes:
+    """What each field means when a user refers back to it: their own value, or else the entity's."""
+    return jnp.where(tracker.belief > UNSET, tracker.belief, tracker.current)
+
+
+def _topic(before: Array, mentioned: DomainMask) -> Array:
+    """The domain that the user has moved to, or else the one that they were on."""
+    moved_to = mentioned & (jnp.arange(len(mentioned)) != before)
+    return jnp.where(moved_to.any(), jax.lax.argmax(moved_to, 0, jnp.int32), before)
+
+
+def _refocus(
+    world: World, tracker: Tracker, belief: FieldCodes, another: DomainMask
+) -> tuple[DomainInts, DomainInts]:
+    """Count the matches. An entity that was introduced stays in focus for as long as it fits."""
+    introduced = world.any_in_domain(
+        (tracker.told != NONE) & (world.label | ~(world.searched | world.detail))
+    )
+    fits = ~world.any_in_domain(world.searched & ~world.meets(tracker.current, belief))
+    keeps = (introduced | (tracker.booked != NONE) | another) & fits & (tracker.focus != NONE)
+    # Someone who must arrive by a time wants the last such row of a timetable, not the first.
+    backwards = world.any_in_domain(world.deadline & (belief > UNSET)) & ~another
+    backwards &= ~world.any_in_domain(world.ordered & ~world.deadline & (belief > UNSET))
+    count, row = search(world, belief, jnp.where(keeps, tracker.focus + another, _PAST_THE_END), backwards)
+    return count, jnp.where(count > 0, row, NONE)

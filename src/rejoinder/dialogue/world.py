@@ -1,0 +1,126 @@
+"""A task as arrays. Vectors run over its fields (F), its domains (D) or its acts."""
+
+from typing import Self
+
+import equinox as eqx
+import numpy as np
+from jaxtyping import Array, Bool, Int, UInt32
+
+from rejoinder.tasks.task import Task
+from rejoinder.tasks.values import UNSET
+
+FieldMask = Bool[Array, " fields"]
+FieldCodes = Int[Array, " fields"]
+DomainMask = Bool[Array, " domains"]
+DomainInts = Int[Array, " domains"]
+
+NONE = -1
+"""No row, no field, no domain, or no value told."""
+
+
+class World(eqx.Module):
+    informable: int = eqx.field(static=True)
+    """The first so many fields are those that users give values to."""
+    columns: tuple[tuple[tuple[int, bool], ...], ...] = eqx.field(static=True)
+    """For each domain, the number of each searched field and whether it is a bound."""
+    bitsets: list[list[UInt32[Array, "digits entries words"]]]
+    """Laid out like `columns`."""
+
+    member: Bool[Array, "domains fields"]
+    domain_of: FieldCodes
+    searched: FieldMask
+    detail: FieldMask
+    ordered: FieldMask
+    deadline: FieldMask
+    """Bounds of the form "by this time"."""
+    label: FieldMask
+    unique: FieldMask
+    """Searched labels that pick out one row."""
+    requestable: FieldMask
+    kin: Bool[Array, "fields fields"]
+    """Pairs of fields in different domains that have one name and one vocabulary."""
+
+    has_table: DomainMask
+    bookable: DomainMask
+    """Domains with a table and booking details."""
+    label_of: DomainInts
+
+    all_cells: Int[Array, " cells"]
+    first_cell: FieldCodes
+    all_choices: Int[Array, " choices"]
+    first_choice: FieldCodes
+    choice_count: FieldCodes
+
+    @classmethod
+    def of(cls, task: Task) -> Self:
+        fields, domains = task.fields, task.domains
+        domain_of = np.array([each.domain.number for each in fields], np.int32)
+        cell_counts = np.array([len(each.cells) for each in fields], np.int32)
+        choice_counts = np.array([len(each.choices) for each in fields], np.int32)
+        label = np.array([each is each.domain.label for each in fields])
+        searched = np.array([each.searched for each in fields])
+        scale = [each.vocabulary for each in fields]
+        vocabulary_of = np.array([id(each.vocabulary) for each in fields])
+        slot_of = np.array([each.slot.casefold() for each in fields])
+        arrays = {
+            "member": domain_of == np.arange(len(domains))[:, None],
+            "domain_of": domain_of,
+            "searched": searched,
+            "detail": [each.detail for each in fields],
+            "ordered": [each.ordered for each in fields],
+            "deadline": [getattr(s, "is_time", False) and getattr(s, "at_most", False) for s in scale],
+            "label": label,
+            "unique": label & searched & [len(np.unique(each.cells)) == len(each.cells) for each in fields],
+            "requestable": [each in task.requestable for each in fields],
+            "kin": (vocabulary_of[:, None] == vocabulary_of)
+            & (slot_of[:, None] == slot_of)
+            & (domain_of[:, None] != domain_of),
+            "has_table": [domain.has_table for domain in domains],
+            "bookable": [domain.has_table and bool(domain.details) for domain in domains],
+            "label_of": np.int32([domain.label.number if domain.label else 0 for domain in domains]),  # type: ignore[arg-type]
+            "all_cells": np.concatenate([each.cells for each in fields]),
+            "first_cell": cell_counts.cumsum(dtype=np.int32) - cell_counts,
+            "all_choices": np.concatenate([*(each.choices for each in fields), [UNSET]], dtype=np.int32),
+            "first_choice": choice_counts.cumsum(dtype=np.int32) - choice_counts,
+            "choice_count": choice_counts,
+        }
+        return cls(
+            informable=task.informable,
+            columns=tuple(tuple((each.number, each.ordered) for each in d.searched) for d in domains),
+            bitsets=[[each.bitsets for each in domain.searched] for domain in domains],  # type: ignore[misc]
+            **{name: np.asarray(array) for name, array in arrays.items()},  # type: ignore[arg-type]
+        )
+
+    @property
+    def fields(self) -> int:
+        return self.member.shape[1]
+
+    @property
+    def domains(self) -> int:
+        return self.member.shape[0]
+
+    def any_in_domain(self, mask: FieldMask) -> DomainMask:
+        return (self.member & mask).any(-1)
+
+    def spread(self, by_domain: Array) -> Array:
+        """Each field gets its domain's entry."""
+        return pick(by_domain, self.domain_of)
+
+    def cells(self, rows: DomainInts) -> FieldCodes:
+        """The cells of one row of each domain. Meaningless for booking details and for missing rows."""
+        return pick(self.all_cells, self.first_cell + self.spread(rows))
+
+    def meets(self, cells: FieldCodes, want: FieldCodes) -> FieldMask:
+        return (want <= UNSET) | (cells == want) | (self.ordered & (cells > want))
+
+    def other_values(self, codes: FieldCodes, lots: Array) -> FieldCodes:
+        """For each field a value unlike its code, if it has another, drawn by a lot between 0 and 1."""
+        place = (lots * (self.choice_count - 1)).astype(np.int32)
+        drawn = pick(self.all_choices, self.first_choice + place)
+        last = pick(self.all_choices, self.first_choice + self.choice_count - 1)
+        return (drawn + (drawn == codes) * (last - drawn)) * (self.choice_count > 0)
+
+
+def pick(values: Array, index: Array) -> Array:
+    """`values[index]`, where an index out of range gives the nearest entry."""
+    return values.take(index, axis=0, mode="clip")

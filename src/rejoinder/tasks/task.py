@@ -1,0 +1,265 @@
+"""A task, read and coded: its domains, and one flat axis of (domain, slot) fields."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from rejoinder.errors import RejoinderError, unknown
+from rejoinder.tasks import index, values
+from rejoinder.tasks.corpus import Dialogue, Split
+from rejoinder.tasks.schema import DomainSchema, TaskSchema
+from rejoinder.tasks.tables import Table
+from rejoinder.tasks.values import DAY, UNSET, Names, Scale, loose
+
+_QUARTER_HOURS = range(0, DAY, 15)
+_OPEN_EXAMPLES = {
+    "time": [f"{minutes // 60:02}:{minutes % 60:02}" for minutes in _QUARTER_HOURS[32:88]],
+    "number": [str(number) for number in range(1, 9)],
+    "text": ["alpha", "bravo", "charlie", "delta", "echo"],
+}
+
+
+@dataclass(eq=False)
+class Field:
+    """One slot of one domain: a column of its table, or a detail of its bookings."""
+
+    domain: "Domain" = field(repr=False)
+    slot: str
+    number: int = -1
+    """Its place on the axis of fields, where those that users give values to come first."""
+    vocabulary: Names | Scale = field(init=False, repr=False)
+    cells: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int32), repr=False)
+    """For a column, the code of each row."""
+    choices: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int32), repr=False)
+    """The codes that simulated users may want, or be misheard as wanting."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.domain.name}.{self.slot}"
+
+    @property
+    def wire(self) -> str:
+        return self.domain.schema.wire.get(self.slot, self.slot)
+
+    @property
+    def searched(self) -> bool:
+        return self.slot in self.domain.schema.search
+
+    @property
+    def detail(self) -> bool:
+        return self.slot in self.domain.schema.book
+
+    @property
+    def ordered(self) -> bool:
+        return self.domain.schema.compare.get(self.slot, "equal") != "equal"
+
+    @property
+    def texts(self) -> list[str]:
+        """For a column, each row's cell as it was written."""
+        return self.domain.table.columns[self.slot]
+
+    @cached_property
+    def bitsets(self) -> np.ndarray:
+        return index.build_bitsets(self.cells, len(self.vocabulary), self.ordered)
+
+
+@dataclass(eq=False)
+class Domain:
+    name: str
+    number: int
+    schema: DomainSchema = field(repr=False)
+    table: Table = field(repr=False)
+    """For a domain without one, the desk's answers laid out as rows."""
+
+    def __post_init__(self) -> None:
+        self.fields = {slot: Field(self, slot) for slot in self.schema.slots}
+        self.searched = [self.fields[slot] for slot in self.schema.search]
+        self.details = [self.fields[slot] for slot in self.schema.book]
+        self.label = self.fields.get(self.schema.label_slot or "")
+        self._named = {
+            loose(name): self.fields[slot]
+            for names in (self.schema.aliases, {slot: [f.wire, slot] for slot, f in self.fields.items()})
+            for slot in names
+            for name in names[slot]
+        }
+
+    @property
+    def has_table(self) -> bool:
+        return self.schema.table is not None
+
+    def find(self, slot: str) -> Field | None:
+        """The field with this name or alias, in any letter case."""
+        return self._named.get(loose(slot))
+
+    def require(self, slot: str, place: str) -> Field:
+        if found := self.find(slot):
+            return found
+        raise RejoinderError(f"{place}: {self.name} has an {unknown('slot', slot, self.fields)}")
+
+    def matches(self, want: np.ndarray) -> np.ndarray:
+        """The bitsets of rows that meet `want`, whose last axis is that of the task's fields."""
+        columns = self.searched
+        codes = [want[..., column.number] for column in columns]
+        return index.rows_meeting_all([c.bitsets for c in columns], [c.ordered for c in columns], codes)
+
+
+class Task:
+    def __init__(
+        self,
+        schema: TaskSchema,
+        tables: Mapping[str, Table],
+        dialogues: Iterable[Dialogue] = (),
+        notes: Iterable[str] = (),
+        hashes: Mapping[str, str] | None = None,
+    ) -> None:
+        self.schema, self.name = schema, schema.name
+        self.dialogues, self.notes, self.hashes = list(dialogues), list(notes), dict(hashes or {})
+        self.domains = [
+            Domain(name, number, part, tables[name] if part.table else _answers_as_rows(part))
+            for number, (name, part) in enumerate(schema.domains.items())
+        ]
+        self._named = {loose(domain.name): domain for domain in self.domains}
+        fields = [f for domain in self.domains for f in domain.fields.values()]
+        self.fields = sorted(fields, key=lambda f: not (f.searched or f.detail))
+        self.informable = sum(f.searched or f.detail for f in fields)
+        for number, each in enumerate(self.fields):
+            each.number = number
+        self._code_values()
+
+    def find(self, domain: str) -> Domain | None:
+        return self._named.get(loose(domain))
+
+    def require(self, domain: str, place: str) -> Domain:
+        if found := self.find(domain):
+            return found
+        raise RejoinderError(f"{place}: {unknown('domain', domain, self.schema.domains)}")
+
+    def split(self, name: Split) -> list[Dialogue]:
+        return [dialogue for dialogue in self.dialogues if dialogue.split == name]
+
+    @cached_property
+    def requestable(self) -> set[Field]:
+        """The slots that count in Inform F1: those under `request`, and any other that goals ask for."""
+        found = {d.fields[slot] for d in self.domains for slot in d.schema.request or d.schema.answers}
+        if not any(dialogue.goal for dialogue in self.dialogues):
+            found |= {f for d in self.domains for f in d.searched if f is not d.label}
+        return found
+
+    def query(self, domain: str, constraints: Mapping[str, str]) -> list[int]:
+        """The rows of a domain's table that meet `constraints`."""
+        found, want = self.require(domain, "query"), np.zeros(len(self.fields), np.int32)
+        if not found.has_table:
+            raise RejoinderError(f"query: {found.name} has no table.")
+        for slot, text in constraints.items():
+            column = found.require(slot, "query")
+            if not column.searched:
+                raise RejoinderError(f"query: {column.name} is not listed under `search`.")
+            code = column.vocabulary.code(text)
+            if code is None and not values.is_dont_care(text):
+                if column.ordered:
+                    raise RejoinderError(f"query: {text!r} cannot be read as a bound on {column.name}.")
+                code = len(column.vocabulary) + 1
+            want[column.number] = code or UNSET
+        return index.row_numbers(found.matches(want)).tolist()
+
+    def _code_values(self) -> None:
+        """Give every field its vocabulary. Slots of one name share theirs, so that users can refer back."""
+        wished, practised = self._goal_values()
+        shared: dict[str, Names] = {}
+        kin = self._kinship()
+        for each in self.fields:
+            if each.ordered:
+                _code_bounds(each, wished[each])
+                continue
+            each.vocabulary = names = shared.setdefault(kin[each], Names(self.schema.synonyms))
+            if not each.detail:
+                codes = {t: UNSET if values.is_blank(t) else names.add(t) for t in dict.fromkeys(each.texts)}
+                each.cells = np.array([codes[text] for text in each.texts], np.int32)
+        for each in self.fields[: self.informable]:
+            if isinstance(each.vocabulary, Names):
+                self._code_choices(each, each.vocabulary, wished[each], practised[each])
+
+    def _code_choices(self, each: Field, names: Names, wished: list[str], practised: list[str]) -> None:
+        listed = each.domain.schema.book.get(each.slot, [])
+        sources = [self.require(name, each.name) for name in each.domain.schema.takes.get(each.slot, [])]
+        known = [each.cells, *(source.label.cells for source in sources if source.label)]
+        if isinstance(listed, str):
+            listed = [] if practised or sources else _OPEN_EXAMPLES[listed]
+        codes = [names.add(text) for text in listed]
+        codes += [names.code(text) or names.add(text) for text in practised]
+        each.choices = np.setdiff1d(np.concatenate([*known, codes]), [UNSET]).astype(np.int32)
+        for text in wished:
+            if names.code(text) is None:
+                names.add(text)
+
+    def _goal_values(self) -> tuple[dict[Field, list[str]], dict[Field, list[str]]]:
+        """For each field, the values in all goals, and those in the training goals alone."""
+        wished: dict[Field, dict[str, None]] = {each: {} for each in self.fields}
+        practised: dict[Field, dict[str, None]] = {each: {} for each in self.fields}
+        for number, dialogue in enumerate(self.dialogues, 1):
+            place = f"{self.schema.dialogues or self.name}, goal of dialogue {dialogue.id or number}"
+            for name, wish in dialogue.goal.items():
+                domain = self.require(name, place)
+                for slot in wish.request:
+                    domain.require(slot, place)
+                for slot, text in (*wish.search.items(), *wish.book.items(), *wish.first.items()):
+                    each = domain.require(slot, place)
+                    if not (each.searched or each.detail):
+                        raise RejoinderError(f"{place}: {each.name} is not listed under `search` or `book`.")
+                    if not values.is_dont_care(text):
+                        wished[each][text] = None
+                        if dialogue.split == "train":
+                            practised[each][text] = None
+        return {f: list(t) for f, t in wished.items()}, {f: list(t) for f, t in practised.items()}
+
+    def _kinship(self) -> dict[Field, str]:
+        """A key for each field, equal where fields share a vocabulary."""
+        kin = {f: loose(f.slot) if f.number < self.informable else f.name for f in self.fields}
+        for domain in self.domains:
+            linked = [[domain.fields[slot] for slot in pair] for pair in domain.schema.differ]
+            for slot, others in domain.schema.takes.items():
+                labels = [self.require(other, domain.name).label for other in others]
+                linked.append([domain.fields[slot], *filter(None, labels)])
+            for group in linked:
+                keys, merged = {kin[member] for member in group}, kin[group[0]]
+                kin = {each: merged if key in keys else key for each, key in kin.items()}
+        return kin
+
+
+def _answers_as_rows(schema: DomainSchema) -> Table:
+    rows = max(map(len, schema.answers.values()))
+    columns = {
+        slot: [texts[row % len(texts)] for row in range(rows)] for slot, texts in schema.answers.items()
+    }
+    return Table(columns, "answers")
+
+
+def _code_bounds(column: Field, wished: list[str]) -> None:
+    """Code a column of numbers or clock times on a scale that also holds the bounds that users name."""
+    schema, table = column.domain.schema, column.domain.table
+    is_time = any(map(values.looks_like_time, set(column.texts)))
+    amounts = _amounts(table, column.slot, is_time)
+    if earlier := schema.after.get(column.slot):
+        amounts += DAY * (amounts < _amounts(table, earlier, is_time))
+    parse = values.parse_time if is_time else values.parse_number
+    named = [amount for amount in map(parse, wished) if amount is not None]
+    steps = [*amounts[~np.isnan(amounts)].tolist(), *named, *(_QUARTER_HOURS if is_time else [])]
+    column.vocabulary = scale = Scale(steps, is_time, schema.compare[column.slot] == "at most")
+    column.cells = np.array([UNSET if a != a else scale.place(a) for a in amounts.tolist()], np.int32)
+    round_steps = [scale.place(minutes) for minutes in _QUARTER_HOURS] if is_time else column.cells
+    column.choices = np.setdiff1d(round_steps, [UNSET]).astype(np.int32)
+
+
+def _amounts(table: Table, slot: str, is_time: bool) -> np.ndarray:
+    """A column as numbers, with NaN for the unknown."""
+    texts, parse = table.columns[slot], values.parse_time if is_time else values.parse_number
+    amounts = {text: np.nan if values.is_blank(text) else parse(text) for text in set(texts)}
+    for row, text in enumerate(texts):
+        if amounts[text] is None:
+            raise RejoinderError(
+                f"{table.place}, row {row + 1}: {slot} is {text!r}, which is not "
+                f"{'a clock time' if is_time else 'a number'}. Mend it, or leave the cell blank."
+            )
+    return np.array([amounts[text] for text in texts], float)

@@ -1,0 +1,17 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder with the corpora, which are not part of the project."""
+    folder = os.environ.get("REJOINDER_SHARED")
+    if not folder:
+        pytest.skip("set REJOINDER_SHARED to a folder that holds data/multiwoz and data/camrest")
+    return Path(folder).resolve()
