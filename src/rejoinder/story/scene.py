@@ -1,0 +1,268 @@
+"""The rules of an interrogation: a case as arrays, and what one move does.
+
+What the detective knows is in the `Notebook`; all else in a `State` is hidden from her.
+"""
+
+from enum import IntEnum
+from typing import NamedTuple, Self
+
+import equinox as eqx
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, ArrayLike, Bool, Float, Int
+
+from rejoinder.learn import chance
+from rejoinder.story.case import Case
+from rejoinder.story.fear import band_of, lying_chance, stirred
+
+NO_COVER = 1_000_000
+DIE_FACES, DIE_FACTOR = 65_537, 17_364
+"""Chance lies come from a Lehmer generator whose products fit 32 bits, so that Ink rolls the same."""
+
+
+class Act(IntEnum):
+    ASK = 0
+    CONFIRM = 1
+    PACIFY = 2
+    PRESS = 3
+    SHOW = 4
+    CLOSE = 5
+    """End the interrogation once every fact has an answer. It does not count as a step."""
+
+
+class Status(IntEnum):
+    """What the notebook says of a fact."""
+
+    OPEN = 0
+    HEARD = 1
+    REPEATED = 2
+    """Heard twice from the same suspect."""
+    CHECKED = 3
+    """Its teller has since passed a CONFIRM, or another suspect has said the same."""
+    DOUBTED = 4
+    """Its teller was caught lying before it was checked, or two answers differed."""
+    SETTLED = 5
+    """Known from the start, or proved by evidence."""
+
+
+class Choice(IntEnum):
+    """For a person who plays the suspect. Under PRESS, to tell the truth is to crack."""
+
+    BY_RULE = -1
+    TRUTH = 0
+    LIE = 1
+
+
+class Move(NamedTuple):
+    act: ArrayLike
+    suspect: ArrayLike = 0
+    fact: ArrayLike = 0
+
+
+class Reply(NamedTuple):
+    lied: Bool[Array, ""]
+    """Hidden from the detective."""
+    caught: Bool[Array, ""]
+    disputed: Bool[Array, ""]
+
+
+class Draw(NamedTuple):
+    """What is drawn anew, and hidden, for each dialogue."""
+
+    threshold: Int[Array, " suspects"]
+    fear: Int[Array, " suspects"]
+    cover_after: Int[Array, " suspects"]
+    effect: Int[Array, " topics"]
+    die: Int[Array, ""]
+
+
+class Spell(NamedTuple):
+    """For each suspect, what the detective has done since the band last changed."""
+
+    change: Int[Array, " suspects"]
+    """The sign of that change."""
+    acts: Int[Array, "suspects acts"]
+    topics: Int[Array, "suspects topics"]
+
+
+class Notebook(NamedTuple):
+    status: Int[Array, " facts"]
+    teller: Int[Array, " facts"]
+    """Who gave the latest answer, which is the one that stands."""
+    band: Int[Array, " suspects"]
+    spell: Spell
+    acts: Int[Array, "suspects acts"]
+    since_check: Int[Array, " suspects"]
+    """ASKs since her last CONFIRM or caught lie."""
+    caught: Int[Array, " suspects"]
+    disputes: Int[Array, " suspects"]
+    asked_again: Int[Array, ""]
+    """ASKs of a doubted fact."""
+    last: Bool[Array, "suspects acts"]
+
+    @property
+    def steps(self) -> Array:
+        return self.acts[..., : Act.CLOSE].sum((-2, -1))
+
+    @property
+    def unchecked(self) -> Array:
+        return (self.status == Status.HEARD) | (self.status == Status.REPEATED)
+
+
+class State(NamedTuple):
+    notebook: Notebook
+    draw: Draw
+    fear: Int[Array, " suspects"]
+    effect: Int[Array, " facts"]
+    wrong: Bool[Array, " facts"]
+    die: Int[Array, ""]
+
+
+class Scene(eqx.Module):
+    """A case's numbers. Spans are (low, high) along the last axis."""
+
+    known: Bool[Array, " facts"]
+    evidence: Bool[Array, " facts"]
+    topics: Bool[Array, "facts topics"]
+    can_answer: Bool[Array, "suspects facts"]
+    effects: Int[Array, "topics 2"]
+    thresholds: Int[Array, "suspects 2"]
+    fears: Int[Array, "suspects 2"]
+    covers: Float[Array, " suspects"]
+    covers_after: Int[Array, "suspects 2"]
+    allowed: Bool[Array, " acts"]
+    stir: Int[Array, " acts"]
+    """What each act adds to fear, apart from its question's topics."""
+    by_chance: Bool[Array, ""]
+
+    @classmethod
+    def of(cls, case: Case) -> Self:
+        facts, rules = case.facts, case.rules
+        arrays: dict[str, np.ndarray] = {
+            "known": np.array([fact.known for fact in facts]),
+            "evidence": np.array([fact.evidence is not None for fact in facts]),
+            "topics": np.array([[topic in fact.topics for topic in case.topics] for fact in facts], bool),
+            "can_answer": np.array([[not f.who or key in f.who for f in facts] for key in case.suspects]),
+            "effects": np.array(list(case.topics.values()), np.int32).reshape(-1, 2),
+            "thresholds": np.array(case.thresholds, np.int32),
+            "fears": np.array([suspect.fear for suspect in case.cast], np.int32),
+            "covers": np.array([suspect.cover for suspect in case.cast], np.float32),
+            "covers_after": np.array([suspect.cover_after for suspect in case.cast], np.int32),
+            "allowed": np.array([act.name.lower() in (*rules.acts, "close") for act in Act]),
+            "stir": np.array([0, 0, -rules.pacify, rules.press, rules.show, 0], np.int32),
+            "by_chance": np.array(rules.lying == "chance"),
+        }
+        return cls(**arrays)  # type: ignore[arg-type]
+
+    def draw(self, seed: chance.Seed) -> Draw:
+        seeds = chance.split(seed, 6)
+
+        def within(spans: Array, seed: chance.Seed) -> Array:
+            return spans[:, 0] + chance.below(seed, spans[:, 1] - spans[:, 0] + 1, len(spans))
+
+        has_cover = chance.bernoulli(seeds[0], self.covers, len(self.covers))
+        return Draw(
+            threshold=within(self.thresholds, seeds[1]),
+            fear=within(self.fears, seeds[2]),
+            cover_after=jnp.where(has_cover, within(self.covers_after, seeds[3]), NO_COVER),
+            effect=within(self.effects, seeds[4]),
+            die=1 + chance.below(seeds[5], DIE_FACES - 1),
+        )
+
+    def begin(self, draw: Draw) -> State:
+        each = jnp.zeros(len(self.covers), jnp.int32)
+        acts = jnp.zeros((len(each), len(Act)), jnp.int32)
+        notebook = Notebook(
+            status=jnp.where(self.known, Status.SETTLED, Status.OPEN).astype(jnp.int8),
+            teller=jnp.zeros(len(self.known), jnp.int8),
+            band=band_of(draw.fear),
+            spell=Spell(each, acts, jnp.zeros((len(each), len(self.effects)), jnp.int32)),
+            acts=acts,
+            since_check=each,
+            caught=each,
+            disputes=each,
+            asked_again=jnp.int32(0),
+            last=acts > 0,
+        )
+        effect = (self.topics * draw.effect).sum(-1).clip(0, 100).astype(jnp.int8)
+        return State(notebook, draw, draw.fear, effect, jnp.zeros(len(self.known), bool), draw.die)
+
+    def make_move(self, state: State, move: Move, choice: ArrayLike = Choice.BY_RULE) -> tuple[State, Reply]:
+        act, suspect, fact = (jnp.asarray(part) for part in move)
+        is_question = (act == Act.ASK) | (act == Act.CONFIRM) | (act == Act.SHOW)
+        addressed = jnp.arange(len(state.fear)) == suspect
+        change = self.stir[act] + is_question * state.effect[fact].astype(jnp.int32)
+        state = state._replace(
+            fear=stirred(state.fear, addressed * change), die=state.die * DIE_FACTOR % DIE_FACES
+        )
+        reply = self._reply(state, act, suspect, fact, jnp.asarray(choice))
+        answered = (jnp.arange(len(state.wrong)) == fact) & ((act == Act.ASK) | (act == Act.SHOW))
+
+        book = state.notebook
+        done = addressed[:, None] & (jnp.arange(len(Act)) == act)
+        raised = addressed[:, None] & is_question & self.topics[fact]
+        band = band_of(state.fear)
+        checks = addressed & ((act == Act.CONFIRM) | reply.caught)
+        book = Notebook(
+            status=_noted(book, act, suspect, fact, answered, reply),
+            teller=jnp.where(answered, suspect.astype(jnp.int8), book.teller),
+            band=band,
+            spell=_continued(book.spell, jnp.sign(band - book.band), done, raised),
+            acts=book.acts + done,
+            since_check=jnp.where(checks, 0, book.since_check + done[:, Act.ASK]),
+            caught=book.caught + (addressed & reply.caught),
+            disputes=book.disputes + (addressed & reply.disputed),
+            asked_again=book.asked_again + ((act == Act.ASK) & (book.status[fact] == Status.DOUBTED)),
+            last=done,
+        )
+        return state._replace(notebook=book, wrong=jnp.where(answered, reply.lied, state.wrong)), reply
+
+    def _reply(self, state: State, act: Array, suspect: Array, fact: Array, choice: Array) -> Reply:
+        """How the suspect answers, at her fear after the move."""
+        book, fear, threshold = state.notebook, state.fear[suspect], state.draw.threshold[suspect]
+        covering = (book.acts[suspect, Act.ASK] >= state.draw.cover_after[suspect]) & (
+            book.caught[suspect] == 0
+        )
+        past_threshold = fear >= threshold
+        unlucky = self.by_chance & (state.die < DIE_FACES * lying_chance(fear, threshold))
+        by_rule = choice == Choice.BY_RULE
+        would_lie = jnp.where(by_rule, covering | past_threshold | unlucky, choice == Choice.LIE)
+        would_crack = jnp.where(by_rule, covering & past_threshold, choice == Choice.TRUTH)
+
+        lied = would_lie & ((act == Act.ASK) | (act == Act.CONFIRM))
+        trusted = (book.status[fact] != Status.OPEN) & (book.status[fact] != Status.DOUBTED)
+        differs = trusted & (state.wrong[fact] != lied)
+        caught = (
+            ((act == Act.CONFIRM) & lied)
+            | ((act == Act.PRESS) & would_crack)
+            | ((act == Act.SHOW) & differs & (book.teller[fact] == suspect))
+        )
+        return Reply(lied, caught, (act == Act.ASK) & differs)
+
+
+def _noted(book: Notebook, act: Array, suspect: Array, fact: Array, answered: Array, reply: Reply) -> Array:
+    """Each fact's status after a move."""
+    hers = book.unchecked & (book.teller == suspect)
+    status = jnp.where(hers & (act == Act.CONFIRM), Status.CHECKED, book.status)
+    status = jnp.where(hers & reply.caught, Status.DOUBTED, status)
+    before = book.status[fact]
+    after = jnp.select(
+        [
+            act == Act.SHOW,
+            reply.disputed,
+            (before == Status.OPEN) | (before == Status.DOUBTED),
+            (before == Status.CHECKED) | (book.teller[fact] != suspect),
+        ],
+        [Status.SETTLED, Status.DOUBTED, Status.HEARD, Status.CHECKED],
+        Status.REPEATED,
+    )
+    return jnp.where(answered, after, status).astype(jnp.int8)
+
+
+def _continued(spell: Spell, change: Array, done: Array, raised: Array) -> Spell:
+    same = (change == 0)[:, None]
+    return Spell(
+        jnp.where(change == 0, spell.change, change),
+        same * (spell.acts + done),
+        same * (spell.topics + raised),
+    )

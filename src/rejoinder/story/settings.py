@@ -1,0 +1,57 @@
+"""The learners' settings for stories. All are given, so that defaults tuned for dialogues do not reach here."""
+
+from typing import Any
+
+from rejoinder.story.case import Case
+
+IMITATORS = ("vrb", "gdpl", "bc")
+METHODS = ("ppo", *IMITATORS)
+
+_CLONING = {"guard": True, "width": 64, "cloning_steps": 1500, "cloning_batch": 128, "cloning_rate": 3e-3}
+_PPO = _CLONING | {
+    "episodes": 64,
+    "steps": 32,
+    "epochs": 2,
+    "batches": 4,
+    "policy_rate": 2e-3,
+    "value_rate": 3e-3,
+    "anneal": 1.0,
+    "value_width": 64,
+    "discount": 0.99,
+    "trace_decay": 0.8,
+    "clip": 0.2,
+    "entropy_weight": 0.01,
+    "warm_up": 2,
+    "task_weight": 1.0,
+    "fault_weight": 0.0,
+    "cloning_weight": 0.0,
+}
+_ADVERSARIAL = _PPO | {
+    "turns": 200_000,
+    "policy_rate": 3e-4,
+    "entropy_weight": 0.0,
+    "warm_up": 10,
+    "task_weight": 0.0,
+    "cloning_weight": 0.5,
+    "reward": "log",
+    "reward_floor": -4.0,
+    "absorbing": True,
+    "loss": "entropy",
+    "shaping_sign": -1.0,
+    "encode_action": True,
+    "estimator_width": 64,
+    "estimator_rate": 1e-3,
+    "estimator_updates": 4,
+    "estimator_batch": 256,
+    "latent_width": 16,
+    "information_limit": 0.5,
+    "constrain": "both",
+    "multiplier": 0.0,
+    "multiplier_rate": 1e-3,
+}
+
+
+def story_settings(method: str, case: Case) -> dict[str, Any]:
+    if method != "ppo":
+        return dict(_CLONING if method == "bc" else _ADVERSARIAL)
+    return _PPO | {"turns": 600_000 * min(len(case.suspects), 5)}
