@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -15,3 +16,11 @@ def shared():
     if not folder:
         pytest.skip("set REJOINDER_SHARED to a folder that holds data/multiwoz and data/camrest")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def town_run(tmp_path_factory):
+    """A copy of the stored run on `town`, trained with default settings. Do not write into it."""
+    return shutil.copytree(
+        Path(__file__).with_name("fixtures") / "town-run", tmp_path_factory.mktemp("town") / "run"
+    )

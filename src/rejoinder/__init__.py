@@ -6,9 +6,20 @@ from typing import Any
 from rejoinder.errors import RejoinderError
 
 # Public names load on first use, so that importing the package does not import JAX.
-_HOMES: dict[str, str] = {}
+_HOMES = {
+    "train": "rejoinder.experiments.training",
+    "evaluate": "rejoinder.experiments.evaluation",
+    "evaluate_human": "rejoinder.experiments.evaluation",
+    "Agent": "rejoinder.talk.agent",
+    "load_task": "rejoinder.tasks.loading",
+    "register_method": "rejoinder.learn.methods",
+    "register_user": "rejoinder.dialogue.users",
+    "train_detective": "rejoinder.experiments.story",
+    "evaluate_detective": "rejoinder.experiments.story",
+    "Interrogation": "rejoinder.talk.interrogation",
+}
 
-__all__ = ["RejoinderError"]
+__all__ = ["RejoinderError", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:

@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from rejoinder.cli import dialogue, story
 from rejoinder.errors import RejoinderError
 
 app = typer.Typer(
@@ -13,6 +14,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.add_typer(dialogue.app)
+app.add_typer(story.app, name="story")
 
 
 def main() -> None:

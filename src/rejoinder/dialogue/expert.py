@@ -25,10 +25,11 @@ def expert_action(world: World, tracker: Tracker) -> Bool[Array, " acts"]:
     named = world.any_in_domain(world.label & (tracker.told != NONE))
 
     unknown = true.request & world.searched & ~world.label
-    earlier_unknown = (world.member & unknown).cumsum(-1) > 1
+    precedes = jnp.tril(world.domain_of[:, None] == world.domain_of, -1).astype(jnp.float32)
+    first_unknown = unknown & (precedes @ unknown.astype(jnp.float32) == 0)
     narrows = (tracker.count > MANY) & ~(asked | booking | named | tracker.wants_offer | tracker.closing)
     narrows &= world.any_in_domain(unknown)
-    question = unknown & ~earlier_unknown.any(0) & world.spread(narrows)
+    question = first_unknown & world.spread(narrows)
 
     desk = ~world.has_table & (tracker.booked == NONE)
     desk_answers = desk & (asked | now.has_details)

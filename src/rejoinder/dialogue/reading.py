@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from rejoinder.dialogue.turns import COURTESIES, Action, UserTurn
+from rejoinder.dialogue.world import NONE
 from rejoinder.tasks.corpus import Act
 from rejoinder.tasks.task import Domain, Field, Task
 from rejoinder.tasks.values import DONT_CARE, Scale, is_dont_care, key_of, loose
@@ -31,8 +32,9 @@ class Reader:
         self.task = task
         self.texts: dict[int, str] = {}
         """By field, the value as the user last gave it."""
-        self.novel: dict[str, int] = {}
+        self._novel: dict[str, int] = {}
         """Values that the task does not know, numbered so that a change of one is noticed."""
+        self._novel_texts: dict[int, str] = {}
         self.topics: list[int] = []
         """The domains that were raised, the latest last."""
 
@@ -43,6 +45,14 @@ class Reader:
             if problem := self._read_user_act(act, turn):
                 problems.append(problem)
         return problems
+
+    def text_of(self, each: Field, code: int) -> str:
+        """The words for a believed value: the task's own, or else the user's."""
+        if code == DONT_CARE:
+            return "dontcare"
+        if isinstance(each.vocabulary, Scale):
+            return self.texts[each.number]
+        return self._novel_texts.get(code - len(each.vocabulary)) or each.vocabulary.text(code)
 
     def read_system(self, acts: Iterable[Act], action: Action) -> list[tuple[Field, str]]:
         """Fill `action`, an empty one of NumPy arrays, and return the fields told with their values."""
@@ -118,8 +128,9 @@ class Reader:
         elif code is None and isinstance(each.vocabulary, Scale):
             return f"{text!r} cannot be read as a bound on {each.name}, so it constrains nothing"
         elif code is None:
-            code = len(each.vocabulary) + self.novel.setdefault(key_of(text), len(self.novel) + 1)
-        turn.values[each.number] = code
+            number = self._novel.setdefault(key_of(text), len(self._novel) + 1)
+            self._novel_texts[number], code = text.strip(), len(each.vocabulary) + number
+        turn.values[each.number], turn.refers[each.number] = code, NONE
         self.texts[each.number] = text.strip()
         return None
 

@@ -15,6 +15,7 @@ from rejoinder.dialogue.turns import Action, UserTurn, no_action, pack, silent_u
 from rejoinder.dialogue.world import NONE, World
 from rejoinder.learn import trees
 from rejoinder.learn.environment import Ending, Observation, Outcome, Turns
+from rejoinder.learn.lanes import over_batch
 from rejoinder.tasks.corpus import Dialogue
 from rejoinder.tasks.task import Task
 
@@ -95,4 +96,4 @@ def _replay_turns(
         reply = reply._replace(acts=reply.acts._replace(book=books))
         return note(world, tracker, reply), (seen, action, tracker)
 
-    return jax.vmap(one)(trackers, heard, said)
+    return over_batch(one)(trackers, heard, said)

@@ -48,8 +48,8 @@ def score(world: World, goal: Goal, record: Tracker, completed: Bool[Array, ""])
     broken = world.searched & ~world.meets(cells, goal.want)
     needs_booking = world.any_in_domain(world.detail & wanted)
     matchable = needs_booking & world.has_table
-    constraints = jnp.maximum((world.member & world.searched & wanted).sum(-1), 1)
-    match = jnp.where(matchable & booked, 1 - (world.member & broken).sum(-1) / constraints, 0)
+    constraints = jnp.maximum(world.count_in_domain(world.searched & wanted), 1)
+    match = jnp.where(matchable & booked, 1 - world.count_in_domain(broken) / constraints, 0)
     success = ~missed.any() & ~(matchable & (match < 1)).any()
 
     in_goal, has_entity = goal.order != ABSENT, entity != NONE

@@ -34,13 +34,16 @@ class Situation(NamedTuple):
 
 def assess(world: World, tracker: Tracker) -> Situation:
     has_match, known = tracker.count > 0, tracker.belief > UNSET
-    tellable = jnp.where(world.detail, known, world.spread(has_match))
+    has_facts = has_match & (world.has_table | ~tracker.full)
+    tellable = jnp.where(world.detail, known, world.spread(has_facts))
     differs = tellable & (tracker.told != tracker.current)
     has_details = ~world.any_in_domain(world.detail & (tracker.belief == UNSET))
     altered = world.any_in_domain(world.detail & (tracker.belief != tracker.booked_with))
     stands = (tracker.booked != NONE) & (tracker.booked == tracker.focus) & ~altered
     # A desk's answers were for the details of that time.
-    stale = (tracker.told != NONE) & (differs | (~world.detail & world.spread(altered & ~world.has_table)))
+    stale = (tracker.told != NONE) & (
+        differs | (~world.detail & world.spread(altered & has_facts & ~world.has_table))
+    )
     asked_for = tracker.wants_booking | world.any_in_domain(world.detail & known)
     ready = world.bookable & has_details & has_match & asked_for & ~tracker.declined & ~tracker.full
     can_book = ready & (~stands | tracker.wants_booking)

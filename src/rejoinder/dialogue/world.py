@@ -4,7 +4,7 @@ from typing import Self
 
 import equinox as eqx
 import numpy as np
-from jaxtyping import Array, Bool, Int, UInt32
+from jaxtyping import Array, Bool, Float, Int, UInt32
 
 from rejoinder.tasks.task import Task
 from rejoinder.tasks.values import UNSET
@@ -100,7 +100,11 @@ class World(eqx.Module):
         return self.member.shape[0]
 
     def any_in_domain(self, mask: FieldMask) -> DomainMask:
-        return (self.member & mask).any(-1)
+        return self.count_in_domain(mask) > 0
+
+    def count_in_domain(self, mask: FieldMask) -> Float[Array, " domains"]:
+        # As a product this is one fast kernel, which XLA does not recompute in every consumer.
+        return self.member.astype(np.float32) @ mask.astype(np.float32)
 
     def spread(self, by_domain: Array) -> Array:
         """Each field gets its domain's entry."""

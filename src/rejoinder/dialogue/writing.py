@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rejoinder.dialogue.turns import COURTESIES, SystemTurn, UserTurn
+from rejoinder.dialogue.turns import COURTESIES, DOMAIN_ACTS, SystemTurn, UserTurn
 from rejoinder.dialogue.world import NONE
 from rejoinder.tasks.corpus import Act
 from rejoinder.tasks.task import Field, Task
@@ -83,3 +83,11 @@ def write_user(task: Task, turn: UserTurn) -> list[Act]:
         acts += [act for present, act in moves[3:] if present[number]]
         acts += [("Request", name, f.wire, "?") for f in domain.fields.values() if turn.requests[f.number]]
     return acts + [("thank", "general", "none", "none")] * bool(turn.closes)
+
+
+def act_names(task: Task) -> list[str]:
+    """A name for each place in the policy's vector of acts."""
+    names = [f"inform {each.name}" for each in task.fields]
+    names += [f"request {each.name}" for each in task.fields[: task.informable]]
+    names += [f"{kind.replace('_', ' ')} {domain.name}" for kind in DOMAIN_ACTS for domain in task.domains]
+    return [*names, *COURTESIES]

@@ -10,6 +10,7 @@ from jaxtyping import Array, Bool, Int
 
 from rejoinder.learn import chance, trees
 from rejoinder.learn.environment import Ending, Environment, Observation, Turns
+from rejoinder.learn.lanes import from_lanes, lanewise, over_batch, to_lanes
 from rejoinder.learn.networks import Policy
 from rejoinder.learn.spaces import Acts, PerSample
 
@@ -18,7 +19,7 @@ Behaviour = Callable[[Observation, chance.Seed], tuple[Acts, PerSample]]
 
 
 class Stream(NamedTuple):
-    """Episodes in progress."""
+    """Episodes in progress, with the batch on the last axis."""
 
     states: Any
     number: Int[Array, " episodes"]
@@ -34,16 +35,16 @@ class Episodes(NamedTuple):
     final: Any
     """Each episode's state after its last turn."""
     trace: Any = None
-    """If asked for, the state before each turn."""
+    """What `witness` noted of each turn."""
 
 
 @jax.jit
 def reset_all(env: Environment, seeds: Array) -> Any:
-    return jax.vmap(env.reset)(seeds)
+    return over_batch(env.reset)(seeds)
 
 
 def open_stream(openings: Any, episodes: int, seed: chance.Seed) -> Stream:
-    return Stream(trees.draw(openings, episodes, seed), jnp.zeros(episodes, jnp.int32))
+    return Stream(to_lanes(trees.draw(openings, episodes, seed)), jnp.zeros(episodes, jnp.int32))
 
 
 def collect(
@@ -55,42 +56,60 @@ def collect(
     that pool costs a copy, where resetting at every step would double the simulator's work.
     """
 
-    def advance(stream: Stream, seed: chance.Seed) -> tuple[Stream, Turns]:
-        states, turn = _step_all(env, behave, stream, seed)
-        fresh = open_stream(openings, len(stream.number), chance.fold(seed, 2))
-        return trees.where(turn.last, fresh, Stream(states, stream.number + 1)), turn
+    episodes = len(stream.number)
+    spare = open_stream(openings, 2 * episodes, chance.fold(seed, steps))
 
-    stream, turns = jax.lax.scan(advance, stream, chance.split(seed, steps))
-    return stream, _link(env, turns, stream.states)
+    def advance(stream: Stream, step: Array) -> tuple[Stream, Turns]:
+        states, turn = _step_all(env, behave, stream, chance.fold(seed, step))
+        offset = step * episodes // steps
+        fresh = jax.tree.map(lambda leaf: jax.lax.dynamic_slice_in_dim(leaf, offset, episodes, -1), spare)
+        return _select(turn.last, fresh, Stream(states, stream.number + 1)), turn
+
+    stream, turns = jax.lax.scan(advance, stream, jnp.arange(steps))
+    return stream, _link(turns, _observe_all(env, stream.states).features)
 
 
 def play(
-    env: Environment, behave: Behaviour, openings: Any, seed: chance.Seed, trace: bool = False
+    env: Environment,
+    behave: Behaviour,
+    openings: Any,
+    seed: chance.Seed,
+    witness: Callable[[Any, Acts], Any] | None = None,
+    overrule: Callable[[Any, Acts], Acts] | None = None,
 ) -> Episodes:
-    """Play each of `openings` to its end. Stops as soon as all have ended."""
+    """Play each of `openings` to its end. Stops as soon as all have ended.
+
+    Both optional functions take one episode's state and action. `overrule` may replace the action, as a
+    scripted demonstrator does; whatever `witness` returns is kept as the trace.
+    """
     count, horizon = trees.length(openings), env.spec.horizon
 
+    @jax.jit  # traced once, for its shapes and for the loop
     def one_turn(number: Array, states: Any, going: Array) -> tuple[Any, Array, Any]:
         stream = Stream(states, jnp.full(count, number))
-        after, turn = _step_all(env, behave, stream, chance.fold(seed, number))
-        row = turn, going, states if trace else None
-        return trees.where(going, after, states), going & ~turn.last, row
+        after, turn = _step_all(env, behave, stream, chance.fold(seed, number), overrule)
+        trace = witness and from_lanes(lanewise(witness)(states, turn.action.T))
+        return _select(going, after, states), going & ~turn.last, (turn, going, trace)
 
     def advance(carry: tuple[Array, Any, Array, Any]) -> tuple[Array, Any, Array, Any]:
         number, states, going, record = carry
         states, going, row = one_turn(number, states, going)
-        return number + 1, states, going, jax.tree.map(lambda all, one: all.at[number].set(one), record, row)
+        written = jax.tree.map(
+            lambda rows, one: jax.lax.dynamic_update_index_in_dim(rows, one, number, 0), record, row
+        )
+        return number + 1, states, going, written
 
-    start = jnp.int32(0), openings, jnp.ones(count, bool)
-    one_turn = jax.jit(one_turn)  # traced once, for its shapes and for the loop
+    start = jnp.int32(0), to_lanes(openings), jnp.ones(count, bool)
     row = jax.eval_shape(one_turn, *start)[2]
     blank = jax.tree.map(lambda leaf: jnp.zeros((horizon, *leaf.shape), leaf.dtype), row)
-    _, final, _, (turns, real, states) = jax.lax.while_loop(
+    _, final, _, (turns, real, trace) = jax.lax.while_loop(
         lambda carry: (carry[0] < horizon) & carry[2].any(), advance, (*start, blank)
     )
     ending = jnp.where(real, turns.outcome.ending, Ending.NONE)
-    outcome = turns.outcome._replace(ending=ending, success=turns.outcome.success & real)
-    return Episodes(_link(env, turns._replace(outcome=outcome), final), real, final, states)
+    turns = turns._replace(
+        outcome=turns.outcome._replace(ending=ending, success=turns.outcome.success & real)
+    )
+    return Episodes(_link(turns, turns.seen.features[-1]), real, from_lanes(final), trace)
 
 
 def deployed(policy: Policy) -> Behaviour:
@@ -104,15 +123,30 @@ def as_demonstrations(episodes: Episodes) -> Turns:
     return jax.tree.map(lambda leaf: np.asarray(leaf).swapaxes(0, 1)[real], episodes.turns)
 
 
-def _step_all(env: Environment, behave: Behaviour, stream: Stream, seed: chance.Seed) -> tuple[Any, Turns]:
-    seen = jax.vmap(env.observe)(stream.states)
+def _observe_all(env: Environment, states: Any) -> Observation:
+    return from_lanes(lanewise(env.observe)(states))
+
+
+def _step_all(
+    env: Environment,
+    behave: Behaviour,
+    stream: Stream,
+    seed: chance.Seed,
+    overrule: Callable[[Any, Acts], Acts] | None = None,
+) -> tuple[Any, Turns]:
+    seen = _observe_all(env, stream.states)
     action, log_prob = behave(seen, chance.fold(seed, 0))
+    if overrule:
+        action = lanewise(overrule)(stream.states, action.T).T
     seeds = chance.split(chance.fold(seed, 1), len(action))
-    states, outcome = jax.vmap(env.step)(stream.states, action, seeds)
+    states, outcome = lanewise(env.step)(stream.states, action.T, seeds)
     return states, Turns(seen, action, jnp.zeros(()), outcome, stream.number, log_prob)
 
 
-def _link(env: Environment, turns: Turns, after: Any) -> Turns:
+def _select(condition: Bool[Array, " episodes"], chosen: Any, other: Any) -> Any:
+    return jax.tree.map(lambda a, b: jnp.where(condition, a, b), chosen, other)
+
+
+def _link(turns: Turns, last_features: Array) -> Turns:
     """Fill in each turn's next features, which are those of the turn that follows it."""
-    last = jax.vmap(env.observe)(after).features
-    return turns._replace(next_features=jnp.concatenate([turns.seen.features[1:], last[None]]))
+    return turns._replace(next_features=jnp.concatenate([turns.seen.features[1:], last_features[None]]))

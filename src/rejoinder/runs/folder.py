@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from importlib.metadata import version
 from itertools import count
+from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -51,8 +52,11 @@ class Run:
     path: Path
     record: Record
 
+    def __fspath__(self) -> str:
+        return str(self.path)
+
     @classmethod
-    def open(cls, path: str | Path, world: str | None = None) -> Self:
+    def open(cls, path: str | PathLike[str], world: str | None = None) -> Self:
         path = Path(path)
         if not (path / RECORD).is_file():
             raise RejoinderError(

@@ -36,12 +36,20 @@ class StoryRun(NamedTuple):
         options = validated(StoryOptions, run.record.options, run.path / RECORD)
         if not (run.path / CASE).is_file() or digest(run.path / CASE) != run.record.hashes.get(CASE):
             raise RejoinderError(
-                f"{run.path / CASE}: missing, or changed since training. Restore it, or train on the new case."
+                f"{run.path / CASE}: missing, or changed since training. Restore it, or train a new run."
             )
         return cls(run, options, load_case(run.path / CASE).varied(options.suspect, options.without))
 
     def detective(self) -> Learned:
         return Learned(load_policy(self.run, Interview.of(self.case).spec), self.options.imitates)
+
+
+def open_story(source: str | Path) -> tuple[Case, Learned | None]:
+    """The case and detective of a run's folder, or a case alone from its file or name."""
+    if not Path(source).is_dir():
+        return load_case(source), None
+    story = StoryRun.open(source)
+    return story.case, story.detective()
 
 
 def digest(path: Path) -> str:

@@ -1,0 +1,1 @@
+"""Live conversations: the agent, and the words around it."""

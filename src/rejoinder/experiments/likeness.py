@@ -1,0 +1,37 @@
+"""How like people a policy talks."""
+
+import jax
+import numpy as np
+from jaxtyping import Array
+
+from rejoinder.dialogue.grounding import ground
+from rejoinder.dialogue.replay import Replay
+from rejoinder.dialogue.scores import f1
+from rejoinder.dialogue.tracker import Tracker
+from rejoinder.dialogue.turns import pack
+from rejoinder.dialogue.world import World
+from rejoinder.learn.environment import Observation
+from rejoinder.learn.lanes import over_batch
+from rejoinder.learn.networks import Policy
+
+
+def act_f1(world: World, policy: Policy, people: Replay) -> float:
+    """Pooled F1 between the acts that the policy would say at each logged turn and those that were said."""
+    said = np.asarray(_said(world, policy, people.trackers, people.turns.seen))
+    return f1((said & people.said).sum(), (~said & people.said).sum(), (said & ~people.said).sum())
+
+
+def length_counts(turns: np.ndarray, horizon: int) -> list[int]:
+    """The number of dialogues of each length, from 0 to the horizon."""
+    return np.bincount(np.minimum(turns, horizon), minlength=horizon + 1).tolist()
+
+
+def length_kl(people: list[int], policy: list[int]) -> float:
+    """KL(people || policy) of dialogue lengths, with half a dialogue added to each length."""
+    p, q = (np.add(counts, 0.5) / np.add(counts, 0.5).sum() for counts in (people, policy))
+    return float((p * np.log(p / q)).sum())
+
+
+@jax.jit
+def _said(world: World, policy: Policy, trackers: Tracker, seen: Observation) -> Array:
+    return over_batch(lambda *state: pack(world, ground(world, *state).acts))(trackers, policy.act(seen))

@@ -1,0 +1,67 @@
+"""A task made ready for simulated dialogues: where policies are trained and judged."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import jax
+import numpy as np
+
+from rejoinder.dialogue.conversing import BATCH, Played, converse, open_dialogues, with_goals
+from rejoinder.dialogue.environment import Dialogue, DialogueEnvironment
+from rejoinder.dialogue.replay import Replay, replay
+from rejoinder.dialogue.situation import dialogue_spec
+from rejoinder.dialogue.users import user_class
+from rejoinder.dialogue.world import World
+from rejoinder.errors import RejoinderError
+from rejoinder.learn import chance
+from rejoinder.learn.compilation import keep_compiled_programs
+from rejoinder.learn.networks import Policy
+from rejoinder.tasks.corpus import Split
+from rejoinder.tasks.goals import Goal, playable_goals
+from rejoinder.tasks.sampling import sample_goals
+from rejoinder.tasks.task import Domain, Task
+
+
+class Stage:
+    def __init__(self, task: Task) -> None:
+        keep_compiled_programs()
+        self.task, self.world = task, World.of(task)
+        self.spec = dialogue_spec(self.world)
+        self._replays: dict[Split, Replay | None] = {}
+
+    def environment(
+        self, user: str, goals: Goal, training: bool, noise: float = 0, noisy_share: float = 1
+    ) -> DialogueEnvironment:
+        if not 0 <= noise <= 1:
+            raise RejoinderError(f"noise is {noise}. It is a chance, from 0 to 1.")
+        simulated = user_class(user).of(self.task, training)
+        env = DialogueEnvironment.of(self.world, simulated, goals, noise, noisy_share)
+        return jax.device_put(with_goals(env, goals))
+
+    def sample_goals(self, count: int, seed: int, purpose: int, among: Sequence[Domain] = ()) -> Goal:
+        return sample_goals(self.task, count, int(chance.root(seed, purpose)), among)
+
+    @cached_property
+    def selection_goals(self) -> Goal:
+        logged = playable_goals(self.task, [dialogue.goal for dialogue in self.task.split("selection")])
+        return logged if len(logged.want) else self.sample_goals(BATCH, 0, purpose=10)
+
+    def replay(self, split: Split) -> Replay | None:
+        if split not in self._replays:
+            self._replays[split] = replay(self.task, self.world, self.task.split(split))
+        return self._replays[split]
+
+
+def openings(env: DialogueEnvironment, goals: Goal, batch: int, seed: int) -> Dialogue:
+    """One batch of opened dialogues. They depend on the goals and the seed, and on no policy."""
+    return open_dialogues(with_goals(env, goals, batch), chance.root(seed, 1000 + batch))
+
+
+def play_goals(
+    env: DialogueEnvironment, policy: Policy, goals: Goal, count: int, seed: int, scripted: bool = False
+) -> Iterator[tuple[Played, int]]:
+    """Batches of played dialogues, each with the number of them that belong to the first `count`."""
+    for batch in range(-(-count // BATCH)):
+        opened, turn_seed = openings(env, goals, batch, seed), chance.root(seed, 10**6 + batch)
+        played = converse(env, policy, np.bool_(scripted), opened, turn_seed)
+        yield jax.device_get(played), min(BATCH, count - batch * BATCH)

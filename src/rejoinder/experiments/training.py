@@ -1,0 +1,167 @@
+"""Training a dialogue policy into a run folder."""
+
+from collections.abc import Callable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import equinox as eqx
+import jax
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from rejoinder.dialogue.conversing import BATCH, converse, open_dialogues
+from rejoinder.dialogue.environment import DialogueEnvironment
+from rejoinder.dialogue.scores import summarise
+from rejoinder.dialogue.users import user_class
+from rejoinder.errors import RejoinderError, validated
+from rejoinder.experiments.demonstrations import demonstration_notes, gather_demonstrations
+from rejoinder.experiments.evaluation import judge, likeness
+from rejoinder.experiments.loop import OPENING_BATCHES, Row, Watcher, fit
+from rejoinder.experiments.stage import Stage, openings
+from rejoinder.learn import chance
+from rejoinder.learn.compilation import compile_soon
+from rejoinder.learn.method import Material
+from rejoinder.learn.methods import settings_for
+from rejoinder.learn.networks import Policy
+from rejoinder.runs.dialogue import evaluation_goals, store_world, task_of
+from rejoinder.runs.folder import Record, Run, claim, fresh_path
+from rejoinder.runs.models import load_reward, method_of
+from rejoinder.tasks.loading import load_task
+from rejoinder.tasks.task import Task
+
+NOISY_SHARE = 0.5
+"""Of training dialogues, those on a noisy line."""
+_SAMPLES = 3
+
+
+class Options(BaseModel):
+    """What a dialogue run chooses beside its method's settings."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    task: str
+    user: str = "agenda"
+    noise: float = Field(0.15, ge=0, le=1)
+    demonstrations: int | None = Field(None, ge=1)
+
+
+def train(
+    task: str | Path | Task | Stage | None = None,
+    *,
+    data: str | Path | None = None,
+    method: str | None = None,
+    user: str | None = None,
+    seed: int | None = None,
+    turns: int | None = None,
+    noise: float | None = None,
+    demonstrations: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    out: str | PathLike[str] | None = None,
+    resume: bool = False,
+    watch: Watcher | None = None,
+    announce: Callable[[Run], None] | None = None,
+) -> Run:
+    """Train a policy and score it. The scores are the returned run's `result`.
+
+    By default that is VRB on `town` with the agenda users and seed 0, into a new folder under ./runs.
+    With `resume`, the run in `out` goes on, and whatever else is given must agree with its record.
+    `announce` gets the run once its folder exists, and `watch` gets each iteration's metrics.
+    """
+    changes = _given(turns=turns) | dict(settings or {})
+    options = _given(user=user, noise=noise, demonstrations=demonstrations)
+    if resume:
+        if out is None:
+            raise RejoinderError("--resume needs the run's folder. Name it with --out.")
+        run = Run.open(out, "dialogue")
+        _require_agreement(run, _given(method=method, seed=seed), options, changes)
+        with claim(run.path, resume=True):
+            stage = task if isinstance(task, Stage) else Stage(task_of(run))
+            if task in ("town", "multiwoz") and task != stage.task.name:
+                raise RejoinderError(f"{run.path}: begun on the task {stage.task.name}. Leave out --task.")
+            return run if run.result else _train(run, stage, watch, announce)
+
+    method = method or "vrb"
+    chosen = settings_for(method, changes)
+    version = DialogueEnvironment.version
+    user_class(user or "agenda")
+    if not isinstance(task, Stage):
+        task = Stage(task if isinstance(task, Task) else load_task(task or "town", data))
+    record = {
+        "world": "dialogue",
+        "method": method,
+        "seed": seed or 0,
+        "settings": chosen.model_dump(),
+        "options": validated(Options, options | {"task": task.task.name}, "train").model_dump(),
+        "environment_version": version,
+        "hashes": task.task.hashes,
+        "notes": task.task.notes + demonstration_notes(task.task),
+    }
+    checked = validated(Record, record, "train")
+    path = Path(out) if out else fresh_path(f"{task.task.name}-{method}")
+    with claim(path):
+        store_world(path, task.task)
+        return _train(Run.create(path, checked), task, watch, announce)
+
+
+def _train(run: Run, stage: Stage, watch: Watcher | None, announce: Callable[[Run], None] | None) -> Run:
+    if announce:
+        announce(run)
+    options, seed = validated(Options, run.record.options, run.path), run.record.seed
+    goals = stage.sample_goals(OPENING_BATCHES * BATCH, seed, purpose=12)
+    env = stage.environment(options.user, goals, True, options.noise, NOISY_SHARE)
+    quiet = eqx.tree_at(lambda env: env.noise, env, jax.device_put(np.float32(0)))
+    shapes = jax.eval_shape(lambda seed: method_of(run).blank_policy(stage.spec, seed), chance.root(0))
+    blank = jax.device_put(jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes))
+
+    any_seed = chance.root(0)
+    compiling = [compile_soon(open_dialogues, env, any_seed)]
+    compiling += [
+        compile_soon(converse, env, blank, np.False_, open_dialogues.eval_shape(env, any_seed), any_seed)
+    ]
+    stage.replay("train")
+    for program in compiling:
+        program.result()
+    shown = gather_demonstrations(stage, env, blank, options.demonstrations)
+    batches = [openings(env, goals, batch, seed) for batch in range(OPENING_BATCHES)]
+    material = jax.device_put(
+        Material(env, jax.tree.map(lambda *parts: np.concatenate(parts), *batches), shown)
+    )
+    del batches
+    selection = openings(quiet, stage.selection_goals, 0, 0)
+
+    def select(policy: Policy) -> Row:
+        played = converse(quiet, policy, np.False_, selection, any_seed)
+        scores = summarise(played.scores, np.asarray(played.episodes.final.turn))
+        return {name: scores[name] for name in ("strict_success", "inform_f1", "turns")}
+
+    fitted = fit(run, material, select, watch)
+
+    goals = evaluation_goals(run, stage.task)
+    env = stage.environment(options.user, goals, training=False)
+    start = judge(stage, env, fitted.first, goals)
+    start |= likeness(stage, fitted.first, start, "test")
+    result = judge(stage, env, fitted.policy, goals, samples=_SAMPLES, reward=load_reward(run, stage.spec))
+    result |= likeness(stage, fitted.policy, result, "test")
+    result |= {"turns_trained": fitted.history.turns, "train_seconds": fitted.history.seconds}
+    numbers = {name: score for name, score in start.items() if isinstance(score, int | float)}
+    run.write_result(result | {"start": numbers, "guarded": fitted.guarded})
+    return run
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _require_agreement(
+    run: Run, head: dict[str, Any], options: dict[str, Any], changes: dict[str, Any]
+) -> None:
+    record = run.record
+    asked = settings_for(record.method, record.settings | changes).model_dump()
+    for stored, given in ((record.model_dump(), head), (record.options, options), (record.settings, asked)):
+        for name, value in given.items():
+            if stored.get(name, value) != value:
+                raise RejoinderError(
+                    f"{run.path}: begun with {name} = {stored[name]}, not {value}. "
+                    "Leave that out to resume, or train a new run."
+                )

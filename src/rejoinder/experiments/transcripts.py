@@ -1,0 +1,82 @@
+"""Simulated dialogues in a form that a person can read."""
+
+from itertools import groupby
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from rejoinder.dialogue.conversing import Played
+from rejoinder.dialogue.writing import write_system, write_user
+from rejoinder.learn import trees
+from rejoinder.learn.environment import Ending
+from rejoinder.tasks.corpus import Act
+from rejoinder.tasks.goals import decode_goal
+from rejoinder.tasks.task import Task
+
+Transcript = dict[str, Any]
+_BAD_ENDINGS = {Ending.ABANDONED: "hung_up", Ending.TIMED_OUT: "timed_out"}
+
+
+def causes(task: Task, played: Played, number: int) -> list[tuple[str, str]]:
+    """Why a dialogue is no strict success, as pairs of cause and domain; the first is the main one."""
+    final = played.episodes.final
+    found = [
+        (cause, task.domains[domain].name)
+        for cause, by_domain in played.scores.faults._asdict().items()
+        for domain in np.flatnonzero(by_domain[number])
+    ]
+    if ending := _BAD_ENDINGS.get(Ending(final.ending[number])):
+        return [(ending, task.domains[final.tracker.topic[number]].name), *found]
+    return found
+
+
+def transcribe(task: Task, played: Played, number: int, rewards: np.ndarray | None = None) -> Transcript:
+    """One dialogue of a batch of NumPy arrays, as plain data. `rewards` has one for each turn."""
+    final, turns = played.episodes.final, []
+    for step in range(final.turn[number]):
+        exchange = trees.take(played.episodes.trace, (step, number))
+        turn: dict[str, Any] = {"user": write_user(task, exchange.said)}
+        if (heard := write_user(task, exchange.heard)) != turn["user"]:
+            turn["heard"] = heard
+        turn["system"] = write_system(task, exchange.reply, exchange.count)
+        turns.append(turn if rewards is None else turn | {"reward": float(rewards[step])})
+    return {
+        "goal": msgspec.to_builtins(decode_goal(task, final.goal.select(number))),
+        "style": [name for name, present in played.traits.items() if present[number]],
+        "turns": turns,
+        "causes": causes(task, played, number),
+    }
+
+
+def format_transcript(transcript: Transcript) -> str:
+    lines = []
+    for domain, wish in transcript["goal"].items():
+        parts = [
+            f"{part} {_listed(wish[part])}" for part in ("search", "book", "request", "first") if part in wish
+        ]
+        lines.append(f"goal    {domain}: {'; '.join(parts)}")
+    if transcript["style"]:
+        lines.append(f"style   {', '.join(transcript['style'])}")
+    for turn in transcript["turns"]:
+        lines += [
+            f"{side:<8}{format_acts(turn[side])}" for side in ("user", "heard", "system") if side in turn
+        ]
+        lines[-1] += f"   [reward {turn['reward']:.2f}]" if "reward" in turn else ""
+    verdict = ", ".join(f"{cause} ({domain})" for cause, domain in transcript["causes"])
+    return "\n".join([*lines, f"result  {verdict or 'strict success'}"])
+
+
+def format_acts(acts: list[Act]) -> str:
+    """Acts as `inform hotel(area=east, stars=4)`."""
+    groups = []
+    for (intent, domain), same in groupby(acts, lambda act: (act[0].lower(), act[1].lower())):
+        slots = [
+            s.lower() + (f"={v}" if v not in ("?", "none") else "") for _, _, s, v in same if s != "none"
+        ]
+        groups.append(intent if domain == "general" else f"{intent} {domain}({', '.join(slots)})")
+    return "  ".join(groups) or "(nothing)"
+
+
+def _listed(part: dict[str, str] | list[str]) -> str:
+    return ", ".join(part if isinstance(part, list) else (f"{slot}={value}" for slot, value in part.items()))

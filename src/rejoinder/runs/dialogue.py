@@ -1,0 +1,39 @@
+"""The files that a dialogue run keeps of its task, so that it needs nothing outside its folder."""
+
+from pathlib import Path
+
+import msgspec
+
+from rejoinder.errors import RejoinderError
+from rejoinder.files import read_bytes, write_bytes
+from rejoinder.runs.folder import Run
+from rejoinder.tasks.corpus import Wish
+from rejoinder.tasks.goals import Goal, decode_goal, playable_goals
+from rejoinder.tasks.loading import restore_task, store_task
+from rejoinder.tasks.sampling import sample_goals
+from rejoinder.tasks.task import Task
+
+_TASK, _GOALS = "task", "goals.json"
+_TEST_GOALS, _TEST_SEED = 1000, 0
+
+
+def store_world(path: Path, task: Task) -> None:
+    """Store the task and its evaluation goals: the test split's, or else the same sample for every run."""
+    store_task(task, path / _TASK)
+    goals = [dialogue.goal for dialogue in task.split("test") if dialogue.goal]
+    if not len(playable_goals(task, goals).want):
+        sampled = sample_goals(task, _TEST_GOALS, _TEST_SEED)
+        goals = [decode_goal(task, sampled.select(number)) for number in range(_TEST_GOALS)]
+    write_bytes(path / _TASK / _GOALS, msgspec.json.encode(goals))
+
+
+def task_of(run: Run, with_dialogues: bool = True) -> Task:
+    return restore_task(run.path / _TASK, with_dialogues)
+
+
+def evaluation_goals(run: Run, task: Task) -> Goal:
+    path = run.path / _TASK / _GOALS
+    try:
+        return playable_goals(task, msgspec.json.decode(read_bytes(path), type=list[dict[str, Wish]]))
+    except msgspec.DecodeError as error:
+        raise RejoinderError(f"{path}: damaged ({error}). Restore it.") from None
