@@ -35,7 +35,9 @@ def dialogue_roles(world: World, sizes: Features) -> Roles:
     domain_of, domains = np.asarray(world.domain_of).tolist(), range(world.domains)
     kinds = np.select([world.label, world.detail, world.searched], ["label", "detail", "search"], "fact")
     by_kind = list(zip(domain_of, kinds.tolist(), strict=True))
-    by_slot = [(domain, (kind, Counter(by_kind[:n])[domain, kind])) for n, (domain, kind) in enumerate(by_kind)]
+    by_slot = [
+        (domain, (kind, Counter(by_kind[:n])[domain, kind])) for n, (domain, kind) in enumerate(by_kind)
+    ]
     by_domain = [(domain, n) for n in range(sizes.by_domain // world.domains) for domain in domains]
     general = [(SHARED, n) for n in range(sizes.general)]
     layout = Features(by_kind, by_slot, by_kind, by_kind, by_domain, by_domain, by_domain, general)

@@ -5,7 +5,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from rejoinder.errors import RejoinderError, unknown, validated
-from rejoinder.learn import settings
+from rejoinder.learn import baseline_settings, settings
 from rejoinder.learn.settings import Settings
 
 if TYPE_CHECKING:
@@ -16,6 +16,9 @@ METHODS: dict[str, tuple["str | type[Method]", type[Settings]]] = {
     "gdpl": (f"{__name__}.adversarial:Adversarial", settings.GDPLSettings),
     "ppo": (f"{__name__}.ppo:PPO", settings.PPOSettings),
     "bc": (f"{__name__}.cloning:Cloning", settings.CloningSettings),
+    "acer": (f"{__name__}.acer:ACER", baseline_settings.ACERSettings),
+    "aldm": (f"{__name__}.aldm:ALDM", baseline_settings.ALDMSettings),
+    "gp-mbcm": (f"{__name__}.committee:Committee", baseline_settings.CommitteeSettings),
 }
 
 
