@@ -10,6 +10,8 @@ _HOMES = {
     "train": "rejoinder.experiments.training",
     "evaluate": "rejoinder.experiments.evaluation",
     "evaluate_human": "rejoinder.experiments.evaluation",
+    "study": "rejoinder.experiments.study.running",
+    "report": "rejoinder.experiments.report.writing",
     "Agent": "rejoinder.talk.agent",
     "load_task": "rejoinder.tasks.loading",
     "register_method": "rejoinder.learn.methods",

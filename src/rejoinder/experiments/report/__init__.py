@@ -1,0 +1,1 @@
+"""Reports on a run, a folder of runs or a study: a page, tables and TensorBoard logs."""

@@ -1,0 +1,223 @@
+"""The tables of a report, as values that any format can write."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from rejoinder.experiments.report.estimates import Estimate, estimate
+from rejoinder.experiments.report.results import Results, Row, Trial
+from rejoinder.experiments.study.jobs import numbers
+
+Value = Estimate | float | None
+Measure = Callable[[Trial], float | None]
+
+
+class Line(NamedTuple):
+    group: str
+    name: str
+    values: Mapping[str, Value]
+    seeds: int | None = None
+    """None for figures that are not of runs: the corpus's, or a paper's."""
+    planned: int | None = None
+
+
+@dataclass
+class Table:
+    name: str
+    title: str
+    note: str
+    columns: dict[str, str]
+    """The heading of each key of the lines' values."""
+    lines: list[Line]
+
+
+HEADINGS = {
+    "turns": "Turns",
+    "match": "Match",
+    "inform_f1": "Inform F1",
+    "success": "Success",
+    "strict_success": "Strict success",
+    "acts_per_turn": "Acts a turn",
+    "act_f1": "Act F1",
+    "length_kl": "KL of lengths",
+    "estimator_accuracy": "Estimator's accuracy",
+    "kl": "Encoders' KL",
+    "correct_rate": "Facts right",
+    "wholly_correct": "Cases wholly right",
+    "steps": "Steps",
+    "optimal_steps": "Optimal steps",
+    "lies_caught": "Lies caught",
+    "mix_gap": "Gap to the teacher's acts",
+    "worst": "Worst seed",
+    "turns_trained": "Turns trained",
+    "train_seconds": "Seconds of training",
+}
+_SCORES = ("turns", "match", "inform_f1", "success", "strict_success")
+_STORY = ("correct_rate", "wholly_correct", "steps", "optimal_steps", "lies_caught", "mix_gap")
+_INTERVALS = "Means over seeds, with 95% bootstrap intervals where there are several."
+
+
+def tables_of(results: Results) -> list[Table]:
+    """Every table that has something to show, without its empty columns."""
+    talks, stories = ([row for row in results.rows if bool(row.user) is kind] for kind in (True, False))
+    tables = [
+        _scores(results, talks),
+        _story(stories),
+        _progress(talks),
+        _matrix(talks),
+        *_outside(talks),
+        _by_domains(talks),
+        _manner(talks),
+    ]
+    return [table for table in map(_trimmed, tables) if table.columns or (table.name == "scores" and talks)]
+
+
+def every_run(results: Results) -> list[dict[str, Any]]:
+    """One flat record for each finished run, for an analysis of one's own."""
+    records: dict[Any, dict[str, Any]] = {}
+    for row in results.rows:
+        for trial in row.finished:
+            parts = {"start": trial.result.get("start", {}), **trial.users}
+            parts |= {f"judge_{name}": scores for name, scores in trial.judges.items()}
+            others = {f"{part}.{key}": x for part, scores in parts.items() for key, x in scores.items()}
+            head = {"group": row.group, "name": row.name, "user": row.user, "seed": trial.run.record.seed}
+            records.setdefault(trial.run.path, head | numbers(trial.result) | others)
+    return list(records.values())
+
+
+def _scores(results: Results, rows: list[Row]) -> Table:
+    quoted = {(each.name.lower(), each.user, each.source): each for each in results.references}
+    lines = []
+    for row in rows:
+        lines.append(_with_worst(row, _SCORES, "strict_success"))
+        for key in [key for key in quoted if key[:2] == (row.name.lower(), row.user)]:
+            each = quoted.pop(key)
+            lines.append(Line(row.group, f"{each.name} ({each.source})", numbers(each.model_dump())))
+    if results.people:
+        lines.append(Line("For comparison", "People (the corpus's test dialogues)", results.people))
+    for each in quoted.values():
+        name = f"{each.name} ({', '.join(filter(None, [each.user, each.source]))})"
+        lines.append(Line("For comparison", name, numbers(each.model_dump())))
+    note = f"{_INTERVALS} The worst seed is by strict success."
+    if results.people:
+        note += " People's strict success is a lower bound: values in other words count as false."
+    return Table("scores", "Scores", note, _headings(*_SCORES, "worst"), lines)
+
+
+def _story(rows: list[Row]) -> Table:
+    note = (
+        f"{_INTERVALS} The optimal steps are for the same interrogations. The worst seed is by facts right."
+    )
+    lines = [_with_worst(row, _STORY, "correct_rate") for row in rows]
+    return Table("story", "The detective", note, _headings(*_STORY, "worst"), lines)
+
+
+def _progress(rows: list[Row]) -> Table:
+    columns: dict[str, str] = {}
+    measures: dict[str, Measure] = {}
+    for key in ("strict_success", "inform_f1"):
+        columns |= {f"start_{key}": f"{HEADINGS[key]}: start", key: "End", f"gain_{key}": "Gain"}
+        measures |= {f"start_{key}": _score("start", key), key: _score(key), f"gain_{key}": _gain(key)}
+    measures |= {key: _score(key) for key in ("turns_trained", "train_seconds")}
+    note = "The start is the policy before any simulated turn. Gains are paired by seed."
+    columns |= _headings("turns_trained", "train_seconds")
+    return Table("progress", "Start and end", note, columns, [_line(row, measures) for row in rows])
+
+
+def _matrix(rows: list[Row]) -> Table:
+    def by(user: str, key: str) -> Measure:
+        return lambda trial: (
+            ({trial.run.record.options["user"]: trial.result} | trial.users).get(user, {}).get(key)
+        )
+
+    rows = [row for row in rows if any(trial.users for trial in row.finished)]
+    users = sorted({str(user) for row in rows for trial in row.finished for user in (row.user, *trial.users)})
+    pairs = {f"{user}_{key}": (user, key) for key in ("strict_success", "inform_f1") for user in users}
+    measures = {name: by(*pair) for name, pair in pairs.items()}
+    columns = {name: f"{HEADINGS[key]}: {user}" for name, (user, key) in pairs.items()}
+    lines = [_line(row, measures)._replace(name=f"{row.name} ({row.user})") for row in rows]
+    note = "A row names the user that the policy was trained with, and a column the user that judged it."
+    return Table("matrix", "Trained with, judged by", note, columns, lines)
+
+
+def _outside(rows: list[Row]) -> Iterator[Table]:
+    for judge in sorted({name for row in rows for trial in row.finished for name in trial.judges}):
+        judged = [replace(row, trials=[t for t in row.finished if judge in t.judges]) for row in rows]
+        keys = dict.fromkeys(key for row in judged for trial in row.trials for key in trial.judges[judge])
+        columns = {f"own_{key}": f"Own {HEADINGS[key].lower()}" for key in ("strict_success", "inform_f1")}
+        lines = []
+        for row in (row for row in judged if row.trials):
+            own = _line(row, {column: _score(column.removeprefix("own_")) for column in columns})
+            theirs = {key: estimate(trial.judges[judge].get(key) for trial in row.trials) for key in keys}
+            lines.append(own._replace(values={**own.values, **theirs}))
+        note = "The judge's scores under its own names, after our own scores of the same seeds."
+        columns |= {key: key.replace("_", " ") for key in keys}
+        yield Table(f"judge-{judge}", f"Outside judge: {judge}", note, columns, lines)
+
+
+def _by_domains(rows: list[Row]) -> Table:
+    counts = sorted(
+        {n for row in rows for t in row.finished for n in t.result.get("by_domains", ())}, key=int
+    )
+    measures = {f"domains_{n}": _score("by_domains", n, "strict_success") for n in counts}
+    columns = {f"domains_{n}": f"{n} domain{'s' * (n != '1')}" for n in counts}
+    note = "Strict success, by the number of domains in the user's goal."
+    return Table("domains", "Success by domains", note, columns, [_line(row, measures) for row in rows])
+
+
+def _manner(rows: list[Row]) -> Table:
+    measures = {key: _score(key) for key in ("acts_per_turn", "act_f1", "length_kl")}
+    measures |= {key: _late(key) for key in ("estimator_accuracy", "kl")}
+    note = (
+        "Act F1 and the KL of dialogue lengths compare the policy with the corpus's test dialogues. "
+        "The estimator's figures are means over the last tenth of training."
+    )
+    lines = [_line(row, measures) for row in rows]
+    return Table("likeness", "Likeness and the estimator", note, _headings(*measures), lines)
+
+
+def _line(row: Row, measures: Mapping[str, Measure]) -> Line:
+    values = {key: estimate(map(measure, row.finished)) for key, measure in measures.items()}
+    return Line(row.group, row.name, values, len(row.finished), row.planned)
+
+
+def _with_worst(row: Row, keys: Iterable[str], judged: str) -> Line:
+    line = _line(row, {key: _score(key) for key in keys})
+    scores = [score for score in map(_score(judged), row.finished) if score is not None]
+    return line._replace(values={**line.values, "worst": min(scores) if len(scores) > 1 else None})
+
+
+def _score(*keys: str) -> Measure:
+    def measure(trial: Trial) -> float | None:
+        found: Any = trial.result
+        for key in keys:
+            found = (found or {}).get(key)
+        return found
+
+    return measure
+
+
+def _gain(key: str) -> Measure:
+    def measure(trial: Trial) -> float | None:
+        start, end = _score("start", key)(trial), _score(key)(trial)
+        return None if start is None or end is None else end - start
+
+    return measure
+
+
+def _late(key: str) -> Measure:
+    def measure(trial: Trial) -> float | None:
+        values = [value for _, value in trial.series(key)]
+        return fmean(values[len(values) * 9 // 10 :]) if values else None
+
+    return measure
+
+
+def _headings(*keys: str) -> dict[str, str]:
+    return {key: HEADINGS[key] for key in keys}
+
+
+def _trimmed(table: Table) -> Table:
+    used = {key for line in table.lines for key, value in line.values.items() if value is not None}
+    return replace(table, columns={key: text for key, text in table.columns.items() if key in used})

@@ -1,0 +1,113 @@
+"""The pieces of work that a study hands to its workers. Only the workers import JAX."""
+
+import shutil
+import traceback
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+from rejoinder.dialogue import users
+from rejoinder.errors import RejoinderError
+from rejoinder.experiments.study.folder import USERS, scores_file
+from rejoinder.files import write_json
+from rejoinder.learn import methods
+from rejoinder.runs.folder import CHECKPOINT, RECORD, RESULT, Run
+
+if TYPE_CHECKING:
+    from rejoinder.experiments.stage import Stage
+    from rejoinder.tasks.task import Task
+
+WORKER_ENVIRONMENT = {
+    "PJRT_NPROC": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
+}
+"""One thread a worker, since small programs gain little from more; and a GPU's memory only as needed."""
+ATTEMPTS = 3
+"""At a job whose worker dies under it."""
+
+
+@dataclass
+class Briefing:
+    """All that a new worker needs: the task, and whatever methods and users the caller has registered."""
+
+    task: "Task"
+    methods: dict[str, Any] = field(default_factory=methods.METHODS.copy)
+    users: dict[str, Any] = field(default_factory=users.USERS.copy)
+
+    def stage(self) -> "Stage":
+        from rejoinder.experiments.stage import Stage
+
+        methods.METHODS.update(self.methods)
+        users.USERS.update(self.users)
+        return Stage(self.task)
+
+
+class Job(Protocol):
+    """Work that reads and writes one folder and nothing else, so that it can be done on any machine."""
+
+    def is_done(self, path: Path) -> bool: ...
+
+    def do(self, stage: "Stage", path: Path) -> None: ...
+
+
+@dataclass
+class Training:
+    """Train one run, or finish it, and score it with the other users."""
+
+    arguments: dict[str, Any]
+    judged_by: set[str]
+
+    def is_done(self, path: Path) -> bool:
+        return (path / RESULT).exists() and not self._unheard(path)
+
+    def do(self, stage: "Stage", path: Path) -> None:
+        from rejoinder.experiments.evaluation import judge
+        from rejoinder.experiments.training import train
+        from rejoinder.runs.dialogue import evaluation_goals
+        from rejoinder.runs.models import load_policy
+
+        if (path / RECORD).exists():
+            train(stage, out=path, resume=True)
+        else:
+            shutil.rmtree(path, ignore_errors=True)
+            train(stage, out=path, **self.arguments)
+        (path / CHECKPOINT).unlink(missing_ok=True)  # half of the folder, and only resuming reads it
+        for user in self._unheard(path):
+            run = Run.open(path)
+            goals = evaluation_goals(run, stage.task)
+            env = stage.environment(user, goals, training=False)
+            scores = judge(stage, env, load_policy(run, stage.spec), goals)
+            write_json(scores_file(path, USERS, user), {"scores": numbers(scores)})
+
+    def _unheard(self, path: Path) -> list[str]:
+        others = sorted(self.judged_by - {self.arguments["user"]})
+        return [user for user in others if not scores_file(path, USERS, user).exists()]
+
+
+class People:
+    """Score the corpus's own test dialogues, for the human row."""
+
+    def is_done(self, path: Path) -> bool:
+        return (path / RESULT).exists()
+
+    def do(self, stage: "Stage", path: Path) -> None:
+        from rejoinder.dialogue.human import score_logs
+
+        dialogues = [dialogue for dialogue in stage.task.split("test") if dialogue.goal]
+        write_json(path / RESULT, score_logs(stage.task, dialogues) if dialogues else {})
+
+
+def attempt(job: Job, stage: "Stage", path: Path) -> str | None:
+    """Do the job. If it fails, say why: the first line is a summary."""
+    try:
+        job.do(stage, path)
+    except RejoinderError as error:
+        return str(error)
+    except Exception as error:
+        return f"{type(error).__name__}: {error}\n\n{traceback.format_exc()}"
+    return None
+
+
+def numbers(scores: dict[str, Any]) -> dict[str, float]:
+    return {name: score for name, score in scores.items() if type(score) in (int, float)}
