@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import equinox as eqx
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool
@@ -15,6 +14,7 @@ from rejoinder.dialogue.scores import Score
 from rejoinder.dialogue.turns import SystemTurn, UserTurn
 from rejoinder.dialogue.world import DomainInts
 from rejoinder.learn import chance, rollout
+from rejoinder.learn.compilation import program
 from rejoinder.learn.lanes import over_batch
 from rejoinder.learn.networks import Policy
 from rejoinder.tasks.goals import Goal
@@ -45,13 +45,13 @@ def with_goals(env: DialogueEnvironment, goals: Goal, batch: int = 0) -> Dialogu
     return eqx.tree_at(lambda env: env.goals, env, goals.select(rows))
 
 
-@jax.jit
+@program
 def open_dialogues(env: DialogueEnvironment, seed: chance.Seed) -> Dialogue:
     """One dialogue for each of the environment's goals."""
     return over_batch(env.open)(env.goals, chance.split(seed, BATCH))
 
 
-@jax.jit
+@program
 def converse(
     env: DialogueEnvironment, policy: Policy, scripted: Bool[Array, ""], openings: Dialogue, seed: chance.Seed
 ) -> Played:

@@ -14,6 +14,7 @@ from rejoinder.dialogue.tracker import Tracker, blank_tracker, hear, note
 from rejoinder.dialogue.turns import Action, UserTurn, no_action, pack, silent_user
 from rejoinder.dialogue.world import NONE, World
 from rejoinder.learn import trees
+from rejoinder.learn.compilation import program
 from rejoinder.learn.environment import Ending, Observation, Outcome, Turns
 from rejoinder.learn.lanes import over_batch
 from rejoinder.tasks.corpus import Dialogue
@@ -79,7 +80,7 @@ def _blank_trackers(world: World) -> Tracker:
     return jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (BATCH, *leaf.shape)), blank_tracker(world))
 
 
-@jax.jit
+@program
 def _replay_turns(
     world: World, trackers: Tracker, heard: UserTurn, said: Action
 ) -> tuple[Tracker, tuple[Observation, jax.Array, Tracker]]:

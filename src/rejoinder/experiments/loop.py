@@ -15,7 +15,7 @@ import numpy as np
 
 from rejoinder.errors import RejoinderError
 from rejoinder.learn import chance, rollout
-from rejoinder.learn.compilation import compile_soon
+from rejoinder.learn.compilation import compile_soon, program
 from rejoinder.learn.environment import Environment, Turns
 from rejoinder.learn.method import Material, Method, Metrics
 from rejoinder.learn.networks import Policy
@@ -125,16 +125,16 @@ def _start(method: Method, material: Material, seed: chance.Seed) -> Any:
     return method.start(material, seed)
 
 
-@jax.jit
+@program
 def _iterate(
     method: Method, state: Any, material: Material, progress: Any, seed: chance.Seed, number: Any
 ) -> tuple[Any, Metrics]:
     return method.iterate(state, material, progress, chance.fold(seed, number))
 
 
-def _timed(program: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
+def _timed(compiled: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
     began = perf_counter()
-    return jax.block_until_ready(program(*arguments)), perf_counter() - began
+    return jax.block_until_ready(compiled(*arguments)), perf_counter() - began
 
 
 def _record(history: History, metrics: Metrics, seconds: float) -> None:

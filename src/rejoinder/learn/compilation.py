@@ -12,6 +12,15 @@ from rejoinder.files import cache_folder
 _compiler = ThreadPoolExecutor(2, "compile")
 
 
+def program(function: Callable[..., Any]) -> Any:
+    """`jax.jit` for a whole program that steps environments. It cannot be called inside another.
+
+    On a CPU, XLA is told to honour the marks that `lanes` sets, and to use its quicker code generator.
+    """
+    options = {"xla_disable_hlo_passes": "cse_barrier_expander", "xla_cpu_use_fusion_emitters": False}
+    return jax.jit(function, compiler_options=options if jax.default_backend() == "cpu" else None)
+
+
 @cache
 def keep_compiled_programs() -> None:
     """Turn on JAX's persistent cache, unless the program around us has chosen a folder for it."""

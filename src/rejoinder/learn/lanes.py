@@ -1,22 +1,26 @@
-"""`vmap` with the batch on the last axis of every intermediate array.
+"""`vmap` for programs made of many small arrays, such as a simulated dialogue turn.
 
-An episode's arrays are short: fifty fields, seven domains. `jax.vmap` puts the batch first, which leaves
-the processor's vector lanes to run over those short axes, and to sum across lanes. With the batch last,
-each lane is an episode and every operation is a long, plain loop. For the dialogue world that is several
-times faster to run and to compile.
+`jax.vmap` puts the batch first, which leaves the processor's vector lanes to run over an episode's short
+axes (fifty fields, seven domains) and to sum across lanes. With the batch last, each lane is an episode and
+every operation is a long, plain loop. `jax.vmap(..., in_axes=-1)` does not give that, as most of its rules
+move the batch to the front. So this module walks the function's operations, keeps the batch last through
+the common ones, and leaves the others to `jax.vmap`. The results are the same.
 
-`jax.vmap(..., in_axes=-1)` does not do this, as most of its rules move the batch to the front. So this
-module walks the function's jaxpr, keeps the batch last through the common primitives, and leaves the
-others to `jax.vmap`. The results are the same.
+It also marks the values to keep in memory. Left alone, XLA recomputes a shared mask inside each of its
+consumers, which makes the program slow to run and slower to compile. The marks take effect in programs
+that `compilation.program` compiles, and do no harm elsewhere.
 """
 
-from collections.abc import Callable, Sequence
+import math
+from collections import Counter
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import lax
-from jax.extend import core
+
+from rejoinder.learn.tracing import Operation, Value, trace
 
 _ELEMENTWISE = frozenset(
     "abs add and clamp clz convert_element_type div eq exp floor ge gt integer_pow is_finite le log "  # noqa: SIM905
@@ -27,11 +31,17 @@ _AXES_COUNT_FROM_THE_FRONT = frozenset(
     "argmax argmin concatenate cumsum reduce_and reduce_max reduce_min reduce_or reduce_sum "  # noqa: SIM905
     "split squeeze stack unstack".split()
 )
+_VIEWS = frozenset({"broadcast_in_dim", "reshape", "slice", "split", "squeeze", "unstack"})
+_ALWAYS_KEPT = ("reduce", "arg", "concatenate", "stack", "pad")
+_SHARED_WORK, _SPREAD_WORK = 4, 3
+"""The work from which a value is kept if it has several consumers, or if one reads it many times over."""
 
 
-class _Value(NamedTuple):
+class _Lanes(NamedTuple):
     array: Any
     batched: bool
+    work: int = 0
+    """Operations that XLA would repeat to recompute it."""
 
 
 def lanewise(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -41,12 +51,23 @@ def lanewise(function: Callable[..., Any]) -> Callable[..., Any]:
         leaves = jax.tree.leaves(arguments)
         lanes = leaves[0].shape[-1]
         one = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape[:-1], leaf.dtype), arguments)
-        closed, shapes = jax.make_jaxpr(function, return_shape=True)(*one)
-        results = _run(closed, [_Value(leaf, True) for leaf in leaves], lanes)
-        arrays = [
-            _widen(value, shape.shape, lanes) for value, shape in zip(results, closed.out_avals, strict=True)
-        ]
-        return jax.tree.unflatten(jax.tree.structure(shapes), arrays)
+        traced = trace(function, *one)
+        known = {value: _Lanes(leaf, True) for value, leaf in zip(traced.inputs, leaves, strict=True)}
+        uses = Counter(value for operation in traced.operations for value in operation.inputs)
+        uses.update(traced.outputs)
+
+        def read(value: Value, keep_from: float) -> _Lanes:
+            found = known.get(value) or _Lanes(value.constant, False)
+            if found.batched and found.work >= min(keep_from, _SHARED_WORK if uses[value] > 1 else math.inf):
+                found = known[value] = _Lanes(lax.optimization_barrier(found.array), True)
+            return found
+
+        for operation in traced.operations:
+            inputs = [read(value, _keep_from(operation, value)) for value in operation.inputs]
+            known.update(zip(operation.outputs, _apply(operation, inputs, lanes), strict=True))
+        return traced.structure.unflatten(
+            [_widen(read(v, _SHARED_WORK), v.shape, lanes) for v in traced.outputs]
+        )
 
     return mapped
 
@@ -65,66 +86,48 @@ def over_batch(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *arguments: from_lanes(lanewise(function)(*to_lanes(arguments)))
 
 
-def _run(closed: Any, inputs: Sequence[_Value], lanes: int) -> list[_Value]:
-    jaxpr = closed.jaxpr
-    known = dict(zip(jaxpr.invars, inputs, strict=True))
-    known |= {var: _Value(const, False) for var, const in zip(jaxpr.constvars, closed.consts, strict=True)}
-
-    def read(atom: Any) -> _Value:
-        return _Value(atom.val, False) if isinstance(atom, core.Literal) else known[atom]
-
-    for equation in jaxpr.eqns:
-        results = _apply(equation, [read(atom) for atom in equation.invars], lanes)
-        known.update(zip(equation.outvars, results, strict=True))
-    return [read(atom) for atom in jaxpr.outvars]
+def _keep_from(operation: Operation, value: Value) -> float:
+    spreads = math.prod(operation.outputs[0].shape) > math.prod(value.shape)
+    return _SPREAD_WORK if spreads or operation.name in ("gather", "concatenate", "stack") else math.inf
 
 
-def _apply(equation: Any, inputs: list[_Value], lanes: int) -> list[_Value]:
-    primitive, params = equation.primitive, equation.params
-    name, arrays = primitive.name, [value.array for value in inputs]
-
-    def bind(*arrays: Any, **changes: Any) -> list[Any]:
-        result = primitive.bind(*arrays, **primitive.get_bind_params(params) | changes)
-        return result if primitive.multiple_results else [result]
-
-    if name == "jit":
-        return _run(params["jaxpr"], inputs, lanes)
+def _apply(operation: Operation, inputs: list[_Lanes], lanes: int) -> list[_Lanes]:
+    name, params, shape = operation.name, operation.params, operation.outputs[0].shape
+    arrays = [value.array for value in inputs]
     if not any(value.batched for value in inputs):
-        return [_Value(result, False) for result in bind(*arrays)]
+        return [_Lanes(result, False) for result in operation.bind(*arrays)]
 
-    shape = equation.outvars[0].aval.shape
     if name in _ELEMENTWISE:
-        results = bind(
-            *(v.array if _is_scalar(v) and name != "select_n" else _widen(v, shape, lanes) for v in inputs)
-        )
+        results = operation.bind(*(_widen(value, shape, lanes) for value in inputs))
     elif name in _AXES_COUNT_FROM_THE_FRONT:
-        results = bind(
-            *(_widen(v, var.aval.shape, lanes) for v, var in zip(inputs, equation.invars, strict=True))
-        )
+        pairs = zip(inputs, operation.inputs, strict=True)
+        results = operation.bind(*(_widen(value, one.shape, lanes) for value, one in pairs))
     elif name == "broadcast_in_dim":
-        results = [
-            lax.broadcast_in_dim(arrays[0], (*shape, lanes), (*params["broadcast_dimensions"], len(shape)))
-        ]
+        axes = (*params["broadcast_dimensions"], len(shape))
+        results = [lax.broadcast_in_dim(arrays[0], (*shape, lanes), axes)]
     elif name == "reshape" and params["dimensions"] is None:
         results = [lax.reshape(arrays[0], (*shape, lanes))]
-    elif name == "gather" and _takes_entries(equation):
-        results = [_take(*inputs, lanes)]
+    elif name == "gather" and _takes_entries(operation):
+        results = [_take(inputs[0], inputs[1], lanes)]
     else:
-        results = jax.vmap(bind, [-1 if value.batched else None for value in inputs], -1)(*arrays)
-    return [_Value(result, True) for result in results]
+        results = jax.vmap(operation.bind, [-1 if value.batched else None for value in inputs], -1)(*arrays)
+
+    if name.startswith(_ALWAYS_KEPT) or (name == "gather" and inputs[1].batched):
+        return [_Lanes(lax.optimization_barrier(result), True) for result in results]
+    work = 0 if name == "dot_general" else sum(value.work for value in inputs) + (name not in _VIEWS)
+    return [_Lanes(result, True, work) for result in results]
 
 
-def _takes_entries(equation: Any) -> bool:
+def _takes_entries(operation: Operation) -> bool:
     """Whether a gather is `vector.take(index, mode="clip")`."""
-    vector, params = equation.invars[0].aval, equation.params
     return (
-        vector.ndim == 1
-        and params["dimension_numbers"].collapsed_slice_dims == (0,)
-        and params["mode"] == lax.GatherScatterMode.CLIP
+        len(operation.inputs[0].shape) == 1
+        and operation.params["dimension_numbers"].collapsed_slice_dims == (0,)
+        and operation.params["mode"] == lax.GatherScatterMode.CLIP
     )
 
 
-def _take(vector: _Value, index: _Value, lanes: int) -> Any:
+def _take(vector: _Lanes, index: _Lanes, lanes: int) -> Any:
     places = jnp.squeeze(index.array, -1 - index.batched)
     if vector.batched and index.batched:
         places = jnp.clip(places, 0, len(vector.array) - 1) * lanes + jnp.arange(lanes)
@@ -132,11 +135,7 @@ def _take(vector: _Value, index: _Value, lanes: int) -> Any:
     return jnp.take(vector.array, places, axis=0, mode="clip")
 
 
-def _is_scalar(value: _Value) -> bool:
-    return not value.batched and not jnp.ndim(value.array)
-
-
-def _widen(value: _Value, shape: tuple[int, ...], lanes: int) -> Any:
+def _widen(value: _Lanes, shape: tuple[int, ...], lanes: int) -> Any:
     """The value with one episode's `shape`, and lanes after it."""
     if value.batched and value.array.shape[:-1] == shape:
         return value.array

@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Int
 
 from rejoinder.learn import chance, trees
+from rejoinder.learn.compilation import program
 from rejoinder.learn.environment import Ending, Environment, Observation, Turns
 from rejoinder.learn.lanes import from_lanes, lanewise, over_batch, to_lanes
 from rejoinder.learn.networks import Policy
@@ -38,7 +39,7 @@ class Episodes(NamedTuple):
     """What `witness` noted of each turn."""
 
 
-@jax.jit
+@program
 def reset_all(env: Environment, seeds: Array) -> Any:
     return over_batch(env.reset)(seeds)
 
@@ -124,7 +125,7 @@ def as_demonstrations(episodes: Episodes) -> Turns:
 
 
 def _observe_all(env: Environment, states: Any) -> Observation:
-    return from_lanes(lanewise(env.observe)(states))
+    return jax.lax.optimization_barrier(from_lanes(lanewise(env.observe)(states)))
 
 
 def _step_all(
@@ -135,11 +136,11 @@ def _step_all(
     overrule: Callable[[Any, Acts], Acts] | None = None,
 ) -> tuple[Any, Turns]:
     seen = _observe_all(env, stream.states)
-    action, log_prob = behave(seen, chance.fold(seed, 0))
+    action, log_prob = jax.lax.optimization_barrier(behave(seen, chance.fold(seed, 0)))
     if overrule:
         action = lanewise(overrule)(stream.states, action.T).T
     seeds = chance.split(chance.fold(seed, 1), len(action))
-    states, outcome = lanewise(env.step)(stream.states, action.T, seeds)
+    states, outcome = lanewise(env.step)(stream.states, *jax.lax.optimization_barrier((action.T, seeds)))
     return states, Turns(seen, action, jnp.zeros(()), outcome, stream.number, log_prob)
 
 

@@ -111,8 +111,8 @@ def _convert(name: str, raw: _Dialogue, split: Split, schema: TaskSchema) -> Dia
     booked = {}
     for domain, part in schema.domains.items():
         bookings = beliefs[domain.lower()].book.booked if domain.lower() in beliefs else []
-        if labels := [booking[part.label_slot] for booking in bookings if part.label_slot in booking]:
-            booked[domain] = labels[-1]
+        if bookings and part.label_slot in bookings[-1]:  # the last booking is the one that stands
+            booked[domain] = bookings[-1][part.label_slot]
     return Dialogue(turns, goal, name, split, booked)
 
 
