@@ -5,7 +5,9 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jaxtyping import Array
 
+from rejoinder.dialogue.roles import Features, dialogue_roles
 from rejoinder.dialogue.tracker import Tracker, blank_tracker
 from rejoinder.dialogue.turns import COURTESIES, DOMAIN_ACTS, Action, action_space, pack, unpack
 from rejoinder.dialogue.world import NONE, DomainMask, FieldMask, World, pick
@@ -72,8 +74,7 @@ def truthful_acts(world: World, tracker: Tracker, now: Situation) -> Action:
     )
 
 
-def observe(world: World, tracker: Tracker) -> Observation:
-    """The policy sees no value, so a table may change under it."""
+def _see(world: World, tracker: Tracker) -> tuple[Features, Array]:
     now = assess(world, tracker)
     true = truthful_acts(world, tracker, now)
     # After a user's turn that added nothing, the agent must try something new. It may still give
@@ -91,29 +92,40 @@ def observe(world: World, tracker: Tracker) -> Observation:
     last = unpack(world, tracker.last_acts)
     named = world.any_in_domain(world.label & (tracker.told != NONE) & ~now.stale)
     by_domain = [now.can_book, true.no_offer, true.no_booking, true.read_back, tracker.wants_offer]
-    by_domain += [jnp.arange(world.domains) == tracker.topic, tracker.mentioned]
     # The topic's state is shown in one place for all domains, so that what is learned carries over.
     of_topic = [named, now.has_details, now.booking_stands, tracker.wants_booking, tracker.declined]
     of_topic += [world.any_in_domain(last.request), *(getattr(last, kind) for kind in DOMAIN_ACTS)]
     general = [tracker.closing, tracker.corrected, tracker.idle > 0, tracker.idle > 1, tracker.pending.any()]
-    features = [
-        tracker.informed[: world.informable],
-        tracker.belief[: world.informable] != UNSET,
-        tracker.pending,
-        tracker.told != NONE,
-        *by_domain,
-        pick(jnp.stack(of_topic, 1), tracker.topic),
-        pick(tracker.count, tracker.topic) > _COUNT_BANDS,
-        last.courtesy,
-        jnp.stack(general),
-    ]
+    features = Features(
+        informed=tracker.informed[: world.informable],
+        known=tracker.belief[: world.informable] != UNSET,
+        pending=tracker.pending,
+        told=tracker.told != NONE,
+        by_domain=jnp.concatenate(by_domain),
+        topic=jnp.arange(world.domains) == tracker.topic,
+        mentioned=tracker.mentioned,
+        general=jnp.concatenate(
+            [
+                pick(jnp.stack(of_topic, 1), tracker.topic),
+                pick(tracker.count, tracker.topic) > _COUNT_BANDS,
+                last.courtesy,
+                jnp.stack(general),
+            ]
+        ),
+    )
+    return features, mask
+
+
+def observe(world: World, tracker: Tracker) -> Observation:
+    """The policy sees no value, so a table may change under it."""
+    features, mask = _see(world, tracker)
     return Observation(jnp.concatenate(features), mask)
 
 
 def dialogue_spec(world: World) -> Spec:
-    features = jax.eval_shape(_first_observation, world).features
-    return Spec(len(features), action_space(world), HORIZON)
+    sizes = Features(*map(len, jax.eval_shape(_first_features, world)))
+    return Spec(sum(sizes), action_space(world), HORIZON, dialogue_roles(world, sizes))
 
 
-def _first_observation(world: World) -> Observation:
-    return observe(world, blank_tracker(world))
+def _first_features(world: World) -> Features:
+    return _see(world, blank_tracker(world))[0]

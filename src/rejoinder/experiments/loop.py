@@ -19,9 +19,9 @@ from rejoinder.learn.compilation import compile_soon, program
 from rejoinder.learn.environment import Environment, Turns
 from rejoinder.learn.method import Material, Method, Metrics
 from rejoinder.learn.networks import Policy
+from rejoinder.learn.weights import load_tree, save_tree
 from rejoinder.runs.folder import CHECKPOINT, ESTIMATOR, POLICY, Run
 from rejoinder.runs.models import method_of
-from rejoinder.runs.weights import load_tree, save_tree
 
 CHECKS = 8
 BATCH = 1000

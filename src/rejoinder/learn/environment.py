@@ -12,6 +12,7 @@ import equinox as eqx
 from jaxtyping import Array, Bool, Float, Int, Shaped
 
 from rejoinder.learn.chance import Seed
+from rejoinder.learn.roles import Roles
 from rejoinder.learn.spaces import Space
 
 
@@ -48,6 +49,8 @@ class Spec(NamedTuple):
     space: Space
     horizon: int
     """The most turns of an episode. The environment itself times out there."""
+    roles: Roles | None = None
+    """How features and acts correspond across groups, for a learner that shares what it learns."""
 
 
 class Environment(eqx.Module):

@@ -42,6 +42,7 @@ class PPOSettings(CloningSettings):
     warm_up: int = Field(5, ge=0, description="Iterations before the policy first moves.")
     task_weight: float = Field(1.0, ge=0, description="Weight of the hand-made reward.")
     fault_weight: float = Field(0.0, ge=0, description="Cost of chatter and of acting on unconfirmed values.")
+    turn_cost: float = Field(0.0, ge=0, description="A fixed cost of every turn.")
     cloning_weight: float = Field(0.0, ge=0, description="Weight of a cloning term in the policy's loss.")
 
     @model_validator(mode="after")
@@ -51,7 +52,7 @@ class PPOSettings(CloningSettings):
         return self
 
 
-PURE = {"task_weight": 0.0, "fault_weight": 0.0, "cloning_weight": 0.0}
+PURE = {"task_weight": 0.0, "fault_weight": 0.0, "turn_cost": 0.0, "cloning_weight": 0.0}
 AS_PRINTED = PURE | {
     "reward": "airl",
     "loss": "means",
@@ -78,6 +79,7 @@ class AdversarialSettings(PPOSettings):
     )
     task_weight: float = Field(0.0, ge=0, description="Weight of the hand-made reward.")
     fault_weight: float = Field(1.0, ge=0, description="Cost of chatter and of acting on unconfirmed values.")
+    turn_cost: float = Field(0.0, ge=0, description="A fixed cost of every turn.")
     cloning_weight: float = Field(0.1, ge=0, description="Weight of a cloning term in the policy's loss.")
     reward: Literal["log", "airl", "constant"] = Field(
         "log", description="A turn earns log D, or f - log pi, or a constant cost with no estimator."

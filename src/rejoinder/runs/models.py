@@ -13,8 +13,8 @@ from rejoinder.learn.method import Method
 from rejoinder.learn.methods import make_method
 from rejoinder.learn.networks import Policy
 from rejoinder.learn.settings import AdversarialSettings
+from rejoinder.learn.weights import load_tree
 from rejoinder.runs.folder import ESTIMATOR, POLICY, Run
-from rejoinder.runs.weights import load_tree
 
 
 def method_of(run: Run) -> Method:

@@ -55,6 +55,8 @@ class Agenda(NamedTuple):
     """The system has named an entity."""
     awaits_offer: DomainMask
     awaits_booking: DomainMask
+    noisy: Bool[Array, ""]
+    """Knows that the line is bad, and so listens for what was missed."""
     choosy: Bool[Array, ""]
     """Has yet to turn an entity down."""
     stalls: Int[Array, ""]
@@ -66,6 +68,7 @@ class Urgent(NamedTuple):
     informs: FieldMask
     declines: DomainMask
     another: DomainMask
+    picks: DomainMask
 
 
 class AgendaUser(User):
@@ -95,13 +98,14 @@ class AgendaUser(User):
             said=no_fields,
             disputed=no_fields,
             heard_back=no_fields,
-            reminders=jnp.full_like(want, REMINDERS) * noisy,
+            reminders=jnp.full_like(want, REMINDERS),
             unanswered=goal.asks,
             early=habits.asks_early & one_of(goal.asks, seeds[3]),
             opened=no_domains,
             named=no_domains,
             awaits_offer=(goal.order != ABSENT) & (only_browsing | (habits.leaves_choice & has_choice)),
             awaits_booking=books,
+            noisy=noisy,
             choosy=habits.declines_entity,
             stalls=jnp.int32(0),
         )
@@ -117,8 +121,13 @@ class AgendaUser(User):
         agenda = _accept_results(world, goal, agenda, reply, fallbacks | agenda.disputed, another)
         agenda, reminders = _remind(world, agenda, reply)
         answers, declines = _answer_questions(world, goal, agenda, reply, seeds[0])
-        urgent = Urgent(agenda.disputed | relinked | fallbacks | reminders | answers, declines, another)
-        agenda, turn = _speak(world, goal, agenda, urgent, self._room(agenda, seeds[1]), seeds[2])
+        picks = _leave_choice(world, agenda, reply)
+        urgent = Urgent(
+            agenda.disputed | relinked | fallbacks | reminders | answers, declines, another, picks
+        )
+        only_reacts = (answers.any() & agenda.style.habits.answers_only) | picks.any()
+        room = jnp.where(only_reacts, 0, self._room(agenda, seeds[1]))
+        agenda, turn = _speak(world, goal, agenda, urgent, room, seeds[2])
 
         progress = _open_items(agenda) < _open_items(state)
         progress |= (fallbacks | reminders | (state.disputed & ~agenda.disputed)).any() | another.any()
@@ -157,8 +166,8 @@ def _check_values(world: World, agenda: Agenda, reply: SystemTurn) -> Agenda:
     told, echoed = reply.values != NONE, reply.echoes != UNSET
     wrong = (told & ~world.meets(reply.values, agenda.want)) | (echoed & (reply.echoes != agenda.want))
     stated = told | echoed
-    # What the system volunteers, or says of a slot that the user is indifferent to, is corrected once.
-    disputed = jnp.where(stated, wrong, agenda.disputed & (agenda.want > UNSET) & (agenda.reminders > 0))
+    # On a clear line, saying it once is enough.
+    disputed = jnp.where(stated, wrong, agenda.disputed & (agenda.want > UNSET) & agenda.noisy)
     return agenda._replace(disputed=disputed, heard_back=jnp.where(stated, ~wrong, agenda.heard_back))
 
 
@@ -215,7 +224,7 @@ def _remind(world: World, agenda: Agenda, reply: SystemTurn) -> tuple[Agenda, Fi
     reads_back = world.any_in_domain(given & agenda.heard_back)
     speaks = world.any_in_domain(reply.values != NONE) | reply.acts.book
     left_out = given & ~agenda.heard_back & ~agenda.disputed & world.spread(reads_back & speaks)
-    left_out &= agenda.reminders > 0
+    left_out &= agenda.noisy & (agenda.reminders > 0)
     return agenda._replace(reminders=agenda.reminders - left_out), left_out
 
 
@@ -229,6 +238,12 @@ def _answer_questions(
     declines = wants_none & (presumes | (reply.acts.offer_booking & habits.declines_booking))
     asked = reply.acts.request & world.spread(unfinished) & ~(world.detail & world.spread(wants_none))
     return jnp.where(habits.answers_partly, one_of(asked, seed), asked), declines
+
+
+def _leave_choice(world: World, agenda: Agenda, reply: SystemTurn) -> DomainMask:
+    """Told how many entities there are, with none named and nothing asked, some users say: you pick."""
+    leads_on = agenda.named | world.any_in_domain(reply.acts.request)
+    return agenda.style.habits.leaves_choice & reply.acts.count & ~leads_on & _unfinished(world, agenda)
 
 
 def _speak(
@@ -274,7 +289,7 @@ def _speak(
         refers=refers,
         requests=requests,
         opens=opens,
-        picks=picks,
+        picks=picks | urgent.picks,
         another=urgent.another,
         declines=urgent.declines,
         books=books,

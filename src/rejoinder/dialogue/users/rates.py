@@ -57,6 +57,9 @@ def _occasions(task: Task, dialogue: Dialogue) -> Iterator[tuple[str, bool]]:
         if any(text for _, _, text in turns):
             yield "refers_back", any(_refers_back(task, text) for _, _, text in turns)
     for acts, asked, _ in turns:
+        answers = [act[2] in {question[2] for question in asked} for act in acts]
+        if any(answers):
+            yield "answers_only", all(answers)
         if len(asked) > 1:
             yield "answers_partly", len({act[2] for act in asked} & {act[2] for act in acts}) == 1
     for domain in dict.fromkeys(visits):

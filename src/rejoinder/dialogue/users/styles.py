@@ -23,13 +23,15 @@ class Habits(NamedTuple):
     """Starts on the next domain without waiting for the answer."""
     answers_partly: Any
     """Answers only one of several questions."""
+    answers_only: Any
+    """Says nothing else in a turn that answers a question."""
     repeats: Any
     declines_booking: Any
     """Says no to an offer to book, where others ignore it."""
     declines_entity: Any
     """Turns down the first entity on offer."""
     leaves_choice: Any
-    """Asks the system to pick an entity."""
+    """Asks the system to pick an entity, at the latest on hearing that there are several."""
     changes_mind: Any
     refers_back: Any
     """Says "the same day" or "the hotel"."""

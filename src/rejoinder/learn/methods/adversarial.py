@@ -37,9 +37,10 @@ class Adversarial(PPO):
             state, metrics = self.train_estimator(state, demonstrations_of(material), turns, seed)
             f, _ = state.estimator.judge(settings, turns)
             learned = log_reward(f, settings) if settings.reward == "log" else f - turns.log_prob
+        reward = learned + added
         if settings.absorbing:
-            learned = charge_endings(learned, turns, material.env.spec.horizon)
-        return state, learned + added, metrics
+            reward = charge_endings(reward, turns, material.env.spec.horizon)
+        return state, reward, metrics
 
     def train_estimator(
         self, state: PPOState, shown: Turns, played: Turns, seed: chance.Seed

@@ -80,7 +80,8 @@ class PPO(Method):
     ) -> tuple[PPOState, Series, Metrics]:
         """What each turn earns. A subclass may learn here."""
         settings, outcome = self.settings, turns.outcome
-        return state, settings.task_weight * outcome.reward - settings.fault_weight * outcome.fault, {}
+        costs = settings.fault_weight * outcome.fault + settings.turn_cost
+        return state, settings.task_weight * outcome.reward - costs, {}
 
     def improve(
         self,
