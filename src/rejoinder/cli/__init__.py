@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from rejoinder.cli import dialogue, story, study
+from rejoinder.cli import dialogue, story, study, task
 from rejoinder.errors import RejoinderError
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
 )
 app.add_typer(dialogue.app)
 app.add_typer(study.app)
+app.add_typer(task.app)
 app.add_typer(story.app, name="story")
 
 

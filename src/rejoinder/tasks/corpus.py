@@ -1,4 +1,4 @@
-"""Logged dialogues, and their JSON Lines format. See docs/tasks.md."""
+"""Logged dialogues, and the exact form in which a run stores them. logs.py reads what people write."""
 
 import gzip
 import zlib

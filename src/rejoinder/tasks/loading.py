@@ -1,31 +1,52 @@
 """Find a task by name or path, and store one so that it needs no other file."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from rejoinder.errors import RejoinderError, validated
 from rejoinder.files import digest, read_json, read_toml, write_json
+from rejoinder.tasks.bounds import read_bounds
 from rejoinder.tasks.corpus import read_dialogues, write_dialogues
+from rejoinder.tasks.logs import Logs, read_logs
 from rejoinder.tasks.multiwoz import load_multiwoz
-from rejoinder.tasks.schema import TaskSchema
-from rejoinder.tasks.tables import Table, read_table
+from rejoinder.tasks.problems import MOST_DOMAINS, Problems, small_file
+from rejoinder.tasks.remarks import remarks
+from rejoinder.tasks.schema import TaskSchema, parse_schema
+from rejoinder.tasks.strangers import drop_strangers
+from rejoinder.tasks.tables import WORKBOOKS, Table, read_table
 from rejoinder.tasks.task import Task
+from rejoinder.tasks.unified import load_unified
+from rejoinder.tasks.values import is_dont_care
 
 TOWN = Path(__file__).with_name("builtin") / "town"
 _STORED, _STORED_DIALOGUES = "task.json", "dialogues.jsonl.gz"
 
 
 def load_task(task: str | Path = "town", data: str | Path | None = None) -> Task:
-    """`task` is "town", "multiwoz" (read from `data`, or downloaded), or a task file or its folder."""
+    """`task` is "town", "multiwoz", a task file or its folder, or a data set in ConvLab-3's unified format.
+
+    `data` is the folder of MultiWOZ, which is otherwise downloaded, or of a unified data set's tables.
+    """
     if task == "multiwoz":
         return load_multiwoz(None if data is None else Path(data))
-    if data is not None:
+    path = _task_file(TOWN if task == "town" else Path(task))
+    if path.suffix.lower() in (".zip", ".json"):
+        loaded = load_unified(path, None if data is None else Path(data))
+    elif data is not None:
         raise RejoinderError("--data is the folder of MultiWOZ. Add --task multiwoz, or leave it out.")
-    return _read_task_file(_task_file(TOWN if task == "town" else Path(task)))
+    else:
+        loaded = _read_task_file(path)
+    loaded.notes += remarks(loaded)
+    return loaded
 
 
 def store_task(task: Task, folder: Path) -> None:
     tables = {domain.name: domain.table.columns for domain in task.domains if domain.has_table}
-    write_json(folder / _STORED, {"schema": task.schema.model_dump(exclude_defaults=True), "tables": tables})
+    decimals = {domain.name: domain.table.decimal for domain in task.domains if domain.table.decimal}
+    schema = task.schema.model_dump(exclude_defaults=True)
+    write_json(
+        folder / _STORED, {"schema": schema, "tables": tables} | ({"decimals": decimals} if decimals else {})
+    )
     write_dialogues(folder / _STORED_DIALOGUES, task.dialogues)
 
 
@@ -36,7 +57,11 @@ def restore_task(folder: Path, with_dialogues: bool = True) -> Task:
     try:
         schema = validated(TaskSchema, stored["schema"], path)
         tables = {
-            name: Table({slot: stored["tables"][name][slot] for slot in domain.columns}, str(path))
+            name: Table(
+                {slot: stored["tables"][name][slot] for slot in domain.columns},
+                str(path),
+                decimal=stored.get("decimals", {}).get(name),
+            )
             for name, domain in schema.domains.items()
             if domain.table
         }
@@ -46,20 +71,58 @@ def restore_task(folder: Path, with_dialogues: bool = True) -> Task:
 
 
 def _task_file(path: Path) -> Path:
-    if path.is_file():
-        return path
-    if not path.is_dir():
+    if path.is_dir():
+        found = sorted(file for file in path.iterdir() if file.suffix.lower() == ".toml")
+        found = [file for file in found if file.stem == "task"] or found or list(path.glob("data.zip"))
+        if len(found) != 1:
+            remedy = "Name one." if found else f"Write one with `rejoinder task new {path}`."
+            raise RejoinderError(f"{path}: holds {len(found)} task files and no task.toml. {remedy}")
+        return found[0]
+    if not path.is_file():
         raise RejoinderError(f"{path}: no such task. Name town, multiwoz, or a task file or its folder.")
-    found = [path / "task.toml"] if (path / "task.toml").exists() else sorted(path.glob("*.toml"))
-    if len(found) != 1:
-        raise RejoinderError(f"{path}: holds {len(found)} .toml files and no task.toml. Name the task file.")
-    return found[0]
+    if path.suffix.lower() in (".csv", ".tsv", *WORKBOOKS):
+        raise RejoinderError(
+            f"{path}: a table, not a task. Write its task file with `rejoinder task new {path}`."
+        )
+    return path
 
 
 def _read_task_file(path: Path) -> Task:
-    schema = validated(TaskSchema, read_toml(path), path)
-    folder = path.parent
-    tables = {name: read_table(folder / d.table, d.columns) for name, d in schema.domains.items() if d.table}
-    dialogues = read_dialogues(folder / schema.dialogues) if schema.dialogues else []
+    """Reads on past each problem, so that the error lists them all."""
+    problems, folder = Problems(), path.parent
+    schema = parse_schema(read_toml(small_file(path, "task file")), path, problems)
+    tables, logs = {}, Logs([], [], [], "")
+    for name, part in list(schema.domains.items())[:MOST_DOMAINS]:
+        with problems.gather():
+            if part.table and part.columns:
+                tables[name] = read_table(folder / part.table, part.columns, problems)
+    with problems.gather():
+        if schema.dialogues:
+            logs = read_logs(folder / schema.dialogues, problems)
+            problems.extend(
+                f'{each} Add it to the task, or put ignore = ["{each.name}"] at the top of {path.name}.'
+                for each in drop_strangers(schema, logs)
+            )
+    if problems:  # or else the task itself reads the bounds
+        for name, table in tables.items():
+            with problems.gather():
+                read_bounds(table, schema.domains[name])
+        problems.raise_any()
     names = [path.name, schema.dialogues, *(domain.table for domain in schema.domains.values())]
-    return Task(schema, tables, dialogues, hashes={name: digest(folder / name) for name in names if name})
+    task = Task(
+        schema, tables, logs.dialogues, logs.notes, {name: digest(folder / name) for name in names if name}
+    )
+    Problems(_unreadable_bounds(task, logs)).raise_any()
+    return task
+
+
+def _unreadable_bounds(task: Task, logs: Logs) -> Iterator[str]:
+    for dialogue, place in zip(logs.dialogues, logs.places, strict=True):
+        for name, wish in dialogue.goal.items():
+            for slot, text in (*wish.search.items(), *wish.first.items()):
+                each = task.require(name, place).require(slot, place)
+                if each.ordered and each.vocabulary.code(text) is None and not is_dont_care(text):
+                    yield (
+                        f"{place}: the goal's {text!r} is no bound on {each.name}. Write it as 1200, "
+                        "4.5 or 09:05."
+                    )

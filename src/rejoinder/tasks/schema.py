@@ -1,40 +1,69 @@
 """The task file. See docs/tasks.md."""
 
-from typing import Literal, Self
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from rejoinder.errors import unknown
+from rejoinder.tasks.problems import MOST_DOMAINS, MOST_FIELDS, MOST_SLOTS, Problems
+from rejoinder.tasks.values import as_text, loose, plain
 
-OpenValues = Literal["text", "number", "time"]
+RESERVED_SLOTS = frozenset({"", "none", "choice", "ref", "reference", "notbook"})
+"""Acts give these a meaning of their own."""
+GENERAL = "general"
+"""The domain of greetings and thanks."""
+
+
+def _text(value: Any) -> Any:
+    """TOML's own numbers, Booleans and times count as text."""
+    if isinstance(value, list | dict):
+        return value
+    return as_text(value.strftime("%H:%M") if hasattr(value, "hour") and not hasattr(value, "day") else value)
+
+
+def _keyword(value: Any) -> Any:
+    return plain(value.replace("_", " ").replace("-", " ")) if isinstance(value, str) else value
+
+
+Text = Annotated[str, BeforeValidator(_text)]
+Texts = Annotated[list[Text], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+Comparison = Annotated[Literal["equal", "at least", "at most"], BeforeValidator(_keyword)]
+OpenValues = Annotated[Literal["text", "number", "time"], BeforeValidator(_keyword)]
+_FORMS = {
+    "book": 'give a list of values, or one of "text", "number" and "time".',
+    "differ": 'give pairs of slots, such as [["from", "to"]].',
+}
 
 
 class DomainSchema(BaseModel):
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, str_strip_whitespace=True)
+    model_config = ConfigDict(extra="forbid")
 
     table: str | None = None
     """A CSV or JSON file beside the task file; a row is an entity."""
-    search: list[str] = []
+    search: Texts = []
     """Columns that users choose by."""
-    request: list[str] = []
+    request: Texts = []
     """Columns that users ask about."""
-    label: str | None = None
+    label: Text | None = None
     """The column that names an entity. By default `name`, or else the first that only `request` lists."""
-    compare: dict[str, Literal["equal", "at least", "at most"]] = {}
-    book: dict[str, list[str] | OpenValues] = {}
+    compare: dict[Text, Comparison] = {}
+    decimal: Literal[".", ","] | None = None
+    """The table's decimal mark, for numbers such as 1,234 that can be read in two ways."""
+    book: dict[Text, list[Text] | OpenValues] = {}
     """The details of a booking, each with the values on offer or with a kind of open value."""
-    answers: dict[str, list[str]] = {}
+    answers: dict[Text, Texts] = {}
     """In place of a table: what the booking desk may answer once it has the details."""
-    aliases: dict[str, list[str]] = {}
+    aliases: dict[Text, Texts] = {}
     """Other names for slots."""
-    wire: dict[str, str] = {}
+    wire: dict[Text, Text] = {}
     """Names that slots have in acts, where they differ from the columns'."""
     booked_intent: Literal["Book", "OfferBooked"] = "Book"
-    takes: dict[str, list[str]] = {}
+    takes: dict[Text, Texts] = {}
     """Booking details whose value may be an entity of one of these other domains."""
-    differ: list[tuple[str, str]] = []
+    differ: list[tuple[Text, Text]] = []
     """Pairs of slots that never have the same value in a goal."""
-    after: dict[str, str] = {}
+    after: dict[Text, Text] = {}
     """Times that fall after another time of the same row, past midnight if need be."""
 
     @property
@@ -55,52 +84,178 @@ class DomainSchema(BaseModel):
         only_requested = [slot for slot in self.request if slot not in self.search]
         return self.label or [*called_name, *only_requested, *self.columns][0]
 
+    @property
+    def names(self) -> dict[str, str]:
+        """The slot that each name means, by its `loose` form. A detail is also known as "book day"."""
+        prefixed = {loose(f"book {slot}"): slot for slot in self.book}
+        return prefixed | {loose(name): slot for slot, name in self._spellings()}
+
+    def _spellings(self) -> Iterator[tuple[str, str]]:
+        for slot in self.slots:
+            yield from (
+                (slot, name) for name in (*self.aliases.get(slot, []), self.wire.get(slot, slot), slot)
+            )
+
     @model_validator(mode="after")
-    def _is_consistent(self) -> Self:
-        if (self.table is None) == (not self.answers):
-            raise ValueError("give either `table`, or `answers` for a domain without one.")
-        if self.table is None and (self.search or self.label or not self.book):
-            raise ValueError("a domain without a table takes its details under `book`, and has no `search`.")
-        if self.table is None and (lacking := set(self.request) - set(self.answers)):
-            raise ValueError(f"request: `answers` has nothing for {sorted(lacking)}.")
-        if self.table is not None and not self.search:
-            raise ValueError("list at least one column under `search`.")
-        if both := set(self.book) & set(self.columns):
-            raise ValueError(f"{sorted(both)} cannot be both a column and a booking detail. Rename one.")
-        for slot, values in (self.book | self.answers).items():
-            if not values:
-                raise ValueError(f"{slot} has no values. List some.")
-        for key, names, allowed in (
-            ("compare", self.compare, self.search),
-            ("aliases", self.aliases, self.slots),
-            ("wire", self.wire, self.slots),
-            ("takes", self.takes, self.book),
-            ("differ", [slot for pair in self.differ for slot in pair], self.slots),
-            ("after", [*self.after, *self.after.values()], self.slots),
-        ):
-            for name in names:
-                if name not in allowed:
-                    raise ValueError(f"{key}: {unknown('slot', name, allowed)}")
+    def _spell_each_slot_one_way(self) -> Self:
+        """A slot may be named in any letter case; its first spelling stands."""
+        first = {loose(slot): slot for slot in reversed(self.slots)}
+
+        def spelled(slot: str) -> str:
+            return first.get(loose(slot), slot)
+
+        self.search, self.request = (
+            list(dict.fromkeys(map(spelled, s))) for s in (self.search, self.request)
+        )
+        self.label = self.label and spelled(self.label)
+        self.differ = [(spelled(one), spelled(other)) for one, other in self.differ]
+        self.after = {spelled(later): spelled(earlier) for later, earlier in self.after.items()}
+        for key in ("compare", "aliases", "wire", "takes"):
+            setattr(self, key, {spelled(slot): value for slot, value in getattr(self, key).items()})
         return self
+
+    def mistakes(self) -> Iterator[str]:
+        if len(self.slots) > MOST_SLOTS:
+            yield (
+                f"{len(self.slots)} slots, and a domain may have {MOST_SLOTS}. "
+                "List only those that users need."
+            )
+            return
+        yield from self._missing_parts()
+        yield from self._collisions()
+        for key, names, kind, allowed in (
+            ("compare", self.compare, "searched column", self.search),
+            ("aliases", self.aliases, "slot", self.slots),
+            ("wire", self.wire, "slot", self.slots),
+            ("takes", self.takes, "booking detail", self.book),
+            ("differ", [slot for pair in self.differ for slot in pair], "slot", self.slots),
+            ("after", [*self.after, *self.after.values()], "slot", self.slots),
+        ):
+            yield from (f"{key}: {unknown(kind, name, allowed)}" for name in names if name not in allowed)
+        ordered = {slot for slot, how in self.compare.items() if how != "equal"}
+        for pair in self.differ:
+            if pair[0] == pair[1] or ordered.intersection(pair):
+                yield (
+                    f"differ: {list(pair)} must be two slots that are compared for equality. Remove the pair."
+                )
+        if self.columns and self.label_slot in ordered:
+            yield (
+                f"{self.label_slot!r} is a bound, so it cannot name the entities. "
+                "Set `label` to a column that does."
+            )
+
+    def _missing_parts(self) -> Iterator[str]:
+        if (self.table is None) == (not self.answers):
+            yield "give either `table`, or `answers` for a domain without one."
+        elif self.table is None:
+            if self.search or self.label or not self.book:
+                yield (
+                    "a domain without a table takes its details under `book`, and has no `search` or `label`."
+                )
+            for slot in (slot for slot in self.request if slot not in self.answers):
+                yield f"request: `answers` has nothing for {slot!r}. Add some."
+        elif not self.search:
+            yield "list at least one column under `search`."
+        for slot, values in (self.book | self.answers).items():
+            if not values or not all(values):
+                yield f"{slot!r} has no values, or an empty one. List some."
+
+    def _collisions(self) -> Iterator[str]:
+        for slot in self.book.keys() & self.columns:
+            yield f"{slot!r} cannot be both a column and a booking detail. Rename the detail."
+        meaning: dict[str, str] = {}
+        for slot, name in self._spellings():
+            if meaning.setdefault(loose(name), slot) != slot:
+                yield f"{name!r} would mean both {meaning[loose(name)]!r} and {slot!r}. Rename one."
+        for slot in self.slots:
+            if loose(self.wire.get(slot, slot)) in RESERVED_SLOTS:
+                yield (
+                    f'acts keep the name {slot!r} for themselves. Add wire = {{ "{slot}" = "another name" }}.'
+                )
 
 
 class TaskSchema(BaseModel):
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, str_strip_whitespace=True)
+    model_config = ConfigDict(extra="forbid")
 
-    name: str = Field(min_length=1)
+    name: Text = Field(min_length=1, max_length=100)
     dialogues: str | None = None
-    """Logged dialogues, as JSON lines."""
-    synonyms: dict[str, list[str]] = {}
+    """Logged dialogues: JSON lines, or ConvLab-3's unified format."""
+    ignore: Texts = []
+    """Domains and slots that the logs have and the task leaves out."""
+    synonyms: dict[Text, Texts] = {}
     """Other names for values."""
     phrases: dict[str, str] = {}
     """Templates that replace the default phrasing."""
-    domains: dict[str, DomainSchema] = Field(min_length=1)
+    domains: dict[Text, DomainSchema]
+
+    def mistakes(self) -> Iterator[str]:
+        """What no key shows alone."""
+        if not 1 <= len(self.domains) <= MOST_DOMAINS:
+            yield f"{len(self.domains)} domains. A task has 1 to {MOST_DOMAINS}, each under [domains.NAME]."
+        if (fields := sum(len(domain.slots) for domain in self.domains.values())) > MOST_FIELDS:
+            yield (
+                f"{fields} slots in all, and a task may have {MOST_FIELDS}. List only those that users need."
+            )
+        if set(self.name) & set("/\\"):
+            yield "name: it becomes part of a folder's name. Take the slashes out."
+        with_tables = [name for name, domain in self.domains.items() if domain.table]
+        first: dict[str, str] = {}
+        for name, domain in self.domains.items():
+            if loose(name) in ("", GENERAL):
+                yield f"domains.{name}: acts keep this name for greetings. Rename the domain."
+            if first.setdefault(loose(name), name) != name:
+                yield f"domains.{name}: acts cannot tell it from {first[loose(name)]!r}. Rename one."
+            yield from (f"domains.{name}: {mistake}" for mistake in domain.mistakes())
+            others = [other for other in with_tables if other != name]
+            for other in {other for others in domain.takes.values() for other in others}.difference(others):
+                yield f"domains.{name}: takes: {unknown('domain', other, others)}"
 
     @model_validator(mode="after")
-    def _links_are_known(self) -> Self:
-        with_tables = [name for name, domain in self.domains.items() if domain.table]
-        for name, domain in self.domains.items():
-            for other in (other for others in domain.takes.values() for other in others):
-                if other not in with_tables:
-                    raise ValueError(f"domains.{name}.takes: {unknown('domain', other, with_tables)}")
+    def _spell_each_domain_one_way(self) -> Self:
+        spelled = {loose(name): name for name in self.domains}
+        for domain in self.domains.values():
+            for others in domain.takes.values():
+                others[:] = [spelled.get(loose(other), other) for other in others]
         return self
+
+
+Model = TypeVar("Model", DomainSchema, TaskSchema)
+
+
+def parse_schema(data: dict[str, Any], place: object, problems: Problems) -> TaskSchema:
+    """As much of a task file as makes sense. What does not is added to `problems`."""
+    domains = data.get("domains", {})
+    if not isinstance(domains, dict) or not all(isinstance(part, dict) for part in domains.values()):
+        problems.append(f"{place}: domains: give each domain a section of its own, [domains.NAME].")
+        domains = {}
+    parts = {
+        n: _sound_part(DomainSchema, part, {}, f"{place}: domains.{n}", problems)
+        for n, part in domains.items()
+    }
+    schema = _sound_part(TaskSchema, data | {"domains": parts}, {"name": "task"}, str(place), problems)
+    problems.extend(f"{place}: {mistake}" for mistake in schema.mistakes())
+    return schema
+
+
+def _sound_part(
+    model: type[Model], data: dict[str, Any], stand_ins: dict[str, Any], place: str, problems: Problems
+) -> Model:
+    """`model` from the keys of `data` that are in order."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        mistakes = error.errors()
+    problems.extend(f"{place}: {_worded(mistake, model.model_fields)}" for mistake in mistakes)
+    faulty = {mistake["loc"][0] for mistake in mistakes}
+    return model.model_validate(stand_ins | {key: value for key, value in data.items() if key not in faulty})
+
+
+def _worded(mistake: Any, keys: Iterable[str]) -> str:
+    key = mistake["loc"][0]
+    if mistake["type"] == "extra_forbidden":
+        if key in TaskSchema.model_fields:
+            return f"{key} belongs at the top of the file, above the first [section]. Move it."
+        return unknown("key", key, keys)
+    if mistake["type"] == "missing" and len(mistake["loc"]) == 1:
+        return f'{key} is missing. Add {key} = "..." at the top of the file.'
+    return f"{'.'.join(map(str, mistake['loc'][:2]))}: {_FORMS.get(key, mistake['msg'] + '.')}"

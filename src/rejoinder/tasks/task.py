@@ -8,14 +8,16 @@ import numpy as np
 
 from rejoinder.errors import RejoinderError, unknown
 from rejoinder.tasks import index, values
+from rejoinder.tasks.bounds import read_bounds
 from rejoinder.tasks.corpus import Dialogue, Split
+from rejoinder.tasks.problems import MOST_ROWS, Problems
 from rejoinder.tasks.schema import DomainSchema, TaskSchema
 from rejoinder.tasks.tables import Table
 from rejoinder.tasks.values import DAY, UNSET, Names, Scale, loose
 
-_QUARTER_HOURS = range(0, DAY, 15)
+_QUARTER_HOURS = [values.clock_text(minutes) for minutes in range(0, DAY, 15)]
 _OPEN_EXAMPLES = {
-    "time": [f"{minutes // 60:02}:{minutes % 60:02}" for minutes in _QUARTER_HOURS[32:88]],
+    "time": _QUARTER_HOURS[32:88],
     "number": [str(number) for number in range(1, 9)],
     "text": ["alpha", "bravo", "charlie", "delta", "echo"],
 }
@@ -78,12 +80,7 @@ class Domain:
         self.searched = [self.fields[slot] for slot in self.schema.search]
         self.details = [self.fields[slot] for slot in self.schema.book]
         self.label = self.fields.get(self.schema.label_slot or "")
-        self._named = {
-            loose(name): self.fields[slot]
-            for names in (self.schema.aliases, {slot: [f.wire, slot] for slot, f in self.fields.items()})
-            for slot in names
-            for name in names[slot]
-        }
+        self._named = {name: self.fields[slot] for name, slot in self.schema.names.items()}
 
     @property
     def has_table(self) -> bool:
@@ -114,6 +111,11 @@ class Task:
         notes: Iterable[str] = (),
         hashes: Mapping[str, str] | None = None,
     ) -> None:
+        Problems(f"{schema.name}: {mistake}" for mistake in schema.mistakes()).raise_any()
+        if (rows := sum(table.rows for table in tables.values())) > MOST_ROWS:
+            raise RejoinderError(
+                f"{schema.name}: its tables have {rows:,} rows, and may have {MOST_ROWS:,}. Split the task."
+            )
         self.schema, self.name = schema, schema.name
         self.dialogues, self.notes, self.hashes = list(dialogues), list(notes), dict(hashes or {})
         self.domains = [
@@ -169,10 +171,12 @@ class Task:
         wished, practised = self._goal_values()
         shared: dict[str, Names] = {}
         kin = self._kinship()
-        for each in self.fields:
-            if each.ordered:
-                _code_bounds(each, wished[each])
-                continue
+        problems = Problems()
+        for domain in self.domains:
+            with problems.gather():
+                _code_bounds(domain, wished)
+        problems.raise_any()
+        for each in (each for each in self.fields if not each.ordered):
             each.vocabulary = names = shared.setdefault(kin[each], Names(self.schema.synonyms))
             if not each.detail:
                 codes = {t: UNSET if values.is_blank(t) else names.add(t) for t in dict.fromkeys(each.texts)}
@@ -236,30 +240,14 @@ def _answers_as_rows(schema: DomainSchema) -> Table:
     return Table(columns, "answers")
 
 
-def _code_bounds(column: Field, wished: list[str]) -> None:
-    """Code a column of numbers or clock times on a scale that also holds the bounds that users name."""
-    schema, table = column.domain.schema, column.domain.table
-    is_time = any(map(values.looks_like_time, set(column.texts)))
-    amounts = _amounts(table, column.slot, is_time)
-    if earlier := schema.after.get(column.slot):
-        amounts += DAY * (amounts < _amounts(table, earlier, is_time))
-    parse = values.parse_time if is_time else values.parse_number
-    named = [amount for amount in map(parse, wished) if amount is not None]
-    steps = [*amounts[~np.isnan(amounts)].tolist(), *named, *(_QUARTER_HOURS if is_time else [])]
-    column.vocabulary = scale = Scale(steps, is_time, schema.compare[column.slot] == "at most")
-    column.cells = np.array([UNSET if a != a else scale.place(a) for a in amounts.tolist()], np.int32)
-    round_steps = [scale.place(minutes) for minutes in _QUARTER_HOURS] if is_time else column.cells
-    column.choices = np.setdiff1d(round_steps, [UNSET]).astype(np.int32)
-
-
-def _amounts(table: Table, slot: str, is_time: bool) -> np.ndarray:
-    """A column as numbers, with NaN for the unknown."""
-    texts, parse = table.columns[slot], values.parse_time if is_time else values.parse_number
-    amounts = {text: np.nan if values.is_blank(text) else parse(text) for text in set(texts)}
-    for row, text in enumerate(texts):
-        if amounts[text] is None:
-            raise RejoinderError(
-                f"{table.place}, row {row + 1}: {slot} is {text!r}, which is not "
-                f"{'a clock time' if is_time else 'a number'}. Mend it, or leave the cell blank."
-            )
-    return np.array([amounts[text] for text in texts], float)
+def _code_bounds(domain: Domain, wished: Mapping[Field, list[str]]) -> None:
+    """Code each column of numbers or clock times on a scale that also holds the bounds that users name."""
+    for slot, (amounts, is_time, decimal) in read_bounds(domain.table, domain.schema).items():
+        column, round_times = domain.fields[slot], _QUARTER_HOURS * is_time
+        known = {amount for amount in amounts if amount is not None}
+        at_most = domain.schema.compare[slot] == "at most"
+        column.vocabulary = scale = Scale(known, is_time, at_most, decimal, wished[column] + round_times)
+        codes = {None: UNSET} | {amount: scale.place(amount) for amount in known}
+        column.cells = np.array([codes[amount] for amount in amounts], np.int32)
+        steps = np.array([scale.code(text) for text in round_times]) if is_time else column.cells
+        column.choices = np.setdiff1d(steps, [UNSET]).astype(np.int32)

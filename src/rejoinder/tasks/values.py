@@ -15,9 +15,22 @@ _DONT_CARE = frozenset(
     "dontcare donotcare doesntcare doesntmatter doesnotmatter dontmind idontcare idontmind "  # noqa: SIM905
     "any anything anywhere anytime either whatever whichever nopreference".split()
 )
-_BLANK = frozenset({"", "?", "-", "n/a", "unknown"})
-_TIME = re.compile(r"(\d{1,2})(?:[:.h](\d\d)(?::\d\d)?)? ?(?:([ap])\.? ?m\.?)?")
-_NUMBER = re.compile(r"[^\d\s+-]{0,3} ?([+-]?\d+(?:\.\d+)?) ?\D*")
+_BLANK = frozenset({"", "?", "-", "\u2013", "\u2014", "n/a", "#n/a", "unknown"})
+_CONTROL = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f\u200b\ufeff\ud800-\udfff]")
+_TIME = re.compile(r"(\d{1,2})(?:[:.h](\d\d)(?::\d\d)?)? ?(?:([ap])\.? ?m\.?|h|uhr|o'clock)?")
+_NUMBER = re.compile(
+    r"(?P<sign>-?)(?P<before>[^\W\d]{1,3}\.?|[a-z]{0,2}[$¢-¥\u20a0-\u20bf])? ?(?P<late_sign>[+-]?)"
+    r"(?P<digits>\d(?:[\d.,' ]{0,40}\d)?|[.,]\d{1,20})(?P<power>e[+-]?\d\d?)?"
+    r" ?(?P<times>(?:k|thousand|million)\b)? ?(?P<after>\D*(?:(?<=m|t)[23])?)"
+)
+_TIMES = {"k": 3, "thousand": 3, "million": 6}
+_DIGITS = {
+    mark: re.compile(rf"(\d*|[1-9]\d{{0,2}}(?:[{other}' ]\d\d\d?)*[{other}' ]\d{{3}})(?:[{mark}](\d+))?")
+    for mark, other in (".,", ",.")
+}
+"""For each decimal mark, a number's whole part, which may be grouped, and its fraction."""
+_NEAR = 10
+"""A bound within this factor of a column's numbers is one that a person might name."""
 
 
 def is_blank(text: str) -> bool:
@@ -33,6 +46,24 @@ def plain(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
+def as_text(value: str | float | bool | None) -> str:
+    """A cell or a logged value as text: as it was written, less stray spaces and control characters."""
+    if isinstance(value, str):
+        if not value.isprintable():
+            value = _CONTROL.sub("", value)
+        return unicodedata.normalize("NFC", " ".join(value.split()))
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if value is None or value != value:
+        return ""
+    return f"{value:.15g}" if isinstance(value, float) else str(value)
+
+
+def spaced(name: str) -> str:
+    """leaveAt as "leave at"."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
+
+
 @lru_cache(maxsize=4096)
 def loose(text: str) -> str:
     """`plain`, and also without Latin accents, punctuation, spaces or a leading "the"."""
@@ -41,8 +72,8 @@ def loose(text: str) -> str:
 
 
 def parse_time(text: str) -> int | None:
-    """Minutes since midnight, from 9:05, 09:05, 9.05, 24:08 or 5:45 pm."""
-    found = _TIME.fullmatch(plain(text))
+    """Minutes since midnight, from 9:05, 09:05, 9.05, 9h05, 24:08, 5:45 pm or noon."""
+    found = _TIME.fullmatch(plain(text).replace("noon", "12:00"))
     if not found:
         return None
     hour, minute, half = int(found[1]), int(found[2] or 0), found[3]
@@ -51,14 +82,51 @@ def parse_time(text: str) -> int | None:
     return 60 * (hour % 12 + 12 * (half == "p") if half else hour) + minute
 
 
-def parse_number(text: str) -> float | None:
-    """The number in 40, 4.50, 4,50, $40 or 40 pounds."""
-    found = _NUMBER.fullmatch(plain(text).replace(",", "."))
-    return float(found[1]) if found else None
+def clock_text(minutes: int) -> str:
+    return f"{minutes // 60:02}:{minutes % 60:02}"
+
+
+def readings(text: str) -> dict[str, float]:
+    """The number that `text` is under each decimal mark that fits it. 1,234 has two, and they differ."""
+    found, numbers = _number_parts(text), {}
+    for mark, pattern in _DIGITS.items():
+        if found and (digits := pattern.fullmatch(found["digits"])):
+            whole = re.sub(r"\D", "", digits[1])
+            power = int((found["power"] or "e0")[1:]) + _TIMES.get(found["times"], 0)
+            sign = found["sign"] or found["late_sign"]
+            numbers[mark] = float(f"{sign}0{whole}.{digits[2] or 0}e{power}")
+    return numbers
+
+
+def parse_number(text: str, decimal: str | None = None) -> float | None:
+    """The number in 40, 4.50, 4,50, 1 234,5, $40, 2k or 40 pounds. 1,234 needs its `decimal` mark."""
+    return choose(readings(text), decimal)
+
+
+def choose(numbers: Mapping[str, float], decimal: str | None) -> float | None:
+    """Of a text's `readings`, the only one, or else the one under the mark `decimal`."""
+    distinct = set(numbers.values())
+    return distinct.pop() if len(distinct) == 1 else numbers.get(decimal or "")
+
+
+def unit_of(text: str) -> str:
+    """What stands beside a number, such as a currency sign; the same for "1 night" and "2 nights"."""
+    found = _number_parts(text)
+    return loose((found["before"] or "") + found["after"]).removesuffix("s") if found else ""
+
+
+def number_text(number: float) -> str:
+    """A number in a form that can be read in one way only: 1.234 becomes 1.2340."""
+    text = f"{number:.15g}"
+    return text + "0" * (len(set(readings(text).values())) > 1)
+
+
+def _number_parts(text: str) -> re.Match[str] | None:
+    return _NUMBER.fullmatch(plain(text).replace("\u2212", "-").replace("\u2019", "'"))
 
 
 def looks_like_time(text: str) -> bool:
-    return (":" in text or text.rstrip(". ").casefold().endswith("m")) and parse_time(text) is not None
+    return bool(re.search(r":|\dh\d|[mM][. ]*$", text)) and parse_time(text) is not None
 
 
 def key_of(text: str) -> str:
@@ -114,22 +182,42 @@ class Names:
 class Scale:
     """The values of a slot that is a bound, ordered so that a cell meets a bound if its code is no lower."""
 
-    def __init__(self, amounts: Iterable[float], is_time: bool, at_most: bool) -> None:
-        self.is_time, self.at_most = is_time, at_most
+    def __init__(
+        self,
+        amounts: Iterable[float],
+        is_time: bool,
+        at_most: bool,
+        decimal: str | None = None,
+        bounds: Iterable[str] = (),
+    ) -> None:
+        """`amounts` are a column's, written with the mark `decimal`. `bounds` get steps of their own."""
+        self.is_time, self.at_most, self._decimal = is_time, at_most, decimal
         self._sign = -1 if at_most else 1
-        self._steps = sorted({self._sign * amount for amount in amounts})
+        held = set(amounts)
+        sizes = [abs(amount) for amount in held if amount]
+        self._plausible = min(sizes, default=0) / _NEAR, max(sizes, default=0) * _NEAR
+        held.update(amount for amount in map(self.amount, bounds) if amount is not None)
+        self._steps = sorted(self._sign * amount for amount in held)
 
     def __len__(self) -> int:
         return len(self._steps)
+
+    def amount(self, text: str) -> float | None:
+        """What a bound means. The size of the column's numbers settles 1,200, or else its decimal mark."""
+        if self.is_time:
+            return parse_time(text)
+        least, most = self._plausible
+        near = {number for number in readings(text).values() if least <= abs(number) <= most}
+        return near.pop() if len(near) == 1 else parse_number(text, self._decimal)
 
     def place(self, amount: float) -> int:
         """The code of the nearest step that admits the same cells as `amount`, which no row need hold."""
         return bisect_left(self._steps, self._sign * amount) + 1
 
     def code(self, text: str) -> int | None:
-        amount = parse_time(text) if self.is_time else parse_number(text)
+        amount = self.amount(text)
         return None if amount is None else self.place(amount)
 
     def text(self, code: int) -> str:
         amount = self._sign * self._steps[code - 1]
-        return f"{int(amount // 60):02}:{int(amount % 60):02}" if self.is_time else f"{amount:.12g}"
+        return clock_text(int(amount)) if self.is_time else number_text(amount)

@@ -1,0 +1,58 @@
+"""What was read of a task, and everything that is wrong with it."""
+
+from collections import Counter
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from rejoinder.tasks.loading import load_task
+from rejoinder.tasks.problems import Problems
+from rejoinder.tasks.task import Field, Task
+from rejoinder.tasks.values import UNSET, Scale
+
+_EXAMPLES = 4
+
+
+def check_task(task: str | PathLike[str], data: str | Path | None = None) -> dict[str, Any]:
+    """Load a task as training would. `problems` is empty if it can be trained; see docs/tasks.md."""
+    problems = Problems()
+    with problems.gather():
+        return {"problems": [], **describe(load_task(task if isinstance(task, str) else Path(task), data))}
+    return {"problems": list(dict.fromkeys(problems))}
+
+
+def describe(task: Task) -> dict[str, Any]:
+    return {
+        "name": task.name,
+        "domains": {
+            domain.name: {
+                "table": domain.schema.table,
+                "rows": domain.table.rows if domain.has_table else 0,
+                "slots": {slot: _describe_slot(each) for slot, each in domain.fields.items()},
+            }
+            for domain in task.domains
+        },
+        "dialogues": dict(Counter(dialogue.split for dialogue in task.dialogues)),
+        "goals": sum(bool(dialogue.goal) for dialogue in task.dialogues),
+        "notes": task.notes,
+    }
+
+
+def _describe_slot(each: Field) -> dict[str, Any]:
+    schema, vocabulary = each.domain.schema, each.vocabulary
+    roles = {
+        "label": each is each.domain.label,
+        "search": each.searched,
+        "request": each.slot in (schema.request or schema.answers),
+        "book": each.detail,
+    }
+    codes = [code for code in dict.fromkeys((each.choices if each.detail else each.cells).tolist()) if code]
+    found = {
+        "roles": [role for role, held in roles.items() if held],
+        "values": len(codes),
+        "unknown": int((each.cells == UNSET).sum()),
+    }
+    if not isinstance(vocabulary, Scale):
+        return found | {"examples": [vocabulary.text(code) for code in codes[:_EXAMPLES]]}
+    ends = sorted([min(codes), max(codes)], reverse=vocabulary.at_most) if codes else []
+    return found | {"compare": schema.compare[each.slot], "range": list(map(vocabulary.text, ends))}
