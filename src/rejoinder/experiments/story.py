@@ -16,12 +16,12 @@ from rejoinder.learn.methods import settings_for
 from rejoinder.learn.networks import Policy
 from rejoinder.runs.folder import RECORD, Record, Run, claim, fresh_path
 from rejoinder.runs.story import CASE, RECORDINGS, StoryOptions, StoryRun, digest
-from rejoinder.story.case import DEFAULT_CASE, Case, case_path, load_case
-from rejoinder.story.detectives import Detective, Learned, dialogue_seeds, play_out, scores_of
+from rejoinder.story.case import DEFAULT_CASE, Case, case_path, load_case, oddities
+from rejoinder.story.detectives import Detective, Learned, dialogue_seeds, interview_for, play_out, scores_of
 from rejoinder.story.environment import ACT_OF, Interview
 from rejoinder.story.optimum import optimal_steps
 from rejoinder.story.recordings import demonstrations
-from rejoinder.story.scene import Act
+from rejoinder.story.scene import Act, Scene, draw_all
 from rejoinder.story.settings import IMITATORS, METHODS, story_settings
 
 DIALOGUES = 1000
@@ -93,9 +93,25 @@ def evaluate_detective(
     return score(story.case.varied(suspect), story.detective(), dialogues, seed)
 
 
+def describe_case(case: str | Path, suspect: str | None = None) -> dict[str, Any]:
+    """A case's size, its optimum, and notes on what the writer may not have meant."""
+    keep_compiled_programs()
+    story = load_case(case).varied(suspect)
+    scene = Scene.of(story)
+    draws = draw_all(scene, dialogue_seeds(0, EVALUATION, 1 if story.is_certain else DIALOGUES))
+    return {
+        "suspects": len(story.cast),
+        "facts": len(story.facts),
+        "unknown_facts": len(story.unknown_facts),
+        "max_steps": story.max_steps,
+        "optimal_steps": optimal_steps(scene, draws),
+        "notes": list(oddities(story)),
+    }
+
+
 def score(case: Case, detective: Detective, dialogues: int = DIALOGUES, seed: int = 0) -> dict[str, Any]:
     """Any detective's scores, beside the optimum for the same dialogues."""
-    env = Interview.of(case)
+    env = interview_for(case, detective)
     final = play_out(env, detective, _seeds(case, detective, dialogues, seed, EVALUATION)).final
     return scores_of(env, final) | {"optimal_steps": optimal_steps(env.scene, final.draw)}
 
@@ -104,7 +120,7 @@ def _train(story: StoryRun, watch: Watcher | None, shown: Turns | None = None) -
     run, options, case = story
     if shown is None and RECORDINGS in run.record.hashes:
         shown = demonstrations(case, run.path / RECORDINGS)
-    env = Interview.of(case)
+    env = Interview.of(case, hurried=not options.imitates)
     taught = _mix_shown(shown) if shown is not None and options.imitates else None
     material = gather_material(env, shown, run.record.seed)
 
@@ -120,6 +136,7 @@ def _train(story: StoryRun, watch: Watcher | None, shown: Turns | None = None) -
     if taught:
         result |= {"mix": _mix(result["acts"]), "teacher_mix": taught, "mix_gap": _mix_gap(result, taught)}
     result |= {"turns_trained": fitted.history.turns, "train_seconds": fitted.history.seconds}
+    result["notes"] = list(oddities(case))
     run.write_result(result)
     return result
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from rejoinder.errors import RejoinderError, unknown, validated
-from rejoinder.files import read_toml
+from rejoinder.files import read_bytes, read_toml, write_bytes
 from rejoinder.story.fear import TERROR, threshold_of
 
 SHIPPED = Path(__file__).parent / "cases"
@@ -245,6 +245,12 @@ def case_path(name: str | Path) -> Path:
     return Path(name)
 
 
+def copy_case(name: str | Path, path: Path) -> None:
+    if path.exists():
+        raise RejoinderError(f"{path}: exists already. Choose another name.")
+    write_bytes(path, read_bytes(case_path(name)))
+
+
 def load_case(name: str | Path = DEFAULT_CASE) -> Case:
     path = case_path(name)
     return parse_case(read_toml(path), path)
@@ -279,7 +285,7 @@ def _mistakes(case: Case) -> Iterable[str]:
         label = _label(number, {"question": fact.question})
         first = min(firsts.setdefault((key, fact.question), number) for key in fact.who or case.suspects)
         if first != number:
-            yield f"{label}: fact {first + 1} puts the same question to the same suspect. Reword or remove one."
+            yield f"{label}: fact {first + 1} asks the same suspect the same. Reword or remove one."
         for topic in (topic for topic in fact.topics if topic not in case.topics):
             yield f"{label}: topics: {unknown('topic', topic, case.topics)}"
         for key in (key for key in fact.who if key not in case.suspects):
@@ -292,3 +298,18 @@ def _mistakes(case: Case) -> Iterable[str]:
         yield "facts: every fact is known, so there is nothing to ask. Remove known = true from some."
     if case.rules.max_steps and case.rules.max_steps <= len(case.unknown_facts):
         yield f"rules.max_steps: too few to ask {len(case.unknown_facts)} questions and close. Raise it."
+
+
+def oddities(case: Case) -> Iterable[str]:
+    """What is allowed, but keeps the truth from any detective or has no effect."""
+    for (key, suspect), threshold in zip(case.suspects.items(), case.thresholds, strict=True):
+        hers = [(n, fact) for n, fact in enumerate(case.facts) if not fact.who or key in fact.who]
+        can_confirm = "confirm" in case.rules.acts and any(fact.known for _, fact in hers)
+        if suspect.cover and not can_confirm and "press" not in case.rules.acts:
+            yield f"{suspect.name} may have a cover story, but neither CONFIRM nor PRESS can break it."
+        for number, fact in hers:
+            effect = sum(case.topics[topic].high for topic in set(fact.topics))
+            if effect >= threshold.low and not (fact.known or fact.evidence):
+                yield f"{_label(number, dict(fact))} alone can frighten {suspect.name} into lying."
+    used = {topic for fact in case.facts for topic in fact.topics}
+    yield from (f"no fact has the topic {topic!r}." for topic in case.topics if topic not in used)

@@ -12,6 +12,7 @@ from rejoinder.learn import chance, rollout, trees
 from rejoinder.learn.environment import Observation
 from rejoinder.learn.networks import Policy
 from rejoinder.learn.spaces import Acts, Choice, PerSample
+from rejoinder.story.case import Case
 from rejoinder.story.environment import Interview, Tactic, view_widths
 from rejoinder.story.scene import Act, Move, State, Status
 
@@ -63,7 +64,7 @@ class Script(NamedTuple):
 
 
 GENTLE = Script(pacify_from=1, confirm_every=3)
-HARD = Script(pacify_from=3, confirm_every=4, press_below=3, shows=True, touchy_first=True)
+HARD = Script(pacify_from=5, confirm_every=4, press_below=4, shows=True, touchy_first=True)
 Detective = Learned | Script
 
 
@@ -72,6 +73,11 @@ class Played(NamedTuple):
     """Each part of shape (horizon, dialogues)."""
     real: Bool[Array, "horizon dialogues"]
     final: State
+
+
+def interview_for(case: Case, detective: Detective | None) -> Interview:
+    """The environment with the mask that the detective learned under."""
+    return Interview.of(case, hurried=isinstance(detective, Learned) and not detective.sampled)
 
 
 def dialogue_seeds(seed: int, purpose: int, count: int) -> Int[np.ndarray, " count"]:

@@ -16,10 +16,12 @@ from rejoinder.learn import chance
 from rejoinder.learn.environment import Ending, Environment, Observation, Outcome, Spec
 from rejoinder.learn.spaces import Choice
 from rejoinder.story.case import Case
-from rejoinder.story.fear import BANDS
+from rejoinder.story.fear import BANDS, TERROR
 from rejoinder.story.scene import Act, Move, Notebook, Scene, State, Status
 
 REWARD_SCALE = 0.1
+PATIENCE = 6
+"""Idle moves after which a detective who learns from rewards must ask something new, or close."""
 
 
 class Tactic(IntEnum):
@@ -49,14 +51,16 @@ class Interview(Environment):
     order: Int[Array, " facts"]
     """Each fact's place in the queue: those that fewest suspects can answer first, then as written."""
     stakes: Float[Array, " facts"]
+    hurried: Bool[Array, ""]
+    """Mask the moves that only put off the questions. One who learns a manner is free to make them."""
     horizon: int = eqx.field(static=True)
 
     @classmethod
-    def of(cls, case: Case) -> Self:
+    def of(cls, case: Case, hurried: bool = False) -> Self:
         scene, rewards = Scene.of(case), case.rewards
         order = np.argsort(np.lexsort((scene.can_answer.sum(0), scene.known))).astype(np.int32)
         stakes = np.array([rewards.wrong_key if f.key else rewards.wrong for f in case.facts], np.float32)
-        return cls(scene, order, stakes, case.max_steps)  # type: ignore[arg-type]
+        return cls(scene, order, stakes, np.array(hurried), case.max_steps)  # type: ignore[arg-type]
 
     @property
     def spec(self) -> Spec:
@@ -76,6 +80,7 @@ class Interview(Environment):
         questions = self.questions(book)
         always = jnp.ones((len(questions), len(Tactic) - QUESTIONS), bool)
         possible = jnp.concatenate([questions.any(-1), always], -1) & self.scene.allowed[ACT_OF]
+        possible &= ~(self.hurried & self._stalling(book))
         mask = jnp.append(possible.ravel(), (book.status != Status.OPEN).all())
         view = self.view(book, questions)
         parts = [
@@ -140,6 +145,8 @@ class Interview(Environment):
         asked = book.acts[:, Act.ASK]
         return {
             "band": book.band[:, None] == jnp.arange(len(BANDS)),
+            "ceiling": book.ceiling / TERROR,
+            "idle": jnp.full(len(asked), _up_to(PATIENCE, book.idle)),
             "band_rose_fell": book.spell.change[:, None] == jnp.array([1, -1]),
             "acts_in_band": _up_to(4, book.spell.acts[:, Act.PACIFY : Act.CLOSE]),
             "touches_in_band": _up_to(4, book.spell.topics.sum(-1)),
@@ -173,18 +180,40 @@ class Interview(Environment):
         reward = REWARD_SCALE * (self._debt(before) - debt - ~closed * 1.0)
         return Outcome(ending.astype(jnp.int32), reward, jnp.float32(0), closed & ~after.wrong.any())
 
+    def _stalling(self, book: Notebook) -> Bool[Array, "suspects tactics"]:
+        tactic = jnp.arange(len(Tactic))
+        idles = (tactic == Tactic.CROSS_CHECK) | (tactic == Tactic.CONFIRM) | (tactic == Tactic.PRESS)
+        needless = (tactic == Tactic.PACIFY) & (book.ceiling == 0)[:, None]
+        no_time = book.steps + (book.status == Status.OPEN).sum() + 1 >= self.horizon
+        return needless | (idles & (book.idle >= PATIENCE)) | (no_time & (tactic > Tactic.ASK_TOUCHY))
+
     def _debt(self, state: State) -> Array:
-        """A rough count of the steps still to come, plus the stakes of the answers that are wrong."""
-        scene, is_open = self.scene, state.notebook.status == Status.OPEN
-        to_come = (is_open * state.effect * (scene.can_answer / scene.can_answer.sum(0))).sum(-1)
-        to_calm = (state.fear + to_come - state.draw.threshold + 1).clip(0) / -scene.stir[Act.PACIFY]
-        return is_open.sum() + to_calm.sum() + (self.stakes * state.wrong).sum()
+        """A rough count of the steps still to come, plus the stakes of the answers that are or will be lies.
+
+        Lies that no calm prevents and no CONFIRM catches are counted before they are told. Otherwise
+        asking would be what costs, and a learner would put it off.
+        """
+        scene, book, draw = self.scene, state.notebook, state.draw
+        is_open = book.status == Status.OPEN
+        share = scene.can_answer / scene.can_answer.sum(0)
+        questions, to_come, at_stake = (share @ (is_open * x) for x in (1.0, state.effect, self.stakes))
+        to_calm = (state.fear + to_come - draw.threshold + 1).clip(0) / -scene.stir[Act.PACIFY]
+        before_cover = (draw.cover_after - book.acts[:, Act.ASK]).clip(0)
+        covered = (
+            (~scene.can_confirm & (book.caught == 0))
+            * (questions - before_cover).clip(0)
+            / jnp.maximum(questions, 1e-6)
+        )
+        lies = (self.stakes * (state.wrong + is_open * state.least_risk / 100)).sum() + covered @ at_stake
+        return is_open.sum() + to_calm.sum() + lies
 
 
 def view_widths(topics: int) -> dict[str, int]:
     """The parts of one suspect's features, in order. The suspects' features lie end to end."""
     return {
         "band": len(BANDS),
+        "ceiling": 1,
+        "idle": 1,
         "band_rose_fell": 2,
         "acts_in_band": 3,
         "touches_in_band": 1,

@@ -67,7 +67,7 @@ def optimal_steps(scene: Scene, draws: Draw) -> float | None:
 def _ways_to_share(
     can_answer: np.ndarray, kind_of: np.ndarray, kinds: int, limit: int
 ) -> tuple[list[tuple[int, tuple[int, ...]]], np.ndarray]:
-    """Every share (a suspect, and her count of each kind of question), and the rows of them that cover all."""
+    """Every share (a suspect and her count of each kind of question), and the rows that cover all."""
     groups = Counter(
         (kind, tuple(np.flatnonzero(who))) for kind, who in zip(kind_of, can_answer.T, strict=True)
     )

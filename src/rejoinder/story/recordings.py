@@ -21,10 +21,9 @@ from rejoinder.learn.environment import Observation, Outcome, Turns
 from rejoinder.story.case import Case
 from rejoinder.story.detectives import Detective, play_out
 from rejoinder.story.environment import Interview
-from rejoinder.story.scene import DIE_FACES, NO_COVER, Act, Choice, Draw, Move, Reply, Scene, State
+from rejoinder.story.scene import DIE_FACES, NO_COVER, QUESTION_ACTS, Act, Choice, Draw, Move, Reply, State
 
 Hundredths = Annotated[int, Field(ge=0, le=100)]
-QUESTION_ACTS = (Act.ASK, Act.CONFIRM, Act.SHOW)
 
 
 class RecordedMove(BaseModel):
@@ -151,9 +150,4 @@ def _replay(case: Case, env: Interview, recording: Recording, place: str) -> Ite
 
 def _labels(case: Case) -> dict[str, list[str]]:
     """The names of the entries in each part of a `Draw`."""
-    return dict.fromkeys(("threshold", "fear", "cover_after"), list(case.suspects)) | {
-        "effect": list(case.topics)
-    }
-
-
-draw_from = jax.jit(Scene.draw)
+    return {name: list(case.topics if name == "effect" else case.suspects) for name in Draw._fields[:-1]}

@@ -7,13 +7,14 @@ from enum import IntEnum
 from typing import NamedTuple, Self
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from rejoinder.learn import chance
 from rejoinder.story.case import Case
-from rejoinder.story.fear import band_of, lying_chance, stirred
+from rejoinder.story.fear import BAND_WIDTH, TERROR, band_of, lying_chance, stirred
 
 NO_COVER = 1_000_000
 DIE_FACES, DIE_FACTOR = 65_537, 17_364
@@ -28,6 +29,9 @@ class Act(IntEnum):
     SHOW = 4
     CLOSE = 5
     """End the interrogation once every fact has an answer. It does not count as a step."""
+
+
+QUESTION_ACTS = (Act.ASK, Act.CONFIRM, Act.SHOW)
 
 
 class Status(IntEnum):
@@ -90,6 +94,10 @@ class Notebook(NamedTuple):
     teller: Int[Array, " facts"]
     """Who gave the latest answer, which is the one that stands."""
     band: Int[Array, " suspects"]
+    ceiling: Int[Array, " suspects"]
+    """The most that fear can be, going by the bands seen and the PACIFYs since."""
+    idle: Int[Array, ""]
+    """Moves other than PACIFY since an open or doubted fact was last asked."""
     spell: Spell
     acts: Int[Array, "suspects acts"]
     since_check: Int[Array, " suspects"]
@@ -114,6 +122,8 @@ class State(NamedTuple):
     draw: Draw
     fear: Int[Array, " suspects"]
     effect: Int[Array, " facts"]
+    least_risk: Int[Array, " facts"]
+    """In hundredths, the chance of a lie from the best suspect for this question, when wholly calm."""
     wrong: Bool[Array, " facts"]
     die: Int[Array, ""]
 
@@ -154,6 +164,10 @@ class Scene(eqx.Module):
         }
         return cls(**arrays)  # type: ignore[arg-type]
 
+    @property
+    def can_confirm(self) -> Bool[Array, " suspects"]:
+        return self.allowed[Act.CONFIRM] & (self.can_answer & self.known).any(-1)
+
     def draw(self, seed: chance.Seed) -> Draw:
         seeds = chance.split(seed, 6)
 
@@ -176,6 +190,8 @@ class Scene(eqx.Module):
             status=jnp.where(self.known, Status.SETTLED, Status.OPEN).astype(jnp.int8),
             teller=jnp.zeros(len(self.known), jnp.int8),
             band=band_of(draw.fear),
+            ceiling=_top_of(band_of(draw.fear)),
+            idle=jnp.int32(0),
             spell=Spell(each, acts, jnp.zeros((len(each), len(self.effects)), jnp.int32)),
             acts=acts,
             since_check=each,
@@ -185,7 +201,12 @@ class Scene(eqx.Module):
             last=acts > 0,
         )
         effect = (self.topics * draw.effect).sum(-1).clip(0, 100).astype(jnp.int8)
-        return State(notebook, draw, draw.fear, effect, jnp.zeros(len(self.known), bool), draw.die)
+        threshold = draw.threshold[:, None]
+        risk = jnp.where(self.by_chance, lying_chance(effect, threshold), effect >= threshold)
+        least_risk = (100 * jnp.where(self.can_answer, risk, 1).min(0)).astype(jnp.int8)
+        return State(
+            notebook, draw, draw.fear, effect, least_risk, jnp.zeros(len(self.known), bool), draw.die
+        )
 
     def make_move(self, state: State, move: Move, choice: ArrayLike = Choice.BY_RULE) -> tuple[State, Reply]:
         act, suspect, fact = (jnp.asarray(part) for part in move)
@@ -202,11 +223,15 @@ class Scene(eqx.Module):
         done = addressed[:, None] & (jnp.arange(len(Act)) == act)
         raised = addressed[:, None] & is_question & self.topics[fact]
         band = band_of(state.fear)
+        ceiling = jnp.where(raised.any(-1), TERROR, stirred(book.ceiling, addressed * self.stir[act]))
+        wanted = (book.status[fact] == Status.OPEN) | (book.status[fact] == Status.DOUBTED)
         checks = addressed & ((act == Act.CONFIRM) | reply.caught)
         book = Notebook(
             status=_noted(book, act, suspect, fact, answered, reply),
             teller=jnp.where(answered, suspect.astype(jnp.int8), book.teller),
             band=band,
+            ceiling=jnp.minimum(ceiling, _top_of(band)),
+            idle=jnp.where(is_question & wanted, 0, book.idle + (act != Act.PACIFY)),
             spell=_continued(book.spell, jnp.sign(band - book.band), done, raised),
             acts=book.acts + done,
             since_check=jnp.where(checks, 0, book.since_check + done[:, Act.ASK]),
@@ -240,6 +265,9 @@ class Scene(eqx.Module):
         return Reply(lied, caught, (act == Act.ASK) & differs)
 
 
+draw_all = jax.jit(jax.vmap(Scene.draw, (None, 0)))
+
+
 def _noted(book: Notebook, act: Array, suspect: Array, fact: Array, answered: Array, reply: Reply) -> Array:
     """Each fact's status after a move."""
     hers = book.unchecked & (book.teller == suspect)
@@ -257,6 +285,10 @@ def _noted(book: Notebook, act: Array, suspect: Array, fact: Array, answered: Ar
         Status.REPEATED,
     )
     return jnp.where(answered, after, status).astype(jnp.int8)
+
+
+def _top_of(band: Array) -> Array:
+    return BAND_WIDTH * (band + 1)
 
 
 def _continued(spell: Spell, change: Array, done: Array, raised: Array) -> Spell:

@@ -1,4 +1,4 @@
-"""The learners' settings for stories. All are given, so that defaults tuned for dialogues do not reach here."""
+"""The learners' settings for stories, all given, so that defaults tuned for dialogues do not apply."""
 
 from typing import Any
 
@@ -18,9 +18,9 @@ _PPO = _CLONING | {
     "anneal": 1.0,
     "value_width": 64,
     "discount": 0.99,
-    "trace_decay": 0.8,
+    "trace_decay": 0.92,
     "clip": 0.2,
-    "entropy_weight": 0.01,
+    "entropy_weight": 0.03,
     "warm_up": 2,
     "task_weight": 1.0,
     "fault_weight": 0.0,
@@ -54,4 +54,4 @@ _ADVERSARIAL = _PPO | {
 def story_settings(method: str, case: Case) -> dict[str, Any]:
     if method != "ppo":
         return dict(_CLONING if method == "bc" else _ADVERSARIAL)
-    return _PPO | {"turns": 600_000 * min(len(case.suspects), 5)}
+    return _PPO | {"turns": 500_000 * min(len(case.suspects), 5)}

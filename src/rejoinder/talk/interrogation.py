@@ -8,16 +8,16 @@ import jax
 import numpy as np
 
 from rejoinder.errors import RejoinderError
-from rejoinder.learn import chance
+from rejoinder.learn import chance, trees
 from rejoinder.learn.compilation import keep_compiled_programs
 from rejoinder.learn.environment import Observation
-from rejoinder.runs.story import StoryRun
-from rejoinder.story.case import DEFAULT_CASE, Case, load_case
-from rejoinder.story.detectives import Detective
+from rejoinder.runs.story import open_story
+from rejoinder.story.case import DEFAULT_CASE, Case
+from rejoinder.story.detectives import Detective, interview_for
 from rejoinder.story.environment import Interview
 from rejoinder.story.fear import BANDS, TERROR
-from rejoinder.story.recordings import QUESTION_ACTS, Recording, draw_from, first_step, record, take_step
-from rejoinder.story.scene import Act, Choice, Move, Notebook, Status
+from rejoinder.story.recordings import Recording, first_step, record, take_step
+from rejoinder.story.scene import QUESTION_ACTS, Act, Choice, Move, Notebook, Status, draw_all
 
 
 @dataclass(frozen=True)
@@ -76,8 +76,9 @@ class Interrogation:
         self.names = [suspect.name for suspect in case.cast]
         self.exchanges: list[Exchange] = []
         self.over = False
-        self._env, self._seed = jax.device_put(Interview.of(case)), chance.root(seed, 5)
-        self._state, self._seen, self._legal = first_step(self._env, draw_from(self._env.scene, self._seed))
+        self._env, self._seed = jax.device_put(interview_for(case, detective)), chance.root(seed, 5)
+        draw = trees.take(jax.device_get(draw_all(self._env.scene, self._seed[None])), 0)
+        self._state, self._seen, self._legal = first_step(self._env, draw)
         self._fear: list[np.ndarray] = [np.asarray(self._state.fear)]
         self._lies: list[int] = []
         self._by_rule = True
@@ -85,10 +86,8 @@ class Interrogation:
     @classmethod
     def open(cls, source: str | Path = DEFAULT_CASE, seed: int = 0, suspect: str | None = None) -> Self:
         """On a run's folder, which brings its detective, or on a case's file or name."""
-        if Path(source).is_dir():
-            story = StoryRun.open(source)
-            return cls(story.case.varied(suspect), story.detective(), seed)
-        return cls(load_case(source).varied(suspect), None, seed)
+        case, detective = open_story(source)
+        return cls(case.varied(suspect), detective, seed)
 
     @property
     def bands(self) -> list[str]:
@@ -115,7 +114,7 @@ class Interrogation:
         return self._option(np.asarray(move).tolist(), np.asarray(book.status))
 
     def answers(self, option: Option) -> dict[bool, str]:
-        """For a player who is the suspect: her words by whether they are a lie. Empty if she has no choice."""
+        """For a player who is the suspect: her words, by whether they lie. Empty if she has no choice."""
         if option.act == "press":
             return {False: self.case.lines.cracks, True: self.case.lines.holds}
         if option.fact is None or option.act == "show":

@@ -1,0 +1,89 @@
+"""The five cases of Chen, Kao and Soo (2013), with their learner and their rewards."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rejoinder.story.case import DEFAULT_CASE, load_case
+from rejoinder.story.scene import Act
+from rejoinder.story.tabular import Dialogues, Learner, Model, explore, follow, learn
+
+
+class Trial(NamedTuple):
+    setting: str
+    paper_correct_rate: float
+    paper_steps: int
+    suspect: str = "bold"
+    blind: bool = False
+    fear_factor: float = 1
+    catch: float | None = None
+
+
+TRIALS = (
+    Trial("blind to fear", 0.41, 61, blind=True),
+    Trial("bold", 1, 103),
+    Trial("cowardly", 0.79, 132, suspect="cowardly"),
+    Trial("bold, fear reward x 10", 1, 132, fear_factor=10),
+    Trial("bold, CONFIRM pays 200", 0.79, 81, catch=200),
+)
+
+
+def run_paper(
+    case: str | Path = DEFAULT_CASE,
+    *,
+    seeds: int = 30,
+    learner: Learner = Learner(),  # noqa: B008 (it is immutable)
+    out: str | Path | None = None,
+    watch: Callable[[dict[str, float]], None] | None = None,
+) -> dict[str, Any]:
+    """Each case's means over the seeds. With `out`, also draw the figures, from the first seed."""
+    scene = load_case(case)
+    models = {name: Model.of(scene.varied(name)) for name in ("bold", "cowardly")}
+
+    @lru_cache(3)
+    def heard(seed: int, suspect: str, blind: bool) -> Dialogues:
+        return explore(models[suspect], learner.dialogues, blind, np.random.default_rng(seed))
+
+    def greedy(trial: Trial, seed: int) -> Dialogues:
+        rewards, model = scene.rewards.paper, models[trial.suspect]
+        changes = {"fear": rewards.fear * trial.fear_factor, "catch": trial.catch or rewards.catch}
+        dialogues = heard(seed, trial.suspect, trial.blind)
+        return follow(
+            model,
+            learn(model, dialogues, rewards.model_copy(update=changes), trial.blind, learner),
+            trial.blind,
+        )
+
+    played = []
+    for seed in range(seeds):
+        played.append([greedy(trial, seed) for trial in TRIALS])
+        if watch:
+            watch({"progress": (seed + 1) / seeds})
+    rows = [_row(n, models[trial.suspect], [row[n] for row in played]) for n, trial in enumerate(TRIALS)]
+    figures = []
+    if out is not None:
+        from rejoinder.experiments.story_figures import draw_dialogues, draw_hazards
+
+        panels = [
+            (f"Case {n + 1}: {t.setting}", models[t.suspect], played[0][n]) for n, t in enumerate(TRIALS)
+        ]
+        figures = [str(draw_hazards(Path(out))), str(draw_dialogues(panels, Path(out)))]
+    return {"seeds": seeds, "discount": learner.discount, "cases": rows, "figures": figures}
+
+
+def _row(number: int, model: Model, dialogues: list[Dialogues]) -> dict[str, Any]:
+    acts = [dialogue.pair[0] // len(model.known) for dialogue in dialogues]
+    truths = [((act == Act.ASK) & ~one.lied[0]).sum() for act, one in zip(acts, dialogues, strict=True)]
+    samples = {
+        "correct_rate": np.array(truths) / (~model.known).sum(),
+        "steps": np.array([len(act) for act in acts]),
+        "confirms": np.array([(act == Act.CONFIRM).sum() for act in acts]),
+        "pacifies": np.array([(act == Act.PACIFY).sum() for act in acts]),
+    }
+    row: dict[str, Any] = {"case": number + 1, **dict(list(TRIALS[number]._asdict().items())[:3])}
+    for name, values in samples.items():
+        row |= {name: float(values.mean()), f"{name}_sd": float(values.std())}
+    return row
