@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from io import BytesIO
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import matplotlib
 import numpy as np
@@ -19,7 +19,7 @@ Points = Sequence[tuple[float, float]]
 _COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#8c564b", "#7f7f7f"]
 _MARKERS = "os^vDP<>X"
 _MOST_POINTS = 60
-_STYLE = {
+_STYLE: Any = {
     "text.parse_math": False,
     "svg.fonttype": "none",
     "svg.hashsalt": "rejoinder",
@@ -127,12 +127,12 @@ def _drawn(row: Row) -> list[Trial]:
 def _draw(panels: list[Panel], rows: list[Row]) -> bytes:
     figure = Figure((11, 2.8))
     spacing = {"left": 0.05, "right": 0.73, "bottom": 0.16, "top": 0.9, "wspace": 0.08 * len(panels) + 0.02}
-    legend = {}
+    legend: dict[str, Any] = {}
     for axes, panel in zip(
         figure.subplots(1, len(panels), squeeze=False, gridspec_kw=spacing)[0], panels, strict=True
     ):
         _fill(axes, panel, rows)
-        legend |= {line.get_label(): line for line in axes.lines}
+        legend |= {str(line.get_label()): line for line in axes.lines}
     figure.legend(legend.values(), legend, loc="center left", bbox_to_anchor=(0.74, 0.53), frameon=False)
     image = BytesIO()
     figure.savefig(image, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))

@@ -84,7 +84,7 @@ def flat_records(table: Table) -> list[dict[str, Any]]:
     """The lines with unrounded numbers, and an interval's ends in columns of their own."""
     records = []
     for line in table.lines:
-        record = {"group": line.group, "name": line.name, "seeds": line.seeds, "planned": line.planned}
+        record: dict[str, Any] = {key: getattr(line, key) for key in ("group", "name", "seeds", "planned")}
         for key in table.columns:
             value = line.values.get(key)
             if isinstance(value, Estimate):

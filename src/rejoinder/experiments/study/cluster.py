@@ -1,5 +1,6 @@
 """Workers on a Ray cluster. The task and each job's files travel through Ray, so no folder is shared."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
@@ -27,7 +28,7 @@ def ray_workers(briefing: Briefing, address: str, count: int | None) -> Iterator
     with ExitStack() as stack:
         if not ray.is_initialized():
             try:
-                ray.init(address, logging_level="error", log_to_driver=False)
+                ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
             except (ConnectionError, RuntimeError, ValueError) as error:
                 raise RejoinderError(
                     f"--ray {address}: no cluster answers ({error}). Start one with `ray start --head`."

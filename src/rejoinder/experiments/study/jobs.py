@@ -20,9 +20,10 @@ if TYPE_CHECKING:
 WORKER_ENVIRONMENT = {
     "PJRT_NPROC": "1",
     "OPENBLAS_NUM_THREADS": "1",
+    "MALLOC_ARENA_MAX": "1",
     "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
 }
-"""One thread a worker, since small programs gain little from more; and a GPU's memory only as needed."""
+"""One thread and one heap a worker, as small programs gain little from more; GPU memory only as needed."""
 ATTEMPTS = 3
 """At a job whose worker dies under it."""
 
@@ -73,11 +74,12 @@ class Training:
             shutil.rmtree(path, ignore_errors=True)
             train(stage, out=path, **self.arguments)
         (path / CHECKPOINT).unlink(missing_ok=True)  # half of the folder, and only resuming reads it
-        for user in self._unheard(path):
-            run = Run.open(path)
-            goals = evaluation_goals(run, stage.task)
-            env = stage.environment(user, goals, training=False)
-            scores = judge(stage, env, load_policy(run, stage.spec), goals)
+        if not (unheard := self._unheard(path)):
+            return
+        run = Run.open(path)
+        goals, policy = evaluation_goals(run, stage.task), load_policy(run, stage.spec)
+        for user in unheard:
+            scores = judge(stage, stage.environment(user, goals, training=False), policy, goals)
             write_json(scores_file(path, USERS, user), {"scores": numbers(scores)})
 
     def _unheard(self, path: Path) -> list[str]:

@@ -94,10 +94,16 @@ class _Choices(BaseModel):
     demonstrations: int | None = Field(None, ge=1)
 
 
+_ROW_KEYS = [*_Rows.model_fields, *_Choices.model_fields]
+
+
 def read_plan(study: str | Path, changes: Mapping[str, Any] | None = None) -> Plan:
     """`study` is a file, or the name of one that ships with Rejoinder. `changes` apply to every cell."""
     path = _locate(study)
-    file = validated(_File, read_toml(path), path)
+    data = read_toml(path)
+    if astray := [key for key in data if key in _ROW_KEYS]:
+        raise RejoinderError(f"{path}: {astray[0]} stands at the top. Put it under [common] or a [[grid]].")
+    file = validated(_File, data, path)
     cells: list[Cell] = []
     for number, grid in enumerate(file.grid, 1):
         try:
@@ -138,6 +144,9 @@ def _cell(rows: _Rows, point: dict[str, Any], varied: list[str]) -> Cell:
         if user not in USERS:
             raise RejoinderError(unknown("user", user, USERS))
     changed = {key: value for key, value in point.items() if key not in _Choices.model_fields}
+    known = [*_ROW_KEYS, *type(settings_for(choices.method, {})).model_fields]
+    if strange := [key for key in changed if key not in known]:
+        raise RejoinderError(f"for {choices.method}, {unknown('key', strange[0], known)}")
     settings = settings_for(choices.method, changed).model_dump()
     training = choices.model_dump() | {"settings": settings}
     code = hashlib.sha256(orjson.dumps(training, option=orjson.OPT_SORT_KEYS)).hexdigest()[:8]
