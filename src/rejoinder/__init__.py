@@ -13,6 +13,8 @@ _HOMES = {
     "study": "rejoinder.experiments.study.running",
     "report": "rejoinder.experiments.report.writing",
     "Agent": "rejoinder.talk.agent",
+    "TextAgent": "rejoinder.talk.chat",
+    "serve": "rejoinder.web.server",
     "load_task": "rejoinder.tasks.loading",
     "new_task": "rejoinder.tasks.drafting",
     "check_task": "rejoinder.tasks.checking",

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from rejoinder.cli import dialogue, story, study, task
+from rejoinder.cli import dialogue, story, study, talk, task
 from rejoinder.errors import RejoinderError
 
 app = typer.Typer(
@@ -15,6 +15,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(dialogue.app)
+app.add_typer(talk.app)
 app.add_typer(study.app)
 app.add_typer(task.app)
 app.add_typer(story.app, name="story")

@@ -1,0 +1,431 @@
+"""Which values a clause gives to the slots of its domain, and which slots it asks about."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from datetime import timedelta
+from itertools import takewhile
+
+from rejoinder.talk.choices import Option
+from rejoinder.talk.clauses import Clause
+from rejoinder.talk.context import Context
+from rejoinder.talk.english import COMMON, DAYS, EVENING, MOVES, STREETS, SYNONYMS, known_values
+from rejoinder.talk.lexicon import Lexicon, Meaning, Mention
+from rejoinder.talk.words import PAUSES
+from rejoinder.tasks.corpus import Act
+from rejoinder.tasks.task import Domain, Field
+from rejoinder.tasks.values import loose, parse_number
+
+Choose = Callable[[Sequence[Option]], Option]
+
+_NOTHING = Option(None, 0)
+_BEFORE_A_TIME = re.compile(r"\b(at|by|after|before|around|about|until|than|from)$")
+_BEFORE_A_NAME = re.compile(r"(^|\b(the|at|called|named|to|from|about|book|for|of|leaving|in|is|try))$")
+_ALONE = re.compile(r"\b((just|only|for) (me|myself)(?! and)(?<!for me)|(?<!it )myself|on my own|alone)\b")
+_PAIR = re.compile(r"\b(me and my \w+|my \w+ and (i|me|myself)|both of us|a couple(?! of))\b")
+_INSISTS = re.compile(
+    r"\b(type|kind|be|prefer|actual|proper|real|make it)( \w+)? _|_( ,)? (type|not|rather|instead)\b"
+)
+_ENDS_A_PLACE = {"to", "from", "at", "by", "on", "for", "and", "after", "before", "please", "around", *PAUSES}
+_DAYS_AHEAD = {"today": 0, "tonight": 0, "tomorrow": 1}
+_LONGEST_ANSWER = 5
+_SURE = 2.0
+_PARTS_OF_THE_DAY = {"afternoon": "12:00", "evening": "17:00"}
+
+
+class SlotReader:
+    """Reads one clause. `given` and `requested` hold the result, and `unused` what fitted no slot."""
+
+    def __init__(
+        self, clause: Clause, domain: Domain, context: Context, lexicon: Lexicon, choose: Choose
+    ) -> None:
+        self.clause, self.domain, self.context, self.choose = clause, domain, context, choose
+        self.lexicon, self.senses = lexicon, lexicon.senses
+        self.asked = [each for each in context.asked if each.domain is domain]
+        self.fields = [*domain.searched, *domain.details]
+        self.given: dict[Field, str] = {}
+        self.requested: list[Field] = []
+        self.unused: list[str] = []
+        self.indifferent = False
+        """The user does not care, and has not said about what."""
+        self._spent: set[int] = set()
+        """Places of words that were read as part of a value."""
+
+        self._read_address()
+        for mention in clause.mentions:
+            if mention.start not in self._spent:
+                self._read_value(mention)
+        self._read_idioms()
+        self._read_references()
+        self._read_indifference()
+        self._read_yes_or_no_slots()
+        self._read_open_values()
+        self._read_requests()
+
+    def _act(self, each: Field, value: str) -> Act:
+        return ("Inform", self.domain.name, each.wire, value)
+
+    def _read_address(self) -> None:
+        """In "12 Mill Lane" the number is neither a time nor a count."""
+        clause = self.clause
+        for mention in (one for one in clause.mentions if one.amount and one.amount.number):
+            rest = list(takewhile(lambda word: word not in _ENDS_A_PLACE, clause.words[mention.end :]))
+            if 0 < len(rest) < _LONGEST_ANSWER and rest[-1] in STREETS:
+                places = [each for each in self.fields if self.senses[each].holds == "text"]
+                if options := [self._option(mention, each, "", _SURE, "") for each in places]:
+                    slot = max(options, key=lambda option: option.prior).answer[2]
+                    self._take(
+                        self.domain.require(slot, "understanding"), mention.start, mention.end + len(rest)
+                    )
+
+    def _read_value(self, mention: Mention) -> None:
+        clause = self.clause
+        options = [*self._named_options(mention), *self._amount_options(mention)]
+        before = clause.between(clause.stretch_of(mention)[0], mention.start)
+        negated = MOVES["negates"].search(before)
+        if (
+            negated
+            and not (negated[1] == "no" and negated.start() == 0)
+            and (options or mention.meaning.values)
+        ):
+            self._spent.update(range(mention.start, mention.end))
+            if sum(bool(one.meaning.values or one.amount) for one in clause.mentions) == 1:
+                self.unused.append(clause.as_typed(mention.start - len(negated[0].split()), mention.end))
+        elif options and (act := self._decide(options)):
+            self.given[self.domain.require(act[2], "understanding")] = act[3]
+            self._spent.update(range(mention.start, mention.end + self._unit_length(mention)))
+        elif not options and self._is_value(mention):
+            self.unused.append(clause.as_typed(mention.start, mention.end))
+
+    def _decide(self, options: list[Option]) -> Act | None:
+        """Logs often leave a value unlabelled, so they may overrule only what the rules are unsure of."""
+        sure = max(option.prior for option in options) >= _SURE
+        return self.choose(options if sure else [_NOTHING, *options]).answer
+
+    def _is_value(self, mention: Mention) -> bool:
+        """Whether leaving a mention out is worth telling the user."""
+        meaning = mention.meaning
+        if mention.amount:
+            return self.clause.words[mention.start] != "one"
+        vague = meaning.partial or meaning.domains or meaning.slots
+        return (
+            any(each is not each.domain.label and not self.senses[each].strong for each in meaning.values)
+            and not vague
+        )
+
+    def _named_options(self, mention: Mention) -> Iterator[Option]:
+        meaning, clause = mention.meaning, self.clause
+        for each in self.fields:
+            sources = [self.context.task.require(name, "takes") for name in self._takes(each)]
+            owner = next((f for f in (each, *(d.label for d in sources)) if f in meaning.values), None)
+            if owner:
+                prior, value = 2.0, meaning.values[owner]
+                if meaning.domains.get(self.domain):
+                    prior = (
+                        4.0
+                        if _INSISTS.search(f"{clause.before(mention)} _ {clause.after(mention)}")
+                        else -0.5
+                    )
+                elif owner in meaning.partial and mention.end - mention.start == 1:
+                    prior = 0.5 if _BEFORE_A_NAME.search(clause.before(mention)) else -1.5
+                elif COMMON.issuperset(clause.words[mention.start : mention.end]):
+                    prior = 0.5 if owner is not owner.domain.label else -0.5
+                yield self._option(
+                    mention, each, value, prior, "part" if owner in meaning.partial else "name"
+                )
+            elif source := next((d for d in sources if d in meaning.domains and d.label), None):
+                value = self.context.value_of(source.label) if source.label else None
+                if source in self.context.topics:
+                    yield self._option(mention, each, value or f"the {source.name.lower()}", 0.0, "landmark")
+                elif self.senses[each].holds == "text":
+                    yield self._option(mention, each, f"the {source.name.lower()}", -1, "landmark")
+
+    def _takes(self, each: Field) -> list[str]:
+        return self.domain.schema.takes.get(each.slot, [])
+
+    def _amount_options(self, mention: Mention) -> Iterator[Option]:
+        if not (amount := mention.amount):
+            return
+        clause = self.clause
+        unit_of = [each for each in self.fields if self._unit(mention, each)]
+        timely = bool(_BEFORE_A_TIME.search(clause.before(mention)))
+        for each in self.fields:
+            holds = self.senses[each].holds
+            if holds == "number" and amount.number:
+                prior = 6.0 if each in unit_of else -8.0 if unit_of else -0.5
+                if each not in unit_of:
+                    pronoun = clause.words[mention.start] == "one" and len(clause.words) > 3
+                    prior -= 2.5 * (pronoun and not clause.before(mention).endswith("for"))
+                    prior -= 2 * (timely and not each.ordered)
+                    prior -= 3 * (not each.ordered and len(amount.number) > 2)
+                    prior += 1.0 * (len(clause.words) <= 4 and each in self.context.wanted)
+                    prior += 1.0 * (each.ordered and self._is_in_range(each, amount.number))
+                yield self._option(mention, each, amount.number, prior, "number")
+            elif holds == "time" and amount.minutes is not None and not unit_of:
+                bare = bool(amount.number and amount.number.isdecimal())
+                prior = 3.0 if not bare else 1.0 if timely else -1.2
+                prior -= 3 * (clause.words[mention.start] == "one" and bare and not timely)
+                late = self._is_after_noon(amount.minutes // 60, bare)
+                for shift in (0, 720) if amount.either_half else (0,):
+                    hour, minute = divmod(amount.minutes + shift, 60)
+                    unlikely = amount.either_half and late != bool(shift)
+                    form = f"time {bare} {shift}" if amount.either_half else "time"
+                    yield self._option(mention, each, f"{hour:02}:{minute:02}", prior - unlikely, form)
+
+    def _is_in_range(self, each: Field, number: str) -> bool:
+        return 1 < (each.vocabulary.code(number) or 0) <= len(each.vocabulary)
+
+    def _is_after_noon(self, hour: int, bare: bool) -> bool:
+        words = set(self.clause.words)
+        if words & {"morning", "breakfast"}:
+            return False
+        evening = words & {"evening", "tonight", "afternoon", "dinner"} or loose(self.domain.name) in EVENING
+        return hour <= (10 if evening else 6 if bare else 5)
+
+    def _unit(self, mention: Mention, each: Field) -> str:
+        """The words after a number that tie it to a slot, as in "3 nights"; or the sign in "£80"."""
+        sense = self.senses[each]
+        if sense.holds != "number":
+            return ""
+        if sense.kind == "price" and self.clause.before(mention, 1) in ("£", "$", "€"):
+            return " "
+        after = re.sub(r"^(more|or more|plus) ", "", self.clause.after(mention, 4)) + " "
+        units = (*sense.own_names, *sense.other_names, *sense.units)
+        return next((unit for unit in units if after.startswith((f"{unit} ", f"{unit}s "))), "")
+
+    def _unit_length(self, mention: Mention) -> int:
+        return max(len(self._unit(mention, each).split()) for each in self.fields) if mention.amount else 0
+
+    def _option(self, mention: Mention, each: Field, value: str, prior: float, form: str) -> Option:
+        clause = self.clause
+        open_questions = [other for other in self.asked if other not in self.given]
+        if each in open_questions:
+            prior += 1.7 - 0.05 * open_questions.index(each)
+        prior += self._cue(mention, each) - 2.5 * (each in self.given and self.given[each] != value)
+        words = clause.words
+        phrase = " ".join(words[mention.start : mention.end])
+        clues = [
+            form,
+            f"={phrase if not mention.amount or phrase.isalpha() else form}",
+            f"asked {each in self.asked}",
+        ]
+        clues += [
+            f"<{clause.before(mention, 1)}",
+            f"<<{clause.before(mention, 2)}",
+            f">{clause.after(mention, 1)}",
+        ]
+        clues += [f"~{word}" for word in words[max(mention.start - 5, 0) : mention.start]]
+        return Option(self._act(each, value), prior, f"inform {each.name}", clues)
+
+    def _cue(self, mention: Mention, each: Field) -> float:
+        """How strongly the words before a value point to a slot. The nearer, the stronger."""
+        sense, before = self.senses[each], f" {self.clause.before(mention)} "
+        names = [
+            name for name in sense.own_names + sense.other_names if sense.holds != "names" or sense.strong
+        ]
+        strength = 0.0
+        pace = 0.5 if sense.holds == "time" else 1.5
+        for cues, most, fading in ((sense.strong + names, 4.0, pace), (sense.weak, 2.0, pace + 0.4)):
+            for cue in cues:
+                if (place := before.rfind(f" {cue} ")) >= 0:
+                    gap = before[place + len(cue) + 1 :].split()
+                    far = sum(3 if word[0].isdecimal() else word not in ("the", "my", "a") for word in gap)
+                    strength = max(strength, most - fading * far)
+        return strength
+
+    def _of_kind(self, kind: str) -> Field | None:
+        """The field of a kind, if the clause has not given it a value."""
+        found = (each for each in self.fields if self.senses[each].kind == kind and each not in self.given)
+        return next(found, None)
+
+    def _read_idioms(self) -> None:
+        """Values that are implied: "just me", "a night", "tomorrow"."""
+        text, today = self.clause.text, self.context.today
+        if people := self._of_kind("people"):
+            if _PAIR.search(text):
+                self.given[people] = "2"
+            elif _ALONE.search(text) or re.search(r"\b(a|a single) (ticket|seat)\b(?! (price|cost))", text):
+                if not re.search(r"\b(much|price|cost|book it myself)\b", text):
+                    self.given[people] = "1"
+        if (nights := self._of_kind("nights")) and (
+            stay := re.search(r"\bfor (a|a single) (night|week)\b", text)
+        ):
+            self.given[nights] = "1" if stay[2] == "night" else "7"
+        if (leaves := self._of_kind("leaves")) and leaves.ordered and not self.clause.makes("greets"):
+            for word in _PARTS_OF_THE_DAY.keys() & set(self.clause.words):
+                if not any(one.amount for one in self.clause.mentions):
+                    self.given[leaves] = _PARTS_OF_THE_DAY[word]
+        if (price := self._of_kind("price")) and price.ordered:
+            if cheap := {"cheap", *SYNONYMS["cheap"]} & set(self.clause.words):
+                self.given[price] = _low_price(price, "cheapest" in cheap)
+                self.unused.clear()
+        if (
+            today
+            and (day := self._of_kind("day"))
+            and not (self.clause.makes("finished") or self.clause.makes("thanks"))
+        ):
+            for word in _DAYS_AHEAD.keys() & set(self.clause.words):
+                name = DAYS[(today + timedelta(_DAYS_AHEAD[word])).weekday()]
+                if day.vocabulary.code(name) and not self.clause.makes("declines"):
+                    self.given[day] = name
+
+    def _slots_named(self, mention: Mention) -> list[Field]:
+        """The domain's fields that a mention names, leaving out second-hand names where there is a better."""
+        named = {each: own for each, own in mention.meaning.slots.items() if each.domain is self.domain}
+        if mention.start in self._spent:
+            return []
+        return [each for each, own in named.items() if own or not any(named.values())]
+
+    def _read_references(self) -> None:
+        """As in "the same day", "the same area as the hotel", "near the hotel"."""
+        clause, wanted = self.clause, []
+        for mention in clause.mentions:
+            if re.search(r"\bsame( \w+ (of|and))?( \w+ of)?( the)?$", clause.before(mention)):
+                wanted += [(mention, each) for each in self._slots_named(mention) if each in self.fields]
+        people, area = self._of_kind("people"), self._of_kind("area")
+        anywhere = Mention(0, 0, Meaning())
+        if people and re.search(r"\bsame (group|party|number|amount)\b(?! of (nights|days))", clause.text):
+            wanted.append((anywhere, people))
+        landmarks = [d for one in clause.mentions for d in one.meaning.domains if d is not self.domain]
+        if area and (near := clause.makes("near")) and (landmarks or near[0] in ("nearby", "close by")):
+            wanted.append((anywhere, area))
+        if not wanted and not self.given and clause.makes("same") and not clause.makes("indifferent"):
+            wanted = [(anywhere, each) for each in self.asked[:1]]
+        earlier = [domain for domain in reversed(self.context.topics) if domain is not self.domain]
+        for mention, each in wanted:
+            self._spent.update(range(mention.start, mention.end))
+            sources = [other for domain in landmarks or earlier if (other := domain.find(each.slot))]
+            value = next(filter(None, map(self.context.value_of, sources)), None)
+            if value or (sources and not sources[0].detail):
+                self.given.setdefault(
+                    each, value or f"same {each.slot} as the {sources[0].domain.name.lower()}"
+                )
+
+    def _read_indifference(self) -> None:
+        clause = self.clause
+        for start, end in clause.stretches:
+            shrugs = bool(MOVES["indifferent"].search(clause.between(start, end)))
+            named = False
+            for mention in (one for one in clause.mentions if start <= one.start < end):
+                is_any = clause.words[mention.start] == "anywhere" or re.search(
+                    r"(?<!there )(?<!have )\bany( (kind|type|sort|number) of)?$", clause.before(mention)
+                )
+                for each in self._slots_named(mention) if shrugs or is_any else ():
+                    if each in self.fields and each not in self.given:
+                        self.given[each], named = "dontcare", True
+                        self._spent.update(range(mention.start, mention.end))
+            self.indifferent |= shrugs and not named
+
+    def _read_yes_or_no_slots(self) -> None:
+        clause = self.clause
+        for mention in clause.mentions:
+            for each in self._slots_named(mention):
+                if self.senses[each].holds != "yes or no" or each not in self.fields:
+                    continue
+                before = clause.between(clause.stretch_of(mention)[0], mention.start)
+                lacking = MOVES["negates"].search(before) or re.search(
+                    r"\b(not|nt) (have|include|offer)", before
+                )
+                lacking = lacking or re.match(r"no\b", clause.after(mention))
+                value = "dontcare" if MOVES["needless"].search(before) else truth_value(each, not lacking)
+                bare_question = clause.words[-1] == "?" and len(clause.words) <= 3
+                seeks = re.search(r"\b(one|any|anything|something|with|should|must)\b", before)
+                asks = (MOVES["asks_whether"].search(before) and not seeks) or bare_question
+                if asks and self.domain in self.context.topics:
+                    self.requested.append(each)
+                else:
+                    self.given[each] = value
+                self._spent.update(range(mention.start, mention.end))
+
+    def _read_open_values(self) -> None:
+        """Values that no list holds: "to the airport", "korean food", or a short answer to the question."""
+        clause, words = self.clause, self.clause.words
+        taken = self._spent | {
+            place for one in clause.mentions if one.amount for place in range(one.start, one.end)
+        }
+        for each in (each for each in self.fields if each not in self.given):
+            sense = self.senses[each]
+            marks = {"origin": ["from"], "destination": ["to"]}.get(sense.kind, [])
+            if each is self.domain.label or (sense.holds == "text" and not marks):
+                marks = (
+                    ["called", "named"] if each is self.domain.label else [f"{n} is" for n in sense.own_names]
+                )
+            for start in range(1, len(words)):
+                if any(words[max(start - len(m.split()), 0) : start] == m.split() for m in marks):
+                    end = start
+                    while end < len(words) and words[end] not in _ENDS_A_PLACE and end not in taken:
+                        end += 1
+                    if self._could_be_value(start, end, each) and each not in self.given:
+                        self._take(each, start, end)
+        for mention in clause.mentions:
+            place = mention.start - 1
+            if place >= 0 and place not in self._spent and self.lexicon.is_unknown(words[place]):
+                named = [
+                    f for f in self._slots_named(mention) if f.searched and self.senses[f].holds == "names"
+                ]
+                if named and named[0] not in self.given:
+                    self._take(named[0], place, place + 1)
+                elif self.domain in mention.meaning.domains:
+                    self.unused.append(clause.as_typed(place, place + 1))
+        end = len(words) - (words[-1] in PAUSES)
+        questions = [each for each in self.asked if self.senses[each].holds in ("text", "names")]
+        if questions and not (self.given or self.indifferent) and 0 < end <= _LONGEST_ANSWER:
+            each = questions[0]
+            if self.senses[each].holds == "text" and not any(clause.makes(move) for move in MOVES):
+                if not COMMON.issuperset(words[:end]) and not any(map(self._slots_named, clause.mentions)):
+                    self._take(each, 0, end)
+            elif each.searched and end <= 3:
+                unknown = [place for place in range(end) if self.lexicon.is_unknown(words[place])]
+                self.unused += [clause.as_typed(unknown[0], unknown[-1] + 1)] if unknown else []
+
+    def _could_be_value(self, start: int, end: int, each: Field) -> bool:
+        words = self.clause.words[start:end]
+        if not 0 < len(words) <= _LONGEST_ANSWER or words[-1] in ("the", "my"):
+            return False
+        if self.senses[each].holds == "text" and words[0] in ("the", "my"):
+            return not COMMON.issuperset(words) or words[-1] in ("home", "house", "place")
+        capital = self.clause.as_typed(start, end)[0].isupper() and words[0] not in COMMON
+        return capital or self.lexicon.is_unknown(words[0]) or words[0].isdecimal() or words == ["home"]
+
+    def _take(self, each: Field, start: int, end: int) -> None:
+        value = self.clause.as_typed(start, end)
+        self.given[each] = value
+        self._spent.update(range(start, end))
+
+    def _read_requests(self) -> None:
+        clause = self.clause
+        self.named = named = [each for mention in clause.mentions for each in self._slots_named(mention)]
+        asks = clause.makes("asks") or clause.words[-1] == "?" or len(clause.words) <= 3
+        for each in self.domain.fields.values():
+            if each.detail or each in self.given or each in self.requested:
+                continue
+            if each is self.domain.label and each.searched:
+                continue
+            if each not in named and (named or not asks):
+                prior = -7.0
+            else:
+                prior = -4.0 if each not in named else 3.0 if not each.searched else 2.0 if asks else -1.0
+            prior -= 2.5 * (each.searched and self.domain not in self.context.topics)
+            act = ("Request", self.domain.name, each.wire, "?")
+            label = f"request {self.senses[each].kind or each.slot} {each.searched}"
+            describes = each.searched and not each.ordered and self._wants_description()
+            if describes or self._decide([Option(act, prior, label, clause.clues)]):
+                self.requested.append(each)
+
+    def _wants_description(self) -> bool:
+        """As in "tell me about the Anchor Inn"."""
+        is_singled_out = self.domain.label in self.given or (
+            self.domain in self.context.named and not self.given
+        )
+        return bool(is_singled_out and not self.named and self.clause.makes("describes"))
+
+
+def _low_price(each: Field, lowest: bool) -> str:
+    """Where prices are numbers, "cheap" is the lowest third of those in the table."""
+    prices = sorted(known_values(each), key=lambda text: parse_number(text) or 0)
+    return prices[0 if lowest else len(prices) // 3]
+
+
+def truth_value(each: Field, true: bool) -> str:
+    """Yes or no, as the field's table writes it."""
+    words = ("yes", "true") if true else ("no", "false")
+    return next((word for word in words if each.vocabulary.code(word)), words[0])
