@@ -61,9 +61,7 @@ def train(
     suspect: SuspectOption = None,
     method: Annotated[
         str | None,
-        Option(
-            help="ppo learns the case's rewards; vrb, gdpl and bc learn a manner. [default: ppo; vrb with --recordings]"
-        ),
+        Option(help="ppo learns from rewards; vrb, gdpl, bc from recordings. [default: ppo, or vrb]"),
     ] = None,
     recordings: Annotated[
         Path | None, Option(metavar="FILE", help="What `story play --record` wrote.")

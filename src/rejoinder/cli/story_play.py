@@ -82,7 +82,8 @@ def _meant(word: str, rest: str, options: list[Option]) -> Option | None:
 
 def _why_not(scene: Interrogation, word: str) -> str:
     if word == "close":
-        return f"{len(scene.case.unknown_facts) - len(scene.notebook())} facts have no answer yet. Ask them, or quit."
+        left = len(scene.case.unknown_facts) - len(scene.notebook())
+        return f"Facts with no answer yet: {left}. Ask them, or quit."
     return "That move is not open with this suspect now. Type list, or help."
 
 

@@ -22,7 +22,7 @@ TEACHERS = {"gentle": GENTLE, "hard": HARD}
 
 
 def tuned_rule(case: Case, confirms: bool = False) -> Script:
-    """The best rule "PACIFY from band b up" on the selection dialogues, asking touchy questions first or last.
+    """The best rule "PACIFY from band b up" on the selection dialogues, touchy questions first or last.
 
     With `confirms`, it may also CONFIRM at a fixed interval and SHOW its evidence.
     """

@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Int
 
 from rejoinder.learn import chance, rollout, trees
+from rejoinder.learn.compilation import program
 from rejoinder.learn.environment import Observation
 from rejoinder.learn.networks import Policy
 from rejoinder.learn.spaces import Acts, Choice, PerSample
@@ -84,7 +85,7 @@ def dialogue_seeds(seed: int, purpose: int, count: int) -> Int[np.ndarray, " cou
     return np.random.SeedSequence([seed, purpose]).generate_state(count)
 
 
-@jax.jit
+@program
 def play_out(env: Interview, detective: Detective, seeds: Array) -> Played:
     """One interrogation for each seed. Only the moves are kept, so that long ones fit in memory."""
 

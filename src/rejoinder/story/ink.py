@@ -112,7 +112,8 @@ def _facts(case: Case) -> Iterator[str]:
     yield "\n=== untruths ==="
     for number, fact in enumerate(case.facts):
         if not fact.known:
-            yield f"{{wrong ? f{number}:A lie stood\\: {escaped(fact.question)} In truth\\: {escaped(fact.truth)}}}"
+            line = escaped(f"A lie stood: {fact.question} In truth: {fact.truth}")
+            yield f"{{wrong ? f{number}:{line}}}"
     yield "-> END"
 
 

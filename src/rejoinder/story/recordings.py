@@ -17,6 +17,7 @@ from pydantic import BaseModel, Field
 from rejoinder.errors import RejoinderError, validated
 from rejoinder.files import parse_json, read_text, write_bytes
 from rejoinder.learn import trees
+from rejoinder.learn.compilation import program
 from rejoinder.learn.environment import Observation, Outcome, Turns
 from rejoinder.story.case import Case
 from rejoinder.story.detectives import Detective, play_out
@@ -56,13 +57,13 @@ class Step(NamedTuple):
     legal: Array
 
 
-@jax.jit
+@program
 def first_step(env: Interview, draw: Draw) -> tuple[State, Observation, Array]:
     state = env.scene.begin(draw)
     return state, env.observe(state), env.legal(state.notebook)
 
 
-@jax.jit
+@program
 def take_step(env: Interview, state: State, move: Move, choice: ArrayLike = Choice.BY_RULE.value) -> Step:
     after, reply = env.scene.make_move(state, move, choice)
     action = jnp.arange(env.spec.space.size) == env.action_for(state.notebook, move)

@@ -7,7 +7,14 @@ from rejoinder.story.case import Case
 IMITATORS = ("vrb", "gdpl", "bc")
 METHODS = ("ppo", *IMITATORS)
 
-_CLONING = {"guard": True, "width": 64, "cloning_steps": 1500, "cloning_batch": 128, "cloning_rate": 3e-3}
+_CLONING = {
+    "turns": 0,
+    "guard": True,
+    "width": 64,
+    "cloning_steps": 1500,
+    "cloning_batch": 128,
+    "cloning_rate": 3e-3,
+}
 _PPO = _CLONING | {
     "episodes": 64,
     "steps": 32,
@@ -24,7 +31,9 @@ _PPO = _CLONING | {
     "warm_up": 2,
     "task_weight": 1.0,
     "fault_weight": 0.0,
+    "turn_cost": 0.0,
     "cloning_weight": 0.0,
+    "cloning_lean": 0.0,
 }
 _ADVERSARIAL = _PPO | {
     "turns": 200_000,

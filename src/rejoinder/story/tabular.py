@@ -136,7 +136,7 @@ def learn(model: Model, heard: Dialogues, rewards: PaperRewards, blind: bool, le
         _before(heard.fear, model.fear)[real],
     )
     act, fact = np.divmod(pair, len(model.known))
-    reward = np.array([rewards.ask, rewards.confirm, rewards.pacify])[act]
+    reward = np.array([rewards.ask, rewards.confirm, rewards.pacify], float)[act]
     reward[heard.paid_catch[real]] = rewards.catch
     reward += rewards.key * ((act == Act.ASK) & model.key[fact] & ~heard.lied[real])
     reward += rewards.fear * (not blind) * (fear - last_fear) / TERROR
