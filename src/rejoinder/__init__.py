@@ -17,7 +17,7 @@ _HOMES = {
     "serve": "rejoinder.web.server",
     "load_task": "rejoinder.tasks.loading",
     "new_task": "rejoinder.tasks.drafting",
-    "check_task": "rejoinder.tasks.checking",
+    "check_task": "rejoinder.experiments.checking",
     "score": "rejoinder.experiments.scoring",
     "register_method": "rejoinder.learn.methods",
     "register_user": "rejoinder.dialogue.users",

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from rich.cells import cell_len, set_cell_size
 from typer import Argument, Option
 
 from rejoinder.cli.shared import JsonOption, RunArgument, print_json, print_scores, say
@@ -25,7 +26,7 @@ def new(
     json: JsonOption = False,
 ) -> None:
     """Write a commented task file with guesses from your tables, and check it."""
-    from rejoinder.tasks.checking import check_task
+    from rejoinder.experiments.checking import check_task
     from rejoinder.tasks.drafting import new_task
 
     path = new_task(*paths, out=out, force=force)
@@ -40,7 +41,7 @@ def check(
     json: JsonOption = False,
 ) -> None:
     """Show what is read of a task, or else every problem with its file, row and remedy."""
-    from rejoinder.tasks.checking import check_task
+    from rejoinder.experiments.checking import check_task
 
     _report({"task": path} | check_task(path, data), json)
 
@@ -111,9 +112,9 @@ def _print_task(found: dict[str, Any]) -> None:
     for name, domain in found["domains"].items():
         source = f"{domain['rows']:,} rows of {domain['table']}" if domain["table"] else "no table"
         print(f"\n{name}: {source}")
-        width = max(map(len, domain["slots"]))
+        width = max(map(cell_len, domain["slots"]))
         for slot, about in domain["slots"].items():
-            print(f"  {slot:<{width}}  {', '.join(about['roles']):<23}{_values(about)}")
+            print(f"  {set_cell_size(slot, width)}  {', '.join(about['roles']):<23}{_values(about)}")
     splits = ", ".join(f"{count:,} {split}" for split, count in found["dialogues"].items())
     logs = f"{splits}; {found['goals']:,} with goals" if splits else "none, so a scripted expert demonstrates"
     print(f"\nLogged dialogues: {logs}.")

@@ -22,8 +22,7 @@ from rejoinder.dialogue.environment import DialogueEnvironment
 from rejoinder.dialogue.writing import act_names
 from rejoinder.errors import RejoinderError
 from rejoinder.experiments.stage import Stage
-from rejoinder.learn import chance
-from rejoinder.learn.compilation import keep_compiled_programs
+from rejoinder.learn.compilation import keep_compiled_programs, program
 from rejoinder.learn.environment import Ending, Environment, Observation, Outcome
 from rejoinder.learn.lanes import from_lanes, lanewise
 from rejoinder.learn.spaces import Choice
@@ -76,7 +75,7 @@ class _Episodes:
     def restart(self, rng: np.random.Generator, which: np.ndarray | None = None) -> None:
         """Begin anew the episodes in the mask `which`, or all."""
         self._require_started(which is None)
-        fresh = _reset(self.env, _seed(rng), self._lanes)
+        fresh = _reset(self.env, self._seeds(rng))
         self._states = fresh if which is None else _select(self._padded(which), fresh, self._states)
         self._look()
 
@@ -93,7 +92,7 @@ class _Episodes:
             acts = chosen[:, None] == np.arange(self._size)
         else:
             acts = actions.astype(bool) & self._mask
-        self._states, outcome = _step(self.env, self._states, self._padded(acts), _seed(rng))
+        self._states, outcome = _step(self.env, self._states, self._padded(acts), self._seeds(rng))
         self._look()
         return Outcome(*(np.array(part)[: self.count] for part in outcome))  # type: ignore[arg-type]
 
@@ -109,6 +108,9 @@ class _Episodes:
             np.asarray(part)[: self.count] for part in _observe(self.env, self._states)
         )
 
+    def _seeds(self, rng: np.random.Generator) -> np.ndarray:
+        return rng.integers(2**32, size=self._lanes, dtype=np.uint32)
+
     def _padded(self, array: np.ndarray) -> np.ndarray:
         return np.concatenate([array, np.zeros((self._lanes - self.count, *array.shape[1:]), array.dtype)])
 
@@ -121,6 +123,7 @@ class Single(gymnasium.Env):
     def __init__(self, build: Callable[..., Built], render_mode: None = None, **options: Any) -> None:
         env, self.act_names = build(**options)
         self._episodes = _Episodes(env, 1)
+        self.horizon = env.spec.horizon
         self.observation_space = self._episodes.observation_space
         self.action_space = self._episodes.action_space
 
@@ -162,6 +165,7 @@ class Vector(VectorEnv):
             raise RejoinderError(f"num_envs is {num_envs}. Ask for at least 1.")
         env, self.act_names = build(**options)
         self.num_envs, self._episodes = num_envs, _Episodes(env, num_envs)
+        self.horizon = env.spec.horizon
         self.single_observation_space = self._episodes.observation_space
         self.single_action_space = self._episodes.action_space
         self.observation_space = batch_space(self.single_observation_space, num_envs)
@@ -200,21 +204,17 @@ def _endings(outcome: Outcome) -> tuple[np.ndarray, np.ndarray]:
     return np.asarray(outcome.ending != Ending.NONE) & ~truncated, truncated
 
 
-def _seed(rng: np.random.Generator) -> np.ndarray:
-    return np.asarray(rng.integers(2**32, dtype=np.uint32))
+@program
+def _reset(env: Environment, seeds: Array) -> Any:
+    return lanewise(env.reset)(seeds)
 
 
-@partial(jax.jit, static_argnums=2)
-def _reset(env: Environment, seed: chance.Seed, lanes: int) -> Any:
-    return lanewise(env.reset)(chance.split(seed, lanes))
+@program
+def _step(env: Environment, states: Any, acts: Array, seeds: Array) -> tuple[Any, Outcome]:
+    return lanewise(env.step)(states, acts.T, seeds)
 
 
-@jax.jit
-def _step(env: Environment, states: Any, acts: Array, seed: chance.Seed) -> tuple[Any, Outcome]:
-    return lanewise(env.step)(states, acts.T, chance.split(seed, len(acts)))
-
-
-@jax.jit
+@program
 def _observe(env: Environment, states: Any) -> Observation:
     return from_lanes(lanewise(env.observe)(states))
 

@@ -32,6 +32,13 @@ def remarks(task: Task) -> Iterator[str]:
         if strange := [f"{intent} ({count:,})" for intent, count in intents.items() if intent not in known]:
             yield f"These {speaker} intents in the logs mean nothing to the agent: {some(strange, 12)}."
     goals = [dialogue.goal for dialogue in task.dialogues if dialogue.goal]
+    asked = {(name, slot) for goal in goals for name, wish in goal.items() for slot in wish.request}
+    fields = {task.require(name, "goal").require(slot, "goal") for name, slot in asked}
+    if unlisted := sorted(each.name for each in fields if not each.requested):
+        yield (
+            f"Logged goals ask for {some(unlisted)}. List those under `request`, "
+            "so that Inform F1 counts them when they are told unasked."
+        )
     if impossible := int((~solvable(task, encode_goals(task, goals))).sum()):
         yield (
             f"No row meets {impossible:,} of the {len(goals):,} logged goals, "

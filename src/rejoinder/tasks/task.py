@@ -50,6 +50,10 @@ class Field:
         return self.slot in self.domain.schema.search
 
     @property
+    def requested(self) -> bool:
+        return self.slot in (self.domain.schema.request or self.domain.schema.answers)
+
+    @property
     def detail(self) -> bool:
         return self.slot in self.domain.schema.book
 
@@ -140,14 +144,6 @@ class Task:
 
     def split(self, name: Split) -> list[Dialogue]:
         return [dialogue for dialogue in self.dialogues if dialogue.split == name]
-
-    @cached_property
-    def requestable(self) -> set[Field]:
-        """The slots that count in Inform F1: those under `request`, and any other that goals ask for."""
-        found = {d.fields[slot] for d in self.domains for slot in d.schema.request or d.schema.answers}
-        if not any(dialogue.goal for dialogue in self.dialogues):
-            found |= {f for d in self.domains for f in d.searched if f is not d.label}
-        return found
 
     def query(self, domain: str, constraints: Mapping[str, str]) -> list[int]:
         """The rows of a domain's table that meet `constraints`."""

@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from rejoinder.talk.templates import Templates
 from rejoinder.tasks.loading import load_task
 from rejoinder.tasks.problems import Problems
 from rejoinder.tasks.task import Field, Task
@@ -17,7 +18,9 @@ def check_task(task: str | PathLike[str], data: str | Path | None = None) -> dic
     """Load a task as training would. `problems` is empty if it can be trained; see docs/tasks.md."""
     problems = Problems()
     with problems.gather():
-        return {"problems": [], **describe(load_task(task if isinstance(task, str) else Path(task), data))}
+        loaded = load_task(task if isinstance(task, str) else Path(task), data)
+        Templates(loaded)
+        return {"problems": [], **describe(loaded)}
     return {"problems": list(dict.fromkeys(problems))}
 
 
@@ -43,7 +46,7 @@ def _describe_slot(each: Field) -> dict[str, Any]:
     roles = {
         "label": each is each.domain.label,
         "search": each.searched,
-        "request": each.slot in (schema.request or schema.answers),
+        "request": each.requested,
         "book": each.detail,
     }
     codes = [code for code in dict.fromkeys((each.choices if each.detail else each.cells).tolist()) if code]

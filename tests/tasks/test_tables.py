@@ -1,0 +1,158 @@
+import pytest
+
+from rejoinder import RejoinderError, check_task, load_task
+from rejoinder.tasks import tables
+from rejoinder.tasks.loading import restore_task, store_task
+from rejoinder.tasks.tables import parse_table, read_table, table_from_rows
+
+CLEAN = "name,area,fee,phone\nAda,north,45.50,0101\nZoë,south,1200,0102\nLi,south,,\n"
+COLUMNS = {
+    "name": ["Ada", "Zoë", "Li"],
+    "area": ["north", "south", "south"],
+    "fee": ["45.50", "1200", ""],
+    "phone": ["0101", "0102", ""],
+}
+SAVED = {
+    "byte-order mark": "\ufeff" + CLEAN,
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "windows": CLEAN.replace("\n", "\r\n"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "title": "Our doctors,,,\n,,,\n" + CLEAN,
+    "title with the other separator": "Doctors, north, south\n\n" + CLEAN.replace(",", ";"),
+    "empty rows": CLEAN.replace("\nZ", "\n,,,\n  \nZ") + ",,,\n",
+    "spaces": CLEAN.replace(",", " ,\u00a0 "),
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "decomposed accent": CLEAN.replace("ë", "e\u0308"),
+    "control characters": CLEAN.replace("Ada", "\x1b[31mAda\x1b[0m\0"),
+    "two exports joined": CLEAN.replace("\nLi", "\nname,area,fee,phone\nLi"),
+    "short row": CLEAN.replace("south,,", "south"),
+    "totals": CLEAN + "Total,,1245.50,\n",
+}
+
+
+@pytest.mark.parametrize("how", SAVED)
+@pytest.mark.parametrize("slots", [None, list(COLUMNS)])
+def test_a_table_reads_the_same_however_it_was_saved(tmp_path, how, slots):
+    (tmp_path / "t.CSV").write_bytes(SAVED[how].encode())
+    assert read_table(tmp_path / "t.CSV", slots).columns == COLUMNS
+
+
+def test_columns_are_found_in_any_case_and_order():
+    assert parse_table("PHONE, Price_Range\n01,low", "t.csv", ["price range"]).columns == {
+        "price range": ["low"]
+    }
+
+
+def test_json_cells_stay_as_written_and_rows_may_be_ragged():
+    text = '{"rows": [{"Fee": 4.50, "open": true, "stray": []}, {"fee": null}]}'
+    assert parse_table(text, "t.json", ["fee", "open"]).columns == {"fee": ["4.50", ""], "open": ["yes", ""]}
+
+
+def test_rows_from_python_may_hold_numbers_and_nan():
+    assert table_from_rows([{"a": 3}, {"a": 2.0}, {"a": float("nan")}], ["a"], "rows").columns["a"] == [
+        "3",
+        "2",
+        "",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("t.csv", "", "empty"),
+        ("t.csv", "name,area\n", "no rows"),
+        ("t.csv", "name,Name\na,b", "row 1: columns 1 .* and 2 .* have one name"),
+        ("t.csv", "nome,area\na,b", "unknown column 'name'. Did you mean 'nome'"),
+        ("t.csv", "name,area\na,b\nc,4 Elm Row, north", "row 3: 3 cells under 2"),
+        ("t.csv", 'name,area\na,"b\nc,d\n', "row 2: cannot be read"),
+        ("t.json", '[{"name": ["a", "b"]}]', "row 1: name has several values"),
+        ("t.json", '{"name": "a"}', "a list of rows"),
+        ("t.xlsx", "PK", "CSV UTF-8"),
+    ],
+)
+def test_a_bad_table_is_refused_with_its_place(tmp_path, name, text, message):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(RejoinderError, match=f"{name}.*{message}"):
+        read_table(tmp_path / name, ["name"])
+
+
+def test_rows_are_numbered_as_a_spreadsheet_shows_them(clinic):
+    folder = clinic('Doctors\n\nname,area,fee,phone\n"Ada\nKing",north,4,1\n\nLi,south,free,2\n')
+    (problem,) = check_task(folder)["problems"]
+    assert "doctors.csv, row 6: fee is 'free'" in problem
+
+
+def fees(*cells):
+    return "name;area;fee;phone\n" + "".join(f"d{row};x;{cell};0\n" for row, cell in enumerate(cells))
+
+
+def test_an_ambiguous_number_is_not_guessed(clinic):
+    with pytest.raises(
+        RejoinderError, match=r"row 3: fee is '1,234', which can be read in two ways.*decimal"
+    ):
+        load_task(clinic(fees("900", "1,234")))
+
+
+@pytest.mark.parametrize(
+    ("other", "more", "cheap"),
+    [("900", 'decimal = "."', []), ("900", 'decimal = ","', [1]), ("900,5", "", [1]), ("900.5", "", [])],
+)
+def test_the_task_file_or_another_cell_settles_it(clinic, other, more, cheap):
+    assert load_task(clinic(fees(other, "1,234"), more=more)).query("doctor", {"fee": "100"}) == cheap
+
+
+def test_mixed_units_are_refused(clinic):
+    with pytest.raises(RejoinderError, match="row 4: fee is '3 kg', which is not in 'g'"):
+        load_task(clinic(fees("500 g", "20 g", "3 kg")))
+
+
+def test_bounds_admit_values_that_no_row_holds_and_never_the_unknown(clinic):
+    task = load_task(clinic())
+    found = [task.query("Doctor", {"FEE": bound}) for bound in ("45.49", "45,5", "1,199", "1,200", "any")]
+    assert found == [[], [0], [0], [0, 1], [0, 1, 2]]
+    with pytest.raises(RejoinderError, match="colour"):
+        task.query("doctor", {"colour": "red"})
+
+
+def test_times_past_midnight(clinic):
+    task = """name = "rail"
+        [domains.train]
+        table = "doctors.csv"
+        search = ["leaves", "arrives"]
+        request = ["id"]
+        compare = { leaves = "At Least", Arrives = "at_most" }
+        after = { arrives = "leaves" }"""
+    rail = load_task(clinic("id,leaves,arrives\nA,23:21,01:06\nB,23:00,24:08\nC,7:00,7:44\n", task=task))
+    assert [rail.query("train", {"arrives": by}) for by in ("09:00", "07:44", "07:43")] == [[2], [2], []]
+    assert rail.domains[0].fields["arrives"].texts == ["01:06", "24:08", "7:44"]
+
+
+def test_a_stored_task_keeps_the_meaning_of_json_numbers(clinic, tmp_path):
+    task = 'name = "t"\n[domains.d]\ntable = "t.json"\nsearch = ["name", "w"]\ncompare = { w = "at most" }'
+    (tmp_path / "t.json").write_text('[{"name": "a", "w": 1.234}, {"name": "b", "w": 7}]')
+    store_task(load_task(clinic(task=task)), tmp_path / "stored")
+    assert restore_task(tmp_path / "stored").query("d", {"w": "2"}) == [0]
+
+
+def test_too_many_rows_and_too_large_a_file_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "MOST_ROWS", 5)
+    with pytest.raises(RejoinderError, match="more than 5 rows"):
+        parse_table("name\n" + "a\n" * 9, "t.csv")
+    with (tmp_path / "big.csv").open("wb") as file:
+        file.truncate(201 * 10**6)
+    with pytest.raises(RejoinderError, match="200 MB"):
+        read_table(tmp_path / "big.csv")
+
+
+def test_oddities_are_noted(clinic):
+    table = "name,area,fee,phone\nAda,north,1,1.63296E+09\n,north.,2,02\nTotal,,3,\n"
+    notes = "\n".join(load_task(clinic(table)).notes)
+    for expected in (
+        "row 4: left out",
+        "row 3: no name",
+        "rows 2, 3: 'north' and 'north.'",
+        "row 2: phone is",
+    ):
+        assert expected in notes
