@@ -10,6 +10,7 @@ import jax
 import numpy as np
 
 from rejoinder.dialogue.scores import score, summarise
+from rejoinder.dialogue.tracker import Tracker
 from rejoinder.dialogue.turns import SystemTurn, UserTurn, silent_system
 from rejoinder.dialogue.users import user_class
 from rejoinder.dialogue.users.base import User
@@ -32,7 +33,7 @@ from rejoinder.tasks.task import Task
 
 
 class TextUser:
-    """One simulated user in one chat. Their words pass through the understanding; they hear the reply's acts."""
+    """One simulated user in one chat. They speak in words, and hear the reply's acts."""
 
     def __init__(
         self, speaker: TextAgent, user: User, wordings: Wordings | None, goal: Goal, seed: int
@@ -45,7 +46,8 @@ class TextUser:
         self._agent, self._user, self._wordings = speaker.agent, user, wordings
         self._rng, self._seed = Random(seed), chance.root(seed, 20)
         self._state, self._silence = _start(user, self._agent.world, goal, self._seed)
-        self._reply, self.tracker = self._silence, None
+        self._reply = self._silence
+        self.tracker: Tracker | None = None
 
     def take_turn(self) -> tuple[str, Answer] | None:
         """The user's next words and the answer, or None if the user has left."""
@@ -69,7 +71,7 @@ class TextUser:
         if answer.reply is not None:
             state = answer.reply.state
             self._reply = jax.tree.map(lambda part, like: part.astype(like.dtype), state.reply, self._silence)
-            self.tracker = state.tracker  # type: ignore[assignment]
+            self.tracker = state.tracker
         self.turns.append((acts, text, answer))
         self.completed = bool(turn.closes)
         self.over = self.completed or len(self.turns) >= agent.spec.horizon
@@ -87,7 +89,7 @@ def evaluate_through_text(
     failures: int = 0,
     understanding: Understanding | None = None,
 ) -> dict[str, Any]:
-    """The scores of `evaluate`, with words between the agenda user and the agent. `wordings=None` passes acts."""
+    """The scores of `evaluate`, with words between user and agent. `wordings=None` passes acts."""
     if dialogues < 1:
         raise RejoinderError(f"dialogues is {dialogues}. Ask for one or more.")
     opened = Run.open(run, "dialogue")
@@ -97,7 +99,7 @@ def evaluate_through_text(
     user = jax.device_put(user_class("agenda").of(task, False))
     goals = _selection_goals(task) if selection else evaluation_goals(opened, task)
     words = Wordings(task, wordings, typos) if wordings else None
-    scores, lengths, failed, counts = [], [], [], Counter[str]()
+    scores, lengths, failed, counts = [], [], list[Any](), Counter[str]()
     for number in range(dialogues):
         goal = goals.select(number % len(goals.want))
         person = TextUser(speaker.with_hook(_desk(task, goal)), user, words, goal, seed * 10**6 + number)

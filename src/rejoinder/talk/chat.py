@@ -37,7 +37,7 @@ class TextAgent:
     def __init__(self, agent: Agent, understanding: Understanding, phrasing: Phrasing | None = None) -> None:
         self.agent, self.understanding = agent, understanding
         self.phraser = Phraser(agent.task)
-        """Words what is no act of the policy's: help, apologies and the notice of a simulated booking."""
+        """Words what is no act of the policy: help, apologies, and that a booking is simulated."""
         self.phrasing = phrasing or self.phraser
 
     @classmethod
@@ -68,7 +68,8 @@ class TextAgent:
     @property
     def greeting(self) -> str:
         domains = self.agent.task.domains
-        return f"{self.phraser.fill('greet')} {self.phraser.abilities(domains[0] if len(domains) == 1 else None)}"
+        abilities = self.phraser.abilities(domains[0] if len(domains) == 1 else None)
+        return f"{self.phraser.fill('greet')} {abilities}"
 
 
 class Chat:

@@ -1,6 +1,6 @@
 """Every doubtful step of understanding is a choice among options.
 
-Rules give each option a prior score. Logged text adds a weight for each pair of the option's label and a clue,
+Rules give each option a prior score. Logged text adds a weight for each pair of a label and a clue,
 so that P(option) is proportional to exp(prior + sum of weights). With no logs, the rules decide alone.
 """
 
@@ -30,7 +30,7 @@ class Option(NamedTuple):
 def best(options: Sequence[Option], weights: Weights) -> Option:
     def score(option: Option) -> float:
         learned = weights.get(option.label)
-        return option.prior + (sum(map(learned.get, option.clues, repeat(0.0))) if learned else 0)  # type: ignore[arg-type]
+        return option.prior + (sum(map(learned.get, option.clues, repeat(0.0))) if learned else 0)
 
     return max(options, key=score)
 
@@ -63,7 +63,7 @@ def fit_weights(lessons: Sequence[tuple[Sequence[Option], Sequence[bool]]]) -> W
 
     fitted = np.zeros(next(fresh))
     if len(kept):
-        limits = {"maxiter": _STEPS, "maxcor": 5}
+        limits: Any = {"maxiter": _STEPS, "maxcor": 5}
         fitted[kept] = minimize(loss, fitted[kept], jac=True, method="L-BFGS-B", options=limits).x
     weights = fitted.round(3).tolist()
     return {

@@ -39,9 +39,15 @@ class Context:
 
     @property
     def asked(self) -> list[Field]:
-        """What the system has just asked for."""
-        fields = (self.field_of(act) for act in self.system if loose(act[0]) in ("request", "select"))
-        return [each for each in fields if each and (each.searched or each.detail)]
+        """What the system has just asked for. Refusing a value that it does not know asks for another."""
+        acts = ((loose(act[0]), self.field_of(act), act[3]) for act in self.system)
+        return [
+            each
+            for intent, each, value in acts
+            if each and (each.searched or each.detail)
+            if intent in ("request", "select")
+            or (intent in ("nooffer", "nobook") and not each.vocabulary.code(value))
+        ]
 
     def just_said(self, intent: str) -> Sequence[str] | None:
         """The system's last act with this intent in its last turn."""

@@ -64,7 +64,7 @@ def learn(task: Task) -> Learned:
 
 
 def comparable(task: Task, acts: Iterable[Sequence[str]]) -> set[Act]:
-    """Acts in one spelling: letter case, spacing, the task's synonyms and 9:15 for 09:15 make no difference."""
+    """Acts in one spelling: case, spacing, the task's synonyms and 9:15 for 09:15 do not count."""
     found = set()
     for intent, name, slot, value in acts:
         domain = task.find(name)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Protocol
 
 from rapidfuzz import process
@@ -37,26 +38,33 @@ class Phraser:
         courtesies = [loose(act[0]) for act in by_domain.pop(None, [])]
         domains = sorted(filter(None, by_domain), key=lambda domain: domain is context.topic)
         parts = [_DomainReply(self, domain, by_domain[domain], context) for domain in domains]
+        parts = [part for part in parts if not part.only_repeats_a_refusal()]
         statements = [sentence for part in parts for sentence in part.statements()]
         questions = [sentence for part in parts for sentence in part.questions()]
         if "bye" in courtesies or "welcome" in courtesies:
             thanked = any(loose(act[0]) == "thank" for act in context.user)
             questions = [self.fill("welcome")] * thanked + [self.fill("bye")]
         elif not any(text.endswith("?") for text in statements + questions):
-            questions.append(self._prompt(context, bool(statements), "reqmore" in courtesies))
+            questions.append(
+                self._prompt(context, any(part.is_about_an_entity for part in parts), "reqmore" in courtesies)
+            )
         return " ".join(filter(None, statements + questions)) or self.fill("reqmore")
 
-    def _prompt(self, context: Context, has_spoken: bool, offers_more: bool) -> str:
+    def _prompt(self, context: Context, names_one: bool, offers_more: bool) -> str:
         """What the user can do next, where the policy asks nothing and so leaves them at a loss."""
         domain = context.topic
         if not domain or domain in context.new_bookings:
             return self.fill("reqmore") * offers_more
-        moves = {(loose(act[0]), loose(act[2])) for act in context.user}
         missing = [self.templates.name_of(each) for each in domain.details if each not in context.wanted]
-        if missing and domain in context.focus and moves & {("book", "none"), ("request", "ref")}:
+        if missing and domain in context.focus and _wants_booking(context):
             return self.fill("can_book", domain, details=listed(missing))
-        if not has_spoken and domain not in context.named and ("inform", "notbook") not in moves:
-            return self._can_search(domain)
+        if not (
+            names_one or domain in context.named or any(loose(act[2]) == "notbook" for act in context.user)
+        ):
+            if any(each in context.wanted for each in domain.searched) and domain in context.focus:
+                return self.fill("suggest", domain)
+            if domain in context.focus or domain.details:
+                return self._can_search(domain)
         return self.fill("reqmore") * offers_more
 
     def _can_search(self, domain: Domain) -> str:
@@ -116,9 +124,16 @@ class Phraser:
         return self.fill(kind, each, value, value=value)
 
     def wishes(self, values: dict[Field, str]) -> str:
+        texts = [self.about("wish", each, value) for each, value in values.items() if not is_dont_care(value)]
+        # "with internet and parking", not "with internet with parking"
         return " ".join(
-            self.about("wish", f, value) for f, value in values.items() if not is_dont_care(value)
+            f"and {text[5:]}" if text.startswith("with ") and before.startswith("with ") else text
+            for before, text in pairwise(["", *texts])
         )
+
+
+def _wants_booking(context: Context) -> bool:
+    return any(loose(act[0]) == "book" or loose(act[2]) == "ref" for act in context.user)
 
 
 class _DomainReply:
@@ -142,6 +157,17 @@ class _DomainReply:
         self.facts = {each: value for each, value in told.items() if not each.detail}
         self.requested = {context.field_of(act) for act in context.user if loose(act[0]) == "request"}
         self.is_new = context.focus.get(domain) != context.named.get(domain)
+        self.is_about_an_entity = bool(self.label or any(not self._echoes(each) for each in self.facts))
+
+    def only_repeats_a_refusal(self) -> bool:
+        """The user has moved on from a search that failed, and was told so."""
+        mentioned = any(self.context.domain_of(act) is self.domain for act in self.context.user)
+        return (
+            "nooffer" in self.values
+            and bool(self.context.user)
+            and not mentioned
+            and self.domain in self.context.topics
+        )
 
     def statements(self) -> Iterator[str]:
         domain, wishes = self.domain, self.phraser.wishes
@@ -172,7 +198,7 @@ class _DomainReply:
     def questions(self) -> Iterator[str]:
         asked = self.values.get("request", {})
         yield from map(self.phraser.ask, asked)
-        if "offerbook" in self.values and not asked:
+        if "offerbook" in self.values and not asked and not _wants_booking(self.context):
             yield self.fill("offer_booking", self.domain)
 
     def _name(self) -> str:
@@ -192,7 +218,12 @@ class _DomainReply:
     def _introduce(self, facts: dict[Field, str]) -> Iterator[str]:
         facts = self._timetable() | facts
         offered = "recommend" in self.values or not (facts or self.domain.label in self.requested)
-        if offered and not self.requested and not self._echoes(self.domain.label):
+        asked_for = self.domain.label in self.requested or any(
+            loose(a[2]) == "choice" for a in self.context.user
+        )
+        if not (self.is_new or asked_for):
+            yield from self._tell(facts)
+        elif offered and not self.requested and not self._echoes(self.domain.label):
             yield self.fill("recommend", self.domain, name=self._name())
             yield from self._tell(facts)
         else:

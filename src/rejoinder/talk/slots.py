@@ -2,34 +2,30 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from datetime import timedelta
 from itertools import takewhile
 
 from rejoinder.talk.choices import Option
 from rejoinder.talk.clauses import Clause
 from rejoinder.talk.context import Context
-from rejoinder.talk.english import COMMON, DAYS, EVENING, MOVES, STREETS, SYNONYMS, known_values
+from rejoinder.talk.english import COMMON, EVENING, MOVES, STREETS
+from rejoinder.talk.idioms import IDIOMS
 from rejoinder.talk.lexicon import Lexicon, Meaning, Mention
 from rejoinder.talk.words import PAUSES
 from rejoinder.tasks.corpus import Act
 from rejoinder.tasks.task import Domain, Field
-from rejoinder.tasks.values import loose, parse_number
+from rejoinder.tasks.values import loose
 
 Choose = Callable[[Sequence[Option]], Option]
 
 _NOTHING = Option(None, 0)
-_BEFORE_A_TIME = re.compile(r"\b(at|by|after|before|around|about|until|than|from)$")
+_BEFORE_A_TIME = re.compile(r"\b(at|by|after|before|around|(?<!how )(?<!what )about|until|than|from)$")
 _BEFORE_A_NAME = re.compile(r"(^|\b(the|at|called|named|to|from|about|book|for|of|leaving|in|is|try))$")
-_ALONE = re.compile(r"\b((just|only|for) (me|myself)(?! and)(?<!for me)|(?<!it )myself|on my own|alone)\b")
-_PAIR = re.compile(r"\b(me and my \w+|my \w+ and (i|me|myself)|both of us|a couple(?! of))\b")
 _INSISTS = re.compile(
     r"\b(type|kind|be|prefer|actual|proper|real|make it)( \w+)? _|_( ,)? (type|not|rather|instead)\b"
 )
 _ENDS_A_PLACE = {"to", "from", "at", "by", "on", "for", "and", "after", "before", "please", "around", *PAUSES}
-_DAYS_AHEAD = {"today": 0, "tonight": 0, "tomorrow": 1}
 _LONGEST_ANSWER = 5
 _SURE = 2.0
-_PARTS_OF_THE_DAY = {"afternoon": "12:00", "evening": "17:00"}
 
 
 class SlotReader:
@@ -56,6 +52,7 @@ class SlotReader:
                 self._read_value(mention)
         self._read_idioms()
         self._read_references()
+        self._read_between()
         self._read_indifference()
         self._read_yes_or_no_slots()
         self._read_open_values()
@@ -88,7 +85,8 @@ class SlotReader:
             and (options or mention.meaning.values)
         ):
             self._spent.update(range(mention.start, mention.end))
-            if sum(bool(one.meaning.values or one.amount) for one in clause.mentions) == 1:
+            rivals = [one for one in clause.mentions if one is not mention]
+            if not any(mention.meaning.values.keys() & one.meaning.values or one.amount for one in rivals):
                 self.unused.append(clause.as_typed(mention.start - len(negated[0].split()), mention.end))
         elif options and (act := self._decide(options)):
             self.given[self.domain.require(act[2], "understanding")] = act[3]
@@ -133,7 +131,7 @@ class SlotReader:
                     mention, each, value, prior, "part" if owner in meaning.partial else "name"
                 )
             elif source := next((d for d in sources if d in meaning.domains and d.label), None):
-                value = self.context.value_of(source.label) if source.label else None
+                value = (source.label and self.context.value_of(source.label)) or ""
                 if source in self.context.topics:
                     yield self._option(mention, each, value or f"the {source.name.lower()}", 0.0, "landmark")
                 elif self.senses[each].holds == "text":
@@ -162,13 +160,14 @@ class SlotReader:
                 yield self._option(mention, each, amount.number, prior, "number")
             elif holds == "time" and amount.minutes is not None and not unit_of:
                 bare = bool(amount.number and amount.number.isdecimal())
+                in_digits = ":" in clause.words[mention.start]
                 prior = 3.0 if not bare else 1.0 if timely else -1.2
-                prior -= 3 * (clause.words[mention.start] == "one" and bare and not timely)
-                late = self._is_after_noon(amount.minutes // 60, bare)
+                prior -= 9 * (clause.words[mention.start] == "one" and bare and not timely)
+                late = self._is_after_noon(amount.minutes // 60, not in_digits)
                 for shift in (0, 720) if amount.either_half else (0,):
                     hour, minute = divmod(amount.minutes + shift, 60)
                     unlikely = amount.either_half and late != bool(shift)
-                    form = f"time {bare} {shift}" if amount.either_half else "time"
+                    form = f"time {in_digits} {shift}" if amount.either_half else "time"
                     yield self._option(mention, each, f"{hour:02}:{minute:02}", prior - unlikely, form)
 
     def _is_in_range(self, each: Field, number: str) -> bool:
@@ -238,35 +237,11 @@ class SlotReader:
         return next(found, None)
 
     def _read_idioms(self) -> None:
-        """Values that are implied: "just me", "a night", "tomorrow"."""
-        text, today = self.clause.text, self.context.today
-        if people := self._of_kind("people"):
-            if _PAIR.search(text):
-                self.given[people] = "2"
-            elif _ALONE.search(text) or re.search(r"\b(a|a single) (ticket|seat)\b(?! (price|cost))", text):
-                if not re.search(r"\b(much|price|cost|book it myself)\b", text):
-                    self.given[people] = "1"
-        if (nights := self._of_kind("nights")) and (
-            stay := re.search(r"\bfor (a|a single) (night|week)\b", text)
-        ):
-            self.given[nights] = "1" if stay[2] == "night" else "7"
-        if (leaves := self._of_kind("leaves")) and leaves.ordered and not self.clause.makes("greets"):
-            for word in _PARTS_OF_THE_DAY.keys() & set(self.clause.words):
-                if not any(one.amount for one in self.clause.mentions):
-                    self.given[leaves] = _PARTS_OF_THE_DAY[word]
-        if (price := self._of_kind("price")) and price.ordered:
-            if cheap := {"cheap", *SYNONYMS["cheap"]} & set(self.clause.words):
-                self.given[price] = _low_price(price, "cheapest" in cheap)
-                self.unused.clear()
-        if (
-            today
-            and (day := self._of_kind("day"))
-            and not (self.clause.makes("finished") or self.clause.makes("thanks"))
-        ):
-            for word in _DAYS_AHEAD.keys() & set(self.clause.words):
-                name = DAYS[(today + timedelta(_DAYS_AHEAD[word])).weekday()]
-                if day.vocabulary.code(name) and not self.clause.makes("declines"):
-                    self.given[day] = name
+        for kind, imply in IDIOMS.items():
+            if (each := self._of_kind(kind)) and (value := imply(self.clause, each, self.context)):
+                self.given[each] = value
+                if kind == "price":
+                    self.unused.clear()
 
     def _slots_named(self, mention: Mention) -> list[Field]:
         """The domain's fields that a mention names, leaving out second-hand names where there is a better."""
@@ -299,6 +274,24 @@ class SlotReader:
                 self.given.setdefault(
                     each, value or f"same {each.slot} as the {sources[0].domain.name.lower()}"
                 )
+
+    def _read_between(self) -> None:
+        """As in "a taxi between the two places", or "a taxi to get there"."""
+        ends = [
+            each for kind in ("origin", "destination") if (each := self._of_kind(kind)) and self._takes(each)
+        ]
+        sources = (d for d in self.context.topics if d.label and ends and d.name in self._takes(ends[0]))
+        places = [name for d in sources if d.label and (name := self.context.value_of(d.label))]
+        if (
+            len(ends) == 2
+            and len(places) > 1
+            and re.search(r"\bbetween (the two|them|both|the places)", self.clause.text)
+        ):
+            self.given |= dict(zip(ends, places[-2:], strict=True))
+        for each in ends if places else ():
+            words = "from there" if self.senses[each].kind == "origin" else r"(to|me|us) there(?! by)"
+            if re.search(rf"\b{words}\b", self.clause.text):
+                self.given.setdefault(each, places[-1])
 
     def _read_indifference(self) -> None:
         clause = self.clause
@@ -417,12 +410,6 @@ class SlotReader:
             self.domain in self.context.named and not self.given
         )
         return bool(is_singled_out and not self.named and self.clause.makes("describes"))
-
-
-def _low_price(each: Field, lowest: bool) -> str:
-    """Where prices are numbers, "cheap" is the lowest third of those in the table."""
-    prices = sorted(known_values(each), key=lambda text: parse_number(text) or 0)
-    return prices[0 if lowest else len(prices) // 3]
 
 
 def truth_value(each: Field, true: bool) -> str:

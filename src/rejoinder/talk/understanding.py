@@ -1,5 +1,6 @@
 """From text to acts. See docs/talking.md."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple, Protocol
@@ -154,19 +155,8 @@ class _Turn:
                 self._add("Inform", domain, "Choice", "any")
         if not domain.has_table:
             return
-        if domain.details and clause.makes("declines") and not any(each.detail for each in gave):
-            if not self.finished:
-                self._add("Inform", domain, "Notbook")
-        elif domain.details and clause.makes("reference"):
-            self._add("Request", domain, "Ref", "?")
-        elif domain.details and clause.makes("books") and not (clause.makes("thanks") or self.finished):
-            # Giving a detail asks for the booking already.
-            if (
-                not any(each.detail for each in gave)
-                and not clause.makes("same")
-                and not (gave and not domain.label.searched)
-            ):  # type: ignore[union-attr]
-                self._add("Book", domain)
+        if domain.details:
+            self._read_booking(clause, domain, any(each.detail for each in gave))
         if clause.makes("another") and domain in self.context.topics and not self.finished:
             if not any(each.searched and self.context.wanted.get(each) != self.given[each] for each in gave):
                 self._add("Reqalts", domain)
@@ -174,6 +164,19 @@ class _Turn:
             clause.makes("picks") and not clause.makes("thanks") and not reader.given and not reader.requested
         ):
             self._add("Inform", domain, "Choice", "any")
+
+    def _read_booking(self, clause: Clause, domain: Domain, gave_details: bool) -> None:
+        """Giving a detail asks for the booking already."""
+        if clause.makes("declines"):
+            if not (self.finished or gave_details):
+                self._add("Inform", domain, "Notbook")
+        elif clause.makes("reference"):
+            self._add("Request", domain, "Ref", "?")
+        elif clause.makes("books") and not (gave_details or self.finished or clause.makes("same")):
+            is_grateful = clause.makes("thanks") and re.search(
+                r"\bfor (the |your )?(book|reserv)", clause.text
+            )
+            self.moves += [] if is_grateful else [("Book", domain.name, "none", "none")]
 
     def _read_short_answer(self) -> None:
         """Yes and no mean what the system's last question makes them mean."""

@@ -85,9 +85,9 @@ def read_amount(words: Sequence[str], start: int) -> Amount | None:
     if word in _NAMED_TIMES:
         return Amount(start + 1, None, 60 * _NAMED_TIMES[word])
     if (shift := _PARTS_OF_AN_HOUR.get(" ".join(words[start : start + 2]))) and start + 2 < len(words):
-        hour = read_amount(words, start + 2)
-        if hour and hour.minutes is not None:
-            return hour._replace(number=None, minutes=(hour.minutes + shift) % 1440)
+        whole = read_amount(words, start + 2)
+        if whole and whole.minutes is not None:
+            return whole._replace(number=None, minutes=(whole.minutes + shift) % 1440)
     if clock := _CLOCK.fullmatch(word):
         number = word if "." in word else None
         return _with_half(words, start + 1, number, int(clock[1]), int(clock[2]), word[0] != "0")

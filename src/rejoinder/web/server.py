@@ -29,7 +29,7 @@ Source = str | PathLike[str] | TextAgent
 _PAGE = Path(__file__).with_name("page")
 _MEDIA = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _PAGE_HEADERS = {
-    "content-security-policy": "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "content-security-policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
     "x-content-type-options": "nosniff",
     "referrer-policy": "same-origin",
     "cache-control": "no-cache",
@@ -103,9 +103,8 @@ def serve(
         ) from None
     gc.freeze()  # collections then skip all that loading left behind, which would stall every caller
     with listener:
-        notify(
-            f"Serving at http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]} (Ctrl-C stops)"
-        )
+        name = f"[{host}]" if ":" in host else host
+        notify(f"Serving at http://{name}:{listener.getsockname()[1]} (Ctrl-C stops)")
         config = uvicorn.Config(
             app,
             log_level="warning",
