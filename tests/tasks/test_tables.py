@@ -45,6 +45,10 @@ def test_columns_are_found_in_any_case_and_order():
     }
 
 
+def test_a_whole_row_that_is_called_total_is_an_entity():
+    assert parse_table("name,area\nShell,north\nTotal,south", "t.csv").rows == 2
+
+
 def test_json_cells_stay_as_written_and_rows_may_be_ragged():
     text = '{"rows": [{"Fee": 4.50, "open": true, "stray": []}, {"fee": null}]}'
     assert parse_table(text, "t.json", ["fee", "open"]).columns == {"fee": ["4.50", ""], "open": ["yes", ""]}
@@ -66,6 +70,7 @@ def test_rows_from_python_may_hold_numbers_and_nan():
         ("t.csv", "name,Name\na,b", "row 1: columns 1 .* and 2 .* have one name"),
         ("t.csv", "nome,area\na,b", "unknown column 'name'. Did you mean 'nome'"),
         ("t.csv", "name,area\na,b\nc,4 Elm Row, north", "row 3: 3 cells under 2"),
+        ("t.csv", "name,area,fee\na,b,1\nSmith, Jo,north,", "row 3: 4 cells under 3"),
         ("t.csv", 'name,area\na,"b\nc,d\n', "row 2: cannot be read"),
         ("t.json", '[{"name": ["a", "b"]}]', "row 1: name has several values"),
         ("t.json", '{"name": "a"}', "a list of rows"),

@@ -19,7 +19,8 @@ def check_task(task: str | PathLike[str], data: str | Path | None = None) -> dic
     problems = Problems()
     with problems.gather():
         loaded = load_task(task if isinstance(task, str) else Path(task), data)
-        Templates(loaded)
+        if loaded.schema.phrases:
+            Templates(loaded)
         return {"problems": [], **describe(loaded)}
     return {"problems": list(dict.fromkeys(problems))}
 

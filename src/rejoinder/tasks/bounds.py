@@ -67,7 +67,7 @@ def _only_mark(readings: dict[str, dict[str, float]]) -> str | None:
 def _doubts(
     readings: dict[str, dict[str, float]], amounts: dict[str, float | None]
 ) -> Iterator[tuple[str, str]]:
-    units = {text: values.unit_of(text) for text in readings if not text.isdigit()}
+    units = {text: values.unit_of(text) for text in readings}
     usual = next(iter(Counter(filter(None, units.values())).most_common(1)), ("",))[0]
     for text, numbers in readings.items():
         if not numbers:
@@ -78,5 +78,5 @@ def _doubts(
                 f'or decimal = "," for {numbers[","]:g}.'
             )
             yield text, f"can be read in two ways. {remedy}"
-        elif units.get(text, "") not in ("", usual):
+        elif units[text] not in ("", usual):
             yield text, f"is not in {usual!r} like the rest. Use one unit in a column."

@@ -45,6 +45,8 @@ class DomainSchema(BaseModel):
     """Columns that users choose by."""
     request: Texts = []
     """Columns that users ask about."""
+    required: Texts = []
+    """Searched columns that the agent asks for before it tells of an entity or books one."""
     label: Text | None = None
     """The column that names an entity. By default `name`, or else the first that only `request` lists."""
     compare: dict[Text, Comparison] = {}
@@ -125,6 +127,7 @@ class DomainSchema(BaseModel):
         yield from self._collisions()
         for key, names, kind, allowed in (
             ("compare", self.compare, "searched column", self.search),
+            ("required", self.required, "searched column", self.search),
             ("aliases", self.aliases, "slot", self.slots),
             ("wire", self.wire, "slot", self.slots),
             ("takes", self.takes, "booking detail", self.book),

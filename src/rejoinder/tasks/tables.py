@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -117,34 +118,36 @@ def _from_csv(text: str, place: str, slots: Sequence[str] | None, problems: Prob
     separator, above = _layout(text[:200_000], slots or ())
     records = islice(_records(text, separator, place), above, None)
     header = [as_text(cell) for cell in next(records, (0, []))[1]]
-    if not any(header):
+    if not any(map(loose, header)):
         raise RejoinderError(f"{place}: empty. It needs a row of column names, and rows below that.")
-    width = max(number for number, name in enumerate(header, 1) if name)
     places = _find_columns(header, slots, f"{place}, row {above + 1}", problems)
 
-    rows, numbers, notes = [], [], []
+    rows, numbers, notes, kept = [], [], [], itemgetter(0, *places.values())
+    overlong: list[tuple[int, list[str]]] = []
     for number, cells in records:
-        if not "".join(cells).strip() or (
-            as_text(cells[0]) == header[0] and list(map(as_text, cells)) == header
-        ):
+        repeats_header = cells and cells[0].strip() == header[0] and list(map(as_text, cells)) == header
+        if repeats_header or not "".join(cells).strip():
             continue
-        if "".join(cells[width:]).strip() and len(cells) > len(header):
-            problems.append(
-                f"{place}, row {number}: {len(cells)} cells under {width} column names. "
-                f"Put quotes around any value with {separator!r} in it."
-            )
-        elif len(cells) == 1 and width > 2:
+        if len(cells) == 1 and len(header) > 2:
             notes.append(f"{place}, row {number}: left out, as it has no {separator!r} and is no table row.")
             continue
-        cells += [""] * (len(header) + 1 - len(cells))
-        rows.append(([cells[column] for column in places.values()], cells[0]))
+        if len(cells) > len(header):
+            overlong.append((number, cells))
+        rows.append(kept(cells[: len(header)] + [""] * max(len(header) + 1 - len(cells), 1)))
         numbers.append(number)
         _require_rows(len(rows), place)
-    if len(rows) > 1 and loose(rows[-1][1]).rstrip(":") in _TOTALS:
+    # A separator at the end of most rows is harmless. In a few, it shows that cells have shifted.
+    problems.extend(
+        f"{place}, row {number}: {len(cells)} cells under {len(header)} column names. "
+        f"Put quotes around any value with {separator!r} in it."
+        for number, cells in overlong
+        if "".join(cells[len(header) :]).strip() or 2 * len(overlong) <= len(rows)
+    )
+    if len(rows) > 1 and loose(rows[-1][0]).rstrip(":") in _TOTALS and not all(rows[-1]):
         notes.append(f"{place}, row {numbers.pop()}: left out, as it is a row of totals.")
         rows.pop()
     _require_rows(len(rows), place)
-    columns = zip(*(cells for cells, _ in rows), strict=True)
+    _, *columns = zip(*rows, strict=True)
     cleaned = {slot: list(map(as_text, cells)) for slot, cells in zip(places, columns, strict=True)}
     return Table(cleaned, place, numbers, notes=notes)
 

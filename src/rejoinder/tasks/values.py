@@ -23,6 +23,9 @@ _NUMBER = re.compile(
     r"(?P<digits>\d(?:[\d.,' ]{0,40}\d)?|[.,]\d{1,20})(?P<power>e[+-]?\d\d?)?"
     r" ?(?P<times>(?:k|thousand|million)\b)? ?(?P<after>\D*(?:(?<=m|t)[23])?)"
 )
+_SIMPLE = re.compile(r"([0-9]{1,15})(?:([.,])([0-9][0-9]?))?")
+"""Most cells of a large table: a number with no unit, groups or doubt."""
+_CLOCKLIKE = re.compile(r":|\dh\d|[mM][. ]*$")
 _TIMES = {"k": 3, "thousand": 3, "million": 6}
 _DIGITS = {
     mark: re.compile(rf"(\d*|[1-9]\d{{0,2}}(?:[{other}' ]\d\d\d?)*[{other}' ]\d{{3}})(?:[{mark}](\d+))?")
@@ -60,8 +63,8 @@ def as_text(value: str | float | bool | None) -> str:
 
 
 def spaced(name: str) -> str:
-    """leaveAt as "leave at"."""
-    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
+    """A name as words: leaveAt and leave_at give "leave at"."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).lower()
 
 
 @lru_cache(maxsize=4096)
@@ -88,6 +91,8 @@ def clock_text(minutes: int) -> str:
 
 def readings(text: str) -> dict[str, float]:
     """The number that `text` is under each decimal mark that fits it. 1,234 has two, and they differ."""
+    if simple := _SIMPLE.fullmatch(text):
+        return dict.fromkeys(simple[2] or ".,", float(text.replace(",", ".")))
     found, numbers = _number_parts(text), {}
     for mark, pattern in _DIGITS.items():
         if found and (digits := pattern.fullmatch(found["digits"])):
@@ -111,7 +116,7 @@ def choose(numbers: Mapping[str, float], decimal: str | None) -> float | None:
 
 def unit_of(text: str) -> str:
     """What stands beside a number, such as a currency sign; the same for "1 night" and "2 nights"."""
-    found = _number_parts(text)
+    found = None if _SIMPLE.fullmatch(text) else _number_parts(text)
     return loose((found["before"] or "") + found["after"]).removesuffix("s") if found else ""
 
 
@@ -126,17 +131,17 @@ def _number_parts(text: str) -> re.Match[str] | None:
 
 
 def looks_like_time(text: str) -> bool:
-    return bool(re.search(r":|\dh\d|[mM][. ]*$", text)) and parse_time(text) is not None
+    return bool(_CLOCKLIKE.search(text)) and parse_time(text) is not None
 
 
 def key_of(text: str) -> str:
     """Equal for two spellings of one value. A leading zero counts, as it does in a phone number."""
     key = plain(text)
-    if not key[:1].isdigit():
+    if not key[:1].isdigit() or key.isdigit():
         return key
     if looks_like_time(key):
         return f"{parse_time(key)} minutes past midnight"
-    if re.fullmatch(r"(0|[1-9]\d*)[.,](\d\d?)", key):
+    if (simple := _SIMPLE.fullmatch(key)) and (simple[1] == "0" or key[0] != "0"):
         return key.replace(",", ".").rstrip("0").rstrip(".")
     return key
 
