@@ -144,9 +144,8 @@ def _fill(axes: Axes, panel: Panel, rows: list[Row]) -> None:
     for row, colour, marker in zip(rows, _COLOURS, _MARKERS, strict=False):
         if seeds := [points for points in map(panel.points, _drawn(row)) if points]:
             x, y = band(seeds)
-            label = row.name if len({each.user for each in rows}) == 1 else f"{row.name} ({row.user})"
             axes.plot(
-                x, y.mean(0), color=colour, marker=marker, ms=4, markevery=len(x) // 12 + 1, label=label
+                x, y.mean(0), color=colour, marker=marker, ms=4, markevery=len(x) // 12 + 1, label=row.name
             )
             axes.fill_between(x, y.min(0), y.max(0), color=colour, alpha=0.13, linewidth=0)
     if people := next(filter(None, (panel.people(trial) for row in rows for trial in row.finished)), None):

@@ -126,7 +126,6 @@ def _shown(line: Line, key: str, digits: int) -> Shown:
     value = line.values.get(key)
     if not isinstance(value, Estimate):
         return Shown("" if value is None else number(value))
-    spread = (
-        [] if value.low is None or value.high is None else [f"[{number(value.low)}, {number(value.high)}]"]
-    )
-    return Shown(number(value.mean), " ".join(spread + [f"(n={value.seeds})"] * (value.seeds != line.seeds)))
+    low, high = number(value.low or 0), number(value.high or 0)
+    spread = [f"[{low}, {high}]"] * (low != high) + [f"(n={value.seeds})"] * (value.seeds != line.seeds)
+    return Shown(number(value.mean), " ".join(spread))

@@ -1,6 +1,6 @@
 """What a report is about, read from a run, a folder of runs or a study."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -115,11 +115,11 @@ def read_results(path: Path) -> Results:
 def _of_study(study: Study) -> Results:
     trials = {path: Trial.read(path) for path in study.run_paths if (path / RECORD).exists()}
     record, rows = study.record, []
+    users = Counter(group for group, _ in {(cell.group, cell.user) for cell in record.cells})
     for cell in record.cells:
+        group = cell.group if users[cell.group] == 1 else f"{cell.group}, trained with {cell.user}"
         paths = (study.run_path(cell, seed) for seed in range(cell.seeds))
-        rows.append(
-            Row(cell.name, cell.group, cell.user, cell.seeds, [trials[p] for p in paths if p in trials])
-        )
+        rows.append(Row(cell.name, group, cell.user, cell.seeds, [trials[p] for p in paths if p in trials]))
     groups = list(dict.fromkeys(row.group for row in rows))
     people = study.path / PEOPLE / RESULT
     return Results(

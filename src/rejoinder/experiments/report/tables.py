@@ -55,7 +55,7 @@ HEADINGS = {
 }
 _SCORES = ("turns", "match", "inform_f1", "success", "strict_success")
 _STORY = ("correct_rate", "wholly_correct", "steps", "optimal_steps", "lies_caught", "mix_gap")
-_INTERVALS = "Means over seeds, with 95% bootstrap intervals where there are several."
+_INTERVALS = "Means over seeds, with 95% bootstrap intervals where they differ."
 
 
 def tables_of(results: Results) -> list[Table]:
@@ -145,7 +145,7 @@ def _outside(rows: list[Row]) -> Iterator[Table]:
     for judge in sorted({name for row in rows for trial in row.finished for name in trial.judges}):
         judged = [replace(row, trials=[t for t in row.finished if judge in t.judges]) for row in rows]
         keys = dict.fromkeys(key for row in judged for trial in row.trials for key in trial.judges[judge])
-        columns = {f"own_{key}": f"Own {HEADINGS[key].lower()}" for key in ("strict_success", "inform_f1")}
+        columns = {"own_strict_success": "Own strict success", "own_inform_f1": "Own Inform F1"}
         lines = []
         for row in (row for row in judged if row.trials):
             own = _line(row, {column: _score(column.removeprefix("own_")) for column in columns})

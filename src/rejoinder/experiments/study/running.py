@@ -135,7 +135,7 @@ def _briefing(opened: Study, data: str | Path | None) -> Briefing:
 def _workers(
     briefing: Briefing, count: int | None, address: str | None, jobs: int
 ) -> AbstractContextManager[list[Worker[Job]]]:
-    if address is None:
+    if not address:
         return local_workers(briefing, min(count or core_count(), jobs))
     try:
         from rejoinder.experiments.study.cluster import ray_workers
