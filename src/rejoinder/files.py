@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -47,10 +48,14 @@ def read_json(path: Path) -> Any:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path)
     try:
-        return tomllib.loads(read_text(path))
+        return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise RejoinderError(f"{path}: not valid TOML: {error}.") from None
+        # Quote the line with escapes: the cause is often a character that an editor does not show.
+        lines = [text.split("\n")[int(number) - 1] for number in re.findall(r"at line (\d+)", str(error))]
+        quoted = "".join(f" That line reads {line[:120]!a}." for line in lines)
+        raise RejoinderError(f"{path}: not valid TOML: {error}.{quoted}") from None
 
 
 def write_bytes(path: Path, data: bytes) -> None:

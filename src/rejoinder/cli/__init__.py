@@ -22,6 +22,7 @@ app.add_typer(story.app, name="story")
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="rejoinder")
     except RejoinderError as error:

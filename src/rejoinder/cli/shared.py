@@ -49,7 +49,8 @@ def say(message: str) -> None:
 
 
 def print_json(data: Any) -> None:
-    print(orjson.dumps(data).decode(), flush=True)
+    sys.stdout.buffer.write(orjson.dumps(data) + b"\n")
+    sys.stdout.flush()
 
 
 def print_scores(scores: Mapping[str, Any]) -> None:

@@ -3,11 +3,10 @@
 from rejoinder.dialogue.tracker import Tracker
 from rejoinder.dialogue.world import World
 from rejoinder.tasks.goals import Goal
-from rejoinder.tasks.values import UNSET
 
 
 def consult_desk(world: World, tracker: Tracker, goal: Goal) -> Tracker:
     """Mark as full the bookings whose details are complete and are the goal's first choice."""
     taken = world.detail & (goal.first != goal.want) & (tracker.belief == goal.first)
-    missing = world.detail & (tracker.belief == UNSET)
+    missing = world.missing_details(tracker.belief)
     return tracker._replace(full=world.bookable & world.any_in_domain(taken) & ~world.any_in_domain(missing))

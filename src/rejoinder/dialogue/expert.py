@@ -32,18 +32,20 @@ def expert_action(world: World, tracker: Tracker) -> Bool[Array, " acts"]:
     question = first_unknown & world.spread(narrows)
 
     desk = ~world.has_table & (tracker.booked == NONE)
-    desk_answers = desk & (asked | now.has_details)
+    desk_answers = desk & now.has_details
     needs_details = (booking | desk) & ~desk_answers
     label_is_fact = world.any_in_domain(world.label & world.requestable)
     offers = tracker.wants_offer | (~named & ~narrows & ~label_is_fact & ~tracker.closing)
     done = (asked & (tracker.count > 0)).any() | true.book.any() | (desk_answers & now.live).any()
     courtesy = jnp.where(tracker.closing, np.isin(COURTESIES, "bye"), done & np.isin(COURTESIES, "reqmore"))
     action = Action(
-        inform=tracker.pending | (world.spread(desk_answers) & ~world.detail),
-        request=question | (world.detail & world.spread(needs_details)),
+        inform=tracker.pending
+        | world.spread(desk_answers)
+        | (world.spread(true.book) & (tracker.belief > UNSET)),
+        request=question | (world.missing_details(tracker.belief) & world.spread(needs_details)),
         count=narrows,
         recommend=offers,
-        read_back=true.book | desk_answers,
+        read_back=jnp.zeros_like(true.read_back),
         no_offer=true.no_offer,
         offer_booking=~narrows & ~asked & ~booking & ~named & ~tracker.closing,
         book=true.book,

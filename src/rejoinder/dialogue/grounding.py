@@ -3,6 +3,8 @@
 - Only truthful acts are said, and every value is the table's or the user's.
 - A fact that was told, and no longer holds, is told again.
 - An entity is named before or with the first fact about it, and when it is booked.
+- A count of matches comes with the name of one.
+- Required slots are asked for, and so are the missing details of a booking that the user asks for.
 - The turn is never empty.
 """
 
@@ -12,45 +14,63 @@ from jaxtyping import Array, Bool, Float
 
 from rejoinder.dialogue.situation import assess, truthful_acts
 from rejoinder.dialogue.tracker import Tracker
-from rejoinder.dialogue.turns import COURTESIES, SystemTurn, pack, unpack
-from rejoinder.dialogue.world import NONE, World, pick
+from rejoinder.dialogue.turns import COURTESIES, Action, SystemTurn, pack, unpack
+from rejoinder.dialogue.world import NONE, FieldMask, World, pick
 from rejoinder.tasks.values import UNSET
 
-_REQMORE = np.isin(COURTESIES, "reqmore")
+_REQMORE, _BYE = np.isin(COURTESIES, "reqmore"), np.isin(COURTESIES, "bye")
 
 
 def ground(world: World, tracker: Tracker, chosen: Bool[Array, " acts"]) -> SystemTurn:
     now = assess(world, tracker)
-    acts = unpack(world, chosen & pack(world, truthful_acts(world, tracker, now)))
-    tells = acts.inform | now.stale | (world.spread(acts.read_back) & now.unconfirmed)
-    known = tracker.belief > UNSET
-    singles_out = acts.book | world.any_in_domain(tells & ~known & (tracker.pending | ~world.searched))
-    # A label that users ask for when they want it (a train's id) is left to the policy.
-    introduces = world.spread(singles_out) & (tracker.told == NONE) & ~world.requestable
-    tells |= world.label & (introduces | world.spread(acts.recommend))
-
-    acts = acts._replace(inform=tells, read_back=jnp.zeros_like(acts.read_back))
+    true = truthful_acts(world, tracker, now)
+    acts = unpack(world, chosen & pack(world, true))
+    acts = acts._replace(request=acts.request | (true.request & _needed(world, tracker)))
+    tells = (acts.inform & ~acts.request) | now.stale | (world.spread(acts.read_back) & now.unconfirmed)
+    tells |= now.tellable & _names(world, tracker, acts, tells)
+    asks = acts.request & ~tells
+    courtesy = acts.courtesy & ~(_REQMORE & (asks.any() | (acts.courtesy & _BYE).any()))
+    acts = acts._replace(
+        inform=tells, request=asks, read_back=jnp.zeros_like(acts.read_back), courtesy=courtesy
+    )
     acts = acts._replace(courtesy=acts.courtesy | (_REQMORE & ~pack(world, acts).any()))
     echoed = jnp.where(world.detail, world.spread(acts.no_booking), world.spread(acts.no_offer))
     return SystemTurn(
         acts=acts,
         values=jnp.where(tells, tracker.current, NONE),
-        echoes=jnp.where(echoed & known, tracker.belief, UNSET),
+        echoes=jnp.where(echoed & (tracker.belief > UNSET), tracker.belief, UNSET),
         row=tracker.focus,
         subject=jnp.where(tracker.count > 0, pick(tracker.current, world.label_of), UNSET),
     )
 
 
+def _needed(world: World, tracker: Tracker) -> FieldMask:
+    """The required slots of the domains just raised, and the details of a booking that was asked for."""
+    wants_booking = tracker.wants_booking | (world.any_in_domain(tracker.pending) & ~world.has_table)
+    details = world.missing_details(tracker.belief) & world.spread(wants_booking)
+    return (details | (world.required & (tracker.idle == 0))) & world.spread(tracker.mentioned)
+
+
+def _names(world: World, tracker: Tracker, acts: Action, tells: FieldMask) -> FieldMask:
+    """The labels that must come with this turn for the user to know which entity it is about.
+
+    One that users ask for when they want it, such as a train's id, is left to the policy.
+    """
+    facts = tells & (tracker.belief <= UNSET) & (tracker.pending | ~world.searched)
+    introduces = world.spread(acts.book | world.any_in_domain(facts)) & (tracker.told == NONE)
+    unprompted = (introduces | world.spread(acts.count)) & ~world.requestable
+    return world.label & (world.spread(acts.recommend) | unprompted)
+
+
 def fault(world: World, tracker: Tracker, reply: SystemTurn) -> Float[Array, ""]:
-    """Facts that nobody asked for, plus answers and bookings that rest on values never read back.
+    """Facts that nobody asked for, plus the domains whose newly heard values are not read back.
 
     This reads the tracker alone: neither the goal nor the score.
     """
     tells = reply.acts.inform
-    unasked = (
-        tells & world.requestable & ~tracker.pending & (tracker.belief <= UNSET) & (tracker.told == NONE)
-    )
-    desk_answers = tells & ~world.detail & ~world.spread(world.has_table)
-    commits = reply.acts.book | world.any_in_domain((tells & tracker.pending) | desk_answers)
-    unchecked = commits & world.any_in_domain(assess(world, tracker).unconfirmed & ~tells)
-    return ((unasked & ~desk_answers).sum() + unchecked.sum()).astype(jnp.float32)
+    volunteered = tells & ~tracker.pending & (tracker.belief <= UNSET) & (tracker.told == NONE)
+    chatter = (
+        volunteered & world.requestable & world.spread(world.has_table)
+    )  # a desk's answers are the point
+    unchecked = assess(world, tracker).unconfirmed & ~tells & (reply.echoes == UNSET)
+    return world.count_in_domain(chatter).sum() + world.any_in_domain(unchecked).sum()

@@ -30,8 +30,8 @@ class Reader:
 
     def __init__(self, task: Task) -> None:
         self.task = task
-        self.texts: dict[int, str] = {}
-        """By field, the value as the user last gave it."""
+        self._given: dict[int, tuple[int, str]] = {}
+        """By field, the code and the words of the value that the user last gave."""
         self._novel: dict[str, int] = {}
         """Values that the task does not know, numbered so that a change of one is noticed."""
         self._novel_texts: dict[int, str] = {}
@@ -47,11 +47,12 @@ class Reader:
         return problems
 
     def text_of(self, each: Field, code: int) -> str:
-        """The words for a believed value: the task's own, or else the user's."""
+        """The words for a believed value: the user's own, except for a value that the table holds."""
         if code == DONT_CARE:
             return "dontcare"
-        if isinstance(each.vocabulary, Scale):
-            return self.texts[each.number]
+        given, text = self._given.get(each.number, (None, ""))
+        if given == code and (each.detail or each.ordered):
+            return text
         return self._novel_texts.get(code - len(each.vocabulary)) or each.vocabulary.text(code)
 
     def read_system(self, acts: Iterable[Act], action: Action) -> list[tuple[Field, str]]:
@@ -131,7 +132,7 @@ class Reader:
             number = self._novel.setdefault(key_of(text), len(self._novel) + 1)
             self._novel_texts[number], code = text.strip(), len(each.vocabulary) + number
         turn.values[each.number], turn.refers[each.number] = code, NONE
-        self.texts[each.number] = text.strip()
+        self._given[each.number] = code, text.strip()
         return None
 
     def _referent(self, each: Field, text: str) -> Field | None:
@@ -147,7 +148,7 @@ class Reader:
             named = [domain for domain in named if domain is not each.domain]
             kin = [domain.find(each.slot) for domain in earlier if domain in named or not named]
             kin = [other for other in kin if other and other.vocabulary is each.vocabulary]
-            given = [other for other in kin if other and (other.number in self.texts or not other.detail)]
+            given = [other for other in kin if other and (other.number in self._given or not other.detail)]
             return next(iter(given), None)
         return None
 

@@ -9,20 +9,21 @@ from jaxtyping import Array
 
 from rejoinder.dialogue.roles import Features, dialogue_roles
 from rejoinder.dialogue.tracker import Tracker, blank_tracker
-from rejoinder.dialogue.turns import COURTESIES, DOMAIN_ACTS, Action, action_space, pack, unpack
+from rejoinder.dialogue.turns import COURTESIES, DOMAIN_ACTS, Action, action_space, no_action, pack, unpack
 from rejoinder.dialogue.world import NONE, DomainMask, FieldMask, World, pick
 from rejoinder.learn.environment import Observation, Spec
 from rejoinder.tasks.values import UNSET
 
 HORIZON = 40
+_CALLED_FOR = ("book", "no_offer", "no_booking", "read_back", "recommend")
 _COUNT_BANDS = np.array([0, 1, 4, 16])
-_FAREWELLS = np.isin(COURTESIES, ["welcome", "bye"])
+_FAREWELLS, _GREETING = np.isin(COURTESIES, ["welcome", "bye"]), np.isin(COURTESIES, "greet")
 
 
 class Situation(NamedTuple):
     tellable: FieldMask
     unconfirmed: FieldMask
-    """Values that the user gave and has not heard back."""
+    """New values from the user's last turn."""
     stale: FieldMask
     """Told earlier, and no longer so."""
     has_details: DomainMask
@@ -36,10 +37,13 @@ class Situation(NamedTuple):
 
 def assess(world: World, tracker: Tracker) -> Situation:
     has_match, known = tracker.count > 0, tracker.belief > UNSET
-    has_facts = has_match & (world.has_table | ~tracker.full)
-    tellable = jnp.where(world.detail, known, world.spread(has_facts))
+    has_details = ~world.any_in_domain(world.missing_details(tracker.belief))
+    # A required slot is waived for a user who repeats themselves in place of giving it.
+    vague = world.any_in_domain(world.required & (tracker.belief == UNSET)) & (tracker.idle == 0)
+    # Where there is no table, to answer is to book.
+    has_facts = has_match & jnp.where(world.has_table, ~vague, has_details & ~tracker.full)
+    tellable = world.spread(has_facts) & ~world.detail | (known & (world.detail | world.spread(has_match)))
     differs = tellable & (tracker.told != tracker.current)
-    has_details = ~world.any_in_domain(world.detail & (tracker.belief == UNSET))
     altered = world.any_in_domain(world.detail & (tracker.belief != tracker.booked_with))
     stands = (tracker.booked != NONE) & (tracker.booked == tracker.focus) & ~altered
     # A desk's answers were for the details of that time.
@@ -47,12 +51,13 @@ def assess(world: World, tracker: Tracker) -> Situation:
         differs | (~world.detail & world.spread(altered & has_facts & ~world.has_table))
     )
     asked_for = tracker.wants_booking | world.any_in_domain(world.detail & known)
-    ready = world.bookable & has_details & has_match & asked_for & ~tracker.declined & ~tracker.full
+    ready = world.bookable & has_details & has_facts & asked_for & ~tracker.declined & ~tracker.full
     can_book = ready & (~stands | tracker.wants_booking)
     on_topic = jnp.arange(world.domains) == tracker.topic
-    outstanding = can_book | tracker.wants_offer | world.any_in_domain(tracker.pending)
+    outstanding = can_book | (has_match & (tracker.wants_offer | world.any_in_domain(tracker.pending)))
     live = on_topic | tracker.mentioned | outstanding
-    return Situation(tellable, differs & known, stale, has_details, stands, can_book, live)
+    unconfirmed = tellable & known & tracker.changed
+    return Situation(tellable, unconfirmed, stale, has_details, stands, can_book, live)
 
 
 def truthful_acts(world: World, tracker: Tracker, now: Situation) -> Action:
@@ -64,13 +69,17 @@ def truthful_acts(world: World, tracker: Tracker, now: Situation) -> Action:
         inform=now.tellable & world.spread(now.live),
         request=may_ask & (tracker.belief == UNSET),
         count=found & world.has_table,
-        recommend=found & world.has_table,
-        read_back=found & world.any_in_domain(now.unconfirmed),
+        recommend=found & world.any_in_domain(world.label & now.tellable),
+        read_back=world.any_in_domain(now.unconfirmed),
         no_offer=now.live & (tracker.count == 0),
-        offer_booking=may_book & world.bookable & (tracker.booked == NONE) & ~now.has_details,
+        offer_booking=may_book
+        & world.bookable
+        & (tracker.booked == NONE)
+        & ~now.has_details
+        & ~tracker.wants_booking,
         book=now.can_book,
         no_booking=found & tracker.full,
-        courtesy=tracker.closing | ~_FAREWELLS,
+        courtesy=jnp.where(tracker.closing, ~_GREETING, ~_FAREWELLS),
     )
 
 
@@ -91,7 +100,7 @@ def _see(world: World, tracker: Tracker) -> tuple[Features, Array]:
 
     last = unpack(world, tracker.last_acts)
     named = world.any_in_domain(world.label & (tracker.told != NONE) & ~now.stale)
-    by_domain = [now.can_book, true.no_offer, true.no_booking, true.read_back, tracker.wants_offer]
+    by_domain = [getattr(true._replace(recommend=tracker.wants_offer), kind) for kind in _CALLED_FOR]
     # The topic's state is shown in one place for all domains, so that what is learned carries over.
     of_topic = [named, now.has_details, now.booking_stands, tracker.wants_booking, tracker.declined]
     of_topic += [world.any_in_domain(last.request), *(getattr(last, kind) for kind in DOMAIN_ACTS)]
@@ -124,7 +133,19 @@ def observe(world: World, tracker: Tracker) -> Observation:
 
 def dialogue_spec(world: World) -> Spec:
     sizes = Features(*map(len, jax.eval_shape(_first_features, world)))
-    return Spec(sum(sizes), action_space(world), HORIZON, dialogue_roles(world, sizes))
+    return Spec(
+        sum(sizes), action_space(world), HORIZON, dialogue_roles(world, sizes), _prompts(world, sizes)
+    )
+
+
+def _prompts(world: World, sizes: Features) -> tuple[int, ...]:
+    """For each act, the feature that most directly calls for it."""
+    starts, domains = Features(*np.cumsum([0, *sizes[:-1]])), np.arange(world.domains)
+    prompts = Action(*(np.full(len(part), NONE) for part in no_action(world)))  # type: ignore[arg-type]
+    called_for = {kind: starts.by_domain + n * world.domains + domains for n, kind in enumerate(_CALLED_FOR)}
+    return tuple(
+        pack(world, prompts._replace(inform=starts.pending + np.arange(world.fields), **called_for)).tolist()
+    )
 
 
 def _first_features(world: World) -> Features:

@@ -20,6 +20,8 @@ class Tracker(NamedTuple):
     """What the user was heard to want: a code, DONT_CARE or UNSET."""
     informed: FieldMask
     """Given in the user's last turn."""
+    changed: FieldMask
+    """Given a new value in that turn."""
     pending: FieldMask
     """Requested and not yet told."""
     current: FieldCodes
@@ -62,7 +64,7 @@ def blank_tracker(world: World) -> Tracker:
     fields, domains = jnp.zeros(world.fields, bool), jnp.zeros(world.domains, bool)
     acts, no, zero = jnp.asarray(pack(world, no_action(world))), jnp.zeros((), bool), jnp.zeros((), jnp.int32)
     return Tracker(
-        belief=codes, informed=fields, pending=fields, current=codes, told=codes + NONE, booked_with=codes,
+        belief=codes, informed=fields, changed=fields, pending=fields, current=codes, told=codes + NONE, booked_with=codes,
         count=rows - NONE, focus=rows, spoken=rows, booked=rows, mentioned=domains, wants_offer=domains,
         wants_booking=domains, declined=domains, full=domains,
         topic=zero + NONE, closing=no, corrected=no, idle=zero, last_acts=acts, spent=acts,
@@ -92,6 +94,7 @@ def hear(world: World, tracker: Tracker, turn: UserTurn) -> Tracker:
     return tracker._replace(
         belief=belief,
         informed=informed,
+        changed=changed,
         pending=tracker.pending | requests,
         current=jnp.where(world.detail, belief, world.cells(focus)),
         count=count,
@@ -146,7 +149,11 @@ def _refocus(
         (tracker.told != NONE) & (world.label | ~(world.searched | world.detail))
     )
     fits = ~world.any_in_domain(world.searched & ~world.meets(tracker.current, belief))
-    keeps = (introduced | (tracker.booked != NONE) | another) & fits & (tracker.focus != NONE)
+    keeps = (
+        (introduced | (tracker.booked != NONE) | another | tracker.wants_offer)
+        & fits
+        & (tracker.focus != NONE)
+    )
     # Someone who must arrive by a time wants the last such row of a timetable, not the first.
     backwards = world.any_in_domain(world.deadline & (belief > UNSET)) & ~another
     backwards &= ~world.any_in_domain(world.ordered & ~world.deadline & (belief > UNSET))

@@ -41,7 +41,7 @@ class Action(NamedTuple):
     """Say how many rows match."""
     recommend: DomainMask
     read_back: DomainMask
-    """State every believed value that has not been stated yet."""
+    """State the values that the user has just given."""
     no_offer: DomainMask
     offer_booking: DomainMask
     book: DomainMask

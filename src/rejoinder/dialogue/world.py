@@ -29,7 +29,10 @@ class World(eqx.Module):
     member: Bool[Array, "domains fields"]
     domain_of: FieldCodes
     searched: FieldMask
+    required: FieldMask
     detail: FieldMask
+    either: FieldMask
+    """Booking details of which one is enough, such as a taxi's two times."""
     ordered: FieldMask
     deadline: FieldMask
     """Bounds of the form "by this time"."""
@@ -66,12 +69,16 @@ class World(eqx.Module):
             "member": domain_of == np.arange(len(domains))[:, None],
             "domain_of": domain_of,
             "searched": searched,
+            "required": [each.slot in each.domain.schema.required for each in fields],
             "detail": [each.detail for each in fields],
+            "either": [
+                f.detail and any(f.slot in pair for pair in f.domain.schema.after.items()) for f in fields
+            ],
             "ordered": [each.ordered for each in fields],
             "deadline": [getattr(s, "is_time", False) and getattr(s, "at_most", False) for s in scale],
             "label": label,
             "unique": label & searched & [len(np.unique(each.cells)) == len(each.cells) for each in fields],
-            "requestable": [each in task.requestable for each in fields],
+            "requestable": [f.slot in (f.domain.schema.request or f.domain.schema.answers) for f in fields],
             "kin": (vocabulary_of[:, None] == vocabulary_of)
             & (slot_of[:, None] == slot_of)
             & (domain_of[:, None] != domain_of),
@@ -105,6 +112,10 @@ class World(eqx.Module):
     def count_in_domain(self, mask: FieldMask) -> Float[Array, " domains"]:
         # As a product this is one fast kernel, which XLA does not recompute in every consumer.
         return self.member.astype(np.float32) @ mask.astype(np.float32)
+
+    def missing_details(self, belief: FieldCodes) -> FieldMask:
+        one_is_known = self.spread(self.any_in_domain(self.either & (belief != UNSET)))
+        return self.detail & (belief == UNSET) & ~(self.either & one_is_known)
 
     def spread(self, by_domain: Array) -> Array:
         """Each field gets its domain's entry."""

@@ -1,7 +1,7 @@
 """A task made ready for simulated dialogues: where policies are trained and judged."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 import jax
 import numpy as np
@@ -18,8 +18,10 @@ from rejoinder.learn.compilation import keep_compiled_programs
 from rejoinder.learn.networks import Policy
 from rejoinder.tasks.corpus import Split
 from rejoinder.tasks.goals import Goal, playable_goals
-from rejoinder.tasks.sampling import sample_goals
+from rejoinder.tasks.sampling import ENOUGH_GOALS, sample_goals
 from rejoinder.tasks.task import Domain, Task
+
+_SELECTION_SEED = 1
 
 
 class Stage:
@@ -27,6 +29,7 @@ class Stage:
         keep_compiled_programs()
         self.task, self.world = task, World.of(task)
         self.spec = dialogue_spec(self.world)
+        self._user = cache(lambda name, training: user_class(name).of(task, training))
         self._replays: dict[Split, Replay | None] = {}
 
     def environment(
@@ -34,17 +37,17 @@ class Stage:
     ) -> DialogueEnvironment:
         if not 0 <= noise <= 1:
             raise RejoinderError(f"noise is {noise}. It is a chance, from 0 to 1.")
-        simulated = user_class(user).of(self.task, training)
-        env = DialogueEnvironment.of(self.world, simulated, goals, noise, noisy_share)
+        env = DialogueEnvironment.of(self.world, self._user(user, training), goals, noise, noisy_share)
         return jax.device_put(with_goals(env, goals))
 
     def sample_goals(self, count: int, seed: int, purpose: int, among: Sequence[Domain] = ()) -> Goal:
-        return sample_goals(self.task, count, int(chance.root(seed, purpose)), among)
+        """Goals to learn from. Purposes give independent samples."""
+        return sample_goals(self.task, count, int(chance.root(seed, purpose)), among, curious=True)
 
     @cached_property
     def selection_goals(self) -> Goal:
         logged = playable_goals(self.task, [dialogue.goal for dialogue in self.task.split("selection")])
-        return logged if len(logged.want) else self.sample_goals(BATCH, 0, purpose=10)
+        return logged if len(logged.want) >= ENOUGH_GOALS else sample_goals(self.task, BATCH, _SELECTION_SEED)
 
     def replay(self, split: Split) -> Replay | None:
         if split not in self._replays:

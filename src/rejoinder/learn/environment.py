@@ -51,6 +51,8 @@ class Spec(NamedTuple):
     """The most turns of an episode. The environment itself times out there."""
     roles: Roles | None = None
     """How features and acts correspond across groups, for a learner that shares what it learns."""
+    prompts: tuple[int, ...] | None = None
+    """For each act, the feature that calls for it (as a question does for its answer), or -1."""
 
 
 class Environment(eqx.Module):

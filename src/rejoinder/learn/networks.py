@@ -6,11 +6,15 @@ from itertools import pairwise
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float, Shaped
 
 from rejoinder.learn import chance
 from rejoinder.learn.environment import Observation, Spec
 from rejoinder.learn.spaces import Acts, Logits, PerSample, Space
+
+_HEED_SCALE = 10
+"""Lets a single weight move as fast as a layer of them."""
 
 
 class MLP(eqx.Module):
@@ -47,23 +51,34 @@ class Policy(eqx.Module):
 
 class NetworkPolicy(Policy):
     network: MLP
+    heed: Array | None
+    """One weight from each act's prompt to its logit, so that what common acts teach holds for rare ones."""
     space: Space = eqx.field(static=True)
+    prompts: tuple[int, ...] | None = eqx.field(static=True)
 
     def __init__(self, spec: Spec, width: int, seed: chance.Seed) -> None:
         self.network = MLP([spec.features, width, width, spec.space.size], seed, last_scale=0.1)
-        self.space = spec.space
+        self.heed = None if spec.prompts is None else jnp.zeros(())
+        self.space, self.prompts = spec.space, spec.prompts
+
+    def logits(self, features: Array) -> Logits:
+        if self.heed is None:
+            return self.network(features)
+        prompts = np.array(self.prompts)
+        prompted = features.take(prompts, axis=-1, mode="clip") * (prompts >= 0)
+        return self.network(features) + _HEED_SCALE * self.heed * prompted
 
     def act(self, seen: Observation) -> Acts:
-        return self.space.mode(self.network(seen.features), seen.mask)
+        return self.space.mode(self.logits(seen.features), seen.mask)
 
     def probabilities(self, seen: Observation) -> Logits:
-        return self.space.probabilities(self.network(seen.features), seen.mask)
+        return self.space.probabilities(self.logits(seen.features), seen.mask)
 
     def log_prob(self, seen: Observation, action: Acts) -> PerSample:
-        return self.space.log_prob(self.network(seen.features), seen.mask, action)
+        return self.space.log_prob(self.logits(seen.features), seen.mask, action)
 
     def explore(self, seen: Observation, seed: chance.Seed) -> tuple[Acts, PerSample]:
         """A sampled action and its log probability."""
-        logits = self.network(seen.features)
+        logits = self.logits(seen.features)
         action = self.space.sample(logits, seen.mask, seed)
         return action, self.space.log_prob(logits, seen.mask, action)

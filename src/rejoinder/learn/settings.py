@@ -13,7 +13,7 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    turns: int = Field(800_000, ge=0, le=10**9, description="Simulated turns to learn from.")
+    turns: int = Field(600_000, ge=0, le=10**9, description="Simulated turns to learn from.")
     guard: bool = Field(True, description="Keep the best checkpoint if the last one is worse than the start.")
 
 
@@ -29,21 +29,22 @@ class PPOSettings(CloningSettings):
     steps: int = Field(16, ge=1, le=4096, description="Turns of each episode in an iteration.")
     epochs: int = Field(1, ge=1, description="Passes over an iteration's turns.")
     batches: int = Field(8, ge=1, description="Updates in a pass; must divide episodes.")
-    policy_rate: float = Field(1e-3, gt=0, description="Learning rate of the policy.")
+    policy_rate: float = Field(2e-3, gt=0, description="Learning rate of the policy.")
     value_rate: float = Field(2e-3, gt=0, description="Learning rate of the value network.")
     anneal: float = Field(1.0, ge=0, le=1, description="Share by which the policy's rate falls over the run.")
     value_width: int = Field(
         64, ge=1, le=4096, description="Units in each hidden layer of the value network."
     )
     discount: float = Field(0.99, ge=0, le=1, description="Discount of later rewards (gamma).")
-    trace_decay: float = Field(0.95, ge=0, le=1, description="Decay of the advantage estimate (lambda).")
+    trace_decay: float = Field(0.9, ge=0, le=1, description="Decay of the advantage estimate (lambda).")
     clip: float = Field(0.2, gt=0, description="How far PPO lets a probability ratio move from 1.")
     entropy_weight: float = Field(0.0, ge=0, description="Weight of a bonus for the policy's entropy.")
     warm_up: int = Field(5, ge=0, description="Iterations before the policy first moves.")
     task_weight: float = Field(1.0, ge=0, description="Weight of the hand-made reward.")
-    fault_weight: float = Field(0.0, ge=0, description="Cost of chatter and of acting on unconfirmed values.")
+    fault_weight: float = Field(0.0, ge=0, description="Cost of an unrequested fact or a missing read-back.")
     turn_cost: float = Field(0.0, ge=0, description="A fixed cost of every turn.")
     cloning_weight: float = Field(0.0, ge=0, description="Weight of a cloning term in the policy's loss.")
+    cloning_lean: float = Field(0.0, description="Log-odds by which that term favours saying an act.")
 
     @model_validator(mode="after")
     def _batches_are_equal(self) -> Self:
@@ -63,6 +64,7 @@ AS_PRINTED = PURE | {
     "multiplier": 0.001,
     "multiplier_rate": 0.0,
     "clip": 0.02,
+    "trace_decay": 0.95,
     "policy_rate": 1e-4,
     "value_rate": 1e-4,
     "estimator_rate": 1e-4,
@@ -78,9 +80,11 @@ class AdversarialSettings(PPOSettings):
         "default", description="pure: the learned reward alone. printed: the paper's own choices."
     )
     task_weight: float = Field(0.0, ge=0, description="Weight of the hand-made reward.")
-    fault_weight: float = Field(1.0, ge=0, description="Cost of chatter and of acting on unconfirmed values.")
-    turn_cost: float = Field(0.0, ge=0, description="A fixed cost of every turn.")
-    cloning_weight: float = Field(0.1, ge=0, description="Weight of a cloning term in the policy's loss.")
+    fault_weight: float = Field(4.0, ge=0, description="Cost of an unrequested fact or a missing read-back.")
+    turn_cost: float = Field(3.0, ge=0, description="A fixed cost of every turn.")
+    cloning_weight: float = Field(0.11, ge=0, description="Weight of a cloning term in the policy's loss.")
+    cloning_lean: float = Field(1.25, description="Log-odds by which that term favours saying an act.")
+    trace_decay: float = Field(0.4, ge=0, le=1, description="Decay of the advantage estimate (lambda).")
     reward: Literal["log", "airl", "constant"] = Field(
         "log", description="A turn earns log D, or f - log pi, or a constant cost with no estimator."
     )

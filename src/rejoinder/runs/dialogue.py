@@ -10,7 +10,7 @@ from rejoinder.runs.folder import Run
 from rejoinder.tasks.corpus import Wish
 from rejoinder.tasks.goals import Goal, decode_goal, playable_goals
 from rejoinder.tasks.loading import restore_task, store_task
-from rejoinder.tasks.sampling import sample_goals
+from rejoinder.tasks.sampling import ENOUGH_GOALS, sample_goals
 from rejoinder.tasks.task import Task
 
 _TASK, _GOALS = "task", "goals.json"
@@ -21,7 +21,7 @@ def store_world(path: Path, task: Task) -> None:
     """Store the task and its evaluation goals: the test split's, or else the same sample for every run."""
     store_task(task, path / _TASK)
     goals = [dialogue.goal for dialogue in task.split("test") if dialogue.goal]
-    if not len(playable_goals(task, goals).want):
+    if len(playable_goals(task, goals).want) < ENOUGH_GOALS:
         sampled = sample_goals(task, _TEST_GOALS, _TEST_SEED)
         goals = [decode_goal(task, sampled.select(number)) for number in range(_TEST_GOALS)]
     write_bytes(path / _TASK / _GOALS, msgspec.json.encode(goals))

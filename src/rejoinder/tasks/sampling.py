@@ -14,19 +14,37 @@ from rejoinder.tasks.values import UNSET
 
 MADE_UP_SHARE = 0.1
 """Of the outlines, beside logged ones. They cover the slots and domains that the logs do not."""
+ENOUGH_GOALS = 50
+"""Fewer logged goals than this are too few to score on, and give a smaller share of the outlines."""
 _TRIES = 8
 
 
-def sample_goals(task: Task, count: int, seed: int, among: Sequence[Domain] = ()) -> Goal:
-    """`count` goals. With `among`, all outlines are made up, from those domains."""
+def sample_goals(
+    task: Task, count: int, seed: int, among: Sequence[Domain] = (), curious: bool = False
+) -> Goal:
+    """`count` goals. With `among`, all outlines are made up, from those domains.
+
+    `curious` users also ask about slots that the schema does not list under `request`, as real ones may.
+    """
     rng = np.random.default_rng(seed)
     goals = _made_up_outlines(task, among or task.domains, count, rng)
     logged = playable_goals(task, [] if among else [dialogue.goal for dialogue in task.split("train")])
     if len(logged.want):
-        rows = np.flatnonzero(rng.random(count) >= MADE_UP_SHARE)
+        rows = np.flatnonzero(
+            rng.random(count) >= max(MADE_UP_SHARE, 1 - len(logged.want) / ENOUGH_GOALS / 4)
+        )
         drawn = logged.select(rng.integers(len(logged.want), size=len(rows)))
         for part, replacement in zip(goals, drawn, strict=True):
             part[rows] = replacement
+    if not curious:
+        goals.asks[
+            :,
+            [
+                each.number
+                for each in task.fields
+                if each.searched and each.slot not in each.domain.schema.request
+            ],
+        ] = False
     falls_back = goals.first != goals.want
     for domain in task.domains:
         rows = np.flatnonzero(goals.order[:, domain.number] != ABSENT)

@@ -125,7 +125,7 @@ class AgendaUser(User):
         urgent = Urgent(
             agenda.disputed | relinked | fallbacks | reminders | answers, declines, another, picks
         )
-        only_reacts = (answers.any() & agenda.style.habits.answers_only) | picks.any()
+        only_reacts = ((answers.any() | declines.any()) & agenda.style.habits.answers_only) | picks.any()
         room = jnp.where(only_reacts, 0, self._room(agenda, seeds[1]))
         agenda, turn = _speak(world, goal, agenda, urgent, room, seeds[2])
 

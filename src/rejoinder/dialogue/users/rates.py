@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 
@@ -50,6 +50,7 @@ def _occasions(task: Task, dialogue: Dialogue) -> Iterator[tuple[str, bool]]:
         elif acts:
             turns.append((acts, asked, turn.text))
 
+    yield from _declines(dialogue)
     visits = [domain for domain, _ in groupby(acts[-1][1] for acts, _, _ in turns)]
     if len(set(visits)) > 1:
         yield "returns", len(visits) > len(set(visits))
@@ -65,6 +66,14 @@ def _occasions(task: Task, dialogue: Dialogue) -> Iterator[tuple[str, bool]]:
     for domain in dict.fromkeys(visits):
         said = [[act for act in acts if act[1] is domain] for acts, _, _ in turns]
         yield from _occasions_in_domain([acts for acts in said if acts], _planned(task, dialogue, domain))
+
+
+def _declines(dialogue: Dialogue) -> Iterator[tuple[str, bool]]:
+    """Offers to book, made to a user whose goal has no booking at all."""
+    if dialogue.goal and not any(wish.book for wish in dialogue.goal.values()):
+        for offer, reply in pairwise(dialogue.turns):
+            if reply.text and any(act[0].casefold() == "offerbook" for act in offer.acts):
+                yield "declines_booking", bool(re.search(r"\b(no|not)\b|n't", reply.text, re.IGNORECASE))
 
 
 def _occasions_in_domain(turns: list[Said], falls_back: bool) -> Iterator[tuple[str, bool]]:

@@ -133,7 +133,7 @@ class ALDM(Method):
         advantage = (advantage - advantage.mean(where=real)) / (advantage.std(where=real) + 1e-6)
 
         def policy_loss(policy: NetworkPolicy) -> tuple[Array, Metrics]:
-            logits = policy.network(seen.features)
+            logits = policy.logits(seen.features)
             gain = (advantage * policy.space.log_prob(logits, seen.mask, turns.action)).mean(where=real)
             entropy = policy.space.entropy(logits, seen.mask).mean(where=real)
             return -gain - settings.entropy_weight * entropy, metrics | {"entropy": entropy}
@@ -157,5 +157,4 @@ class ALDM(Method):
             }
 
         judge, moments, metrics = descend(loss, state.judge, state.judge_moments, self.settings.judge_rate)
-        rests = metrics["estimator_accuracy"] > self.settings.judge_limit
-        return state._replace(judge=trees.where(rests, state.judge, judge), judge_moments=moments), metrics
+        return state._replace(judge=judge, judge_moments=moments), metrics

@@ -21,10 +21,15 @@ def demonstrations_of(material: Material) -> Turns:
     return material.demonstrations
 
 
-def cloning_loss(policy: NetworkPolicy, shown: Turns, batch: int, seed: chance.Seed) -> Array:
-    """The negative log likelihood of a random batch of demonstrated turns."""
+def cloning_loss(
+    policy: NetworkPolicy, shown: Turns, batch: int, seed: chance.Seed, lean: float = 0
+) -> Array:
+    """The negative log likelihood of a random batch of demonstrated turns.
+
+    With `lean`, it is least for logits that much above the demonstrators' own.
+    """
     seen, action = trees.draw((shown.seen, shown.action), batch, seed)
-    return -policy.log_prob(seen, action).mean()
+    return -policy.space.log_prob(policy.logits(seen.features) - lean, seen.mask, action).mean()
 
 
 def cloned_policy(material: Material, settings: CloningSettings, seed: chance.Seed) -> NetworkPolicy:

@@ -125,14 +125,16 @@ class PPO(Method):
     ) -> tuple[Array, Metrics]:
         """-min(rho A, clip(rho) A), less the entropy bonus, plus the cloning term."""
         settings, mask = self.settings, turns.seen.mask
-        logits = policy.network(turns.seen.features)
+        logits = policy.logits(turns.seen.features)
         log_ratio = policy.space.log_prob(logits, mask, turns.action) - turns.log_prob
         ratio = jnp.exp(jnp.minimum(log_ratio, 10))
         clipped = jnp.clip(ratio, 1 - settings.clip, 1 + settings.clip)
         surrogate = -jnp.minimum(ratio * advantage, clipped * advantage).mean()
         loss = surrogate - settings.entropy_weight * policy.space.entropy(logits, mask).mean()
         if material.demonstrations is not None:
-            cloning = cloning_loss(policy, material.demonstrations, settings.cloning_batch, seed)
+            cloning = cloning_loss(
+                policy, material.demonstrations, settings.cloning_batch, seed, settings.cloning_lean
+            )
             loss += settings.cloning_weight * cloning
         return loss, {
             "policy_loss": surrogate,
