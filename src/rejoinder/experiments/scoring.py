@@ -1,8 +1,8 @@
 """The learned reward as a scorer of logged dialogues. See docs/integrations.md.
 
 The estimator's D is the chance that a turn is demonstrated and not the policy's, so log D - log(1 - D)
-estimates log p_demonstrated - log pi. A policy that has learned well leaves D near a half everywhere.
-What was learned of good turns is the sum
+estimates log p_demonstrated - log pi. Beside a good policy's turns any odd turn looks demonstrated, so D
+alone cannot rank turns. What was learned of good ones is the sum
 
     reward = log D - log(1 - D) + log pi(a | s),
 

@@ -109,6 +109,7 @@ class DomainSchema(BaseModel):
         self.search, self.request = (
             list(dict.fromkeys(map(spelled, s))) for s in (self.search, self.request)
         )
+        self.required = list(map(spelled, self.required))
         self.label = self.label and spelled(self.label)
         self.differ = [(spelled(one), spelled(other)) for one, other in self.differ]
         self.after = {spelled(later): spelled(earlier) for later, earlier in self.after.items()}
