@@ -19,6 +19,7 @@ _HOMES = {
     "new_task": "rejoinder.tasks.drafting",
     "check_task": "rejoinder.experiments.checking",
     "score": "rejoinder.experiments.scoring",
+    "score_vhus": "rejoinder.dialogue.users.vhus_training",
     "register_method": "rejoinder.learn.methods",
     "register_user": "rejoinder.dialogue.users",
     "train_detective": "rejoinder.experiments.story",

@@ -28,7 +28,7 @@ class ACERSettings(CloningSettings):
 class ALDMSettings(CloningSettings):
     turns: int = Field(150_000, ge=0, le=10**9, description="Simulated turns to learn from.")
     episodes: int = Field(64, ge=1, le=65536, description="Whole episodes in an iteration.")
-    policy_rate: float = Field(5e-4, gt=0, description="Learning rate of the policy.")
+    policy_rate: float = Field(3e-4, gt=0, description="Learning rate of the policy.")
     value_rate: float = Field(2e-3, gt=0, description="Learning rate of the value network.")
     anneal: float = Field(1.0, ge=0, le=1, description="Share by which the policy's rate falls over the run.")
     value_width: int = Field(
@@ -40,7 +40,6 @@ class ALDMSettings(CloningSettings):
     judge_width: int = Field(32, ge=1, le=4096, description="Units in each LSTM of the discriminator.")
     judge_rate: float = Field(1e-3, gt=0, description="Learning rate of the discriminator.")
     judge_batch: int = Field(16, ge=1, le=65536, description="Episodes of each kind in its update.")
-    judge_limit: float = Field(1.0, ge=0, le=1, description="Accuracy above which the discriminator rests.")
 
 
 class CommitteeSettings(Settings):
@@ -50,4 +49,3 @@ class CommitteeSettings(Settings):
     noise: float = Field(0.5, gt=0, description="Deviation of a return around its Q value (sigma).")
     prior: float = Field(1.0, gt=0, description="Prior deviation of each weight: the kernel's scale.")
     exploration: float = Field(3.0, ge=0, description="Factor on the deviation in Thompson sampling.")
-    retention: float = Field(1.0, gt=0, le=1, description="Weight that earlier turns keep at each iteration.")

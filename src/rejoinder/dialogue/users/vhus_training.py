@@ -21,6 +21,7 @@ from rejoinder.dialogue.world import World
 from rejoinder.errors import RejoinderError
 from rejoinder.files import cache_folder
 from rejoinder.learn import chance, trees
+from rejoinder.learn.compilation import keep_compiled_programs
 from rejoinder.learn.descent import descend, new_moments
 from rejoinder.learn.weights import load_tree, save_tree
 from rejoinder.tasks.corpus import Split
@@ -76,6 +77,7 @@ def score_vhus(task: Task, split: Split = "test", recipe: Recipe = RECIPE) -> di
     Each turn is predicted from the logged turns before it. Act F1 is pooled over tagged acts, and an act
     that the goal cannot fill is a miss.
     """
+    keep_compiled_programs()
     logs, world, scores = logs_of(task, split), World.of(task), {}
     for name, deaf in (("vhus", False), ("without_system", True)):
         examples = read_examples(task, world, logs, deaf)

@@ -144,7 +144,7 @@ class Committee(Method):
             material.env, partial(state.policy.explore, settings.exploration), openings, seeds[1]
         )
         news = gather_evidence(state.policy, played, settings.discount)
-        evidence = jax.tree.map(lambda old, new: settings.retention * old + new, state.evidence, news)
+        evidence = jax.tree.map(jnp.add, state.evidence, news)
         metrics = tally(played.turns, played.real) | {
             "reward": played.turns.outcome.reward.mean(where=played.real)
         }
