@@ -78,7 +78,7 @@ class World(eqx.Module):
             "deadline": [getattr(s, "is_time", False) and getattr(s, "at_most", False) for s in scale],
             "label": label,
             "unique": label & searched & [len(np.unique(each.cells)) == len(each.cells) for each in fields],
-            "requestable": [f.slot in (f.domain.schema.request or f.domain.schema.answers) for f in fields],
+            "requestable": [each.requested for each in fields],
             "kin": (vocabulary_of[:, None] == vocabulary_of)
             & (slot_of[:, None] == slot_of)
             & (domain_of[:, None] != domain_of),

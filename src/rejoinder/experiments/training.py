@@ -5,7 +5,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import equinox as eqx
 import jax
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
@@ -27,6 +26,7 @@ from rejoinder.learn.networks import Policy
 from rejoinder.runs.dialogue import evaluation_goals, store_world, task_of
 from rejoinder.runs.folder import Record, Run, claim, fresh_path
 from rejoinder.runs.models import load_reward, method_of
+from rejoinder.talk.templates import Templates
 from rejoinder.tasks.loading import load_task
 from rejoinder.tasks.task import Task
 
@@ -87,6 +87,7 @@ def train(
     user_class(user or "agenda")
     if not isinstance(task, Stage):
         task = Stage(task if isinstance(task, Task) else load_task(task or "town", data))
+    Templates(task.task)  # refuse bad phrases now, not at the first chat
     record = {
         "world": "dialogue",
         "method": method,
@@ -110,7 +111,6 @@ def _train(run: Run, stage: Stage, watch: Watcher | None, announce: Callable[[Ru
     options, seed = validated(Options, run.record.options, run.path), run.record.seed
     goals = stage.sample_goals(OPENING_BATCHES * BATCH, seed, purpose=12)
     env = stage.environment(options.user, goals, True, options.noise, NOISY_SHARE)
-    quiet = eqx.tree_at(lambda env: env.noise, env, jax.device_put(np.float32(0)))
     shapes = jax.eval_shape(lambda seed: method_of(run).blank_policy(stage.spec, seed), chance.root(0))
     blank = jax.device_put(jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes))
 
@@ -128,10 +128,10 @@ def _train(run: Run, stage: Stage, watch: Watcher | None, announce: Callable[[Ru
         Material(env, jax.tree.map(lambda *parts: np.concatenate(parts), *batches), shown)
     )
     del batches
-    selection = openings(quiet, stage.selection_goals, 0, 0)
+    selection = openings(env, stage.selection_goals, 0, 0)
 
     def select(policy: Policy) -> Row:
-        played = converse(quiet, policy, np.False_, selection, any_seed)
+        played = converse(env, policy, np.False_, selection, any_seed)
         scores = summarise(played.scores, np.asarray(played.episodes.final.turn))
         return {name: scores[name] for name in ("strict_success", "inform_f1", "turns")}
 

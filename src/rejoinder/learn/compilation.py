@@ -1,5 +1,6 @@
 """Compiling ahead of time, and a cache of compiled programs on disk."""
 
+import os
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
@@ -12,18 +13,35 @@ from rejoinder.files import cache_folder
 _compiler = ThreadPoolExecutor(2, "compile")
 
 
+@cache
+def backend() -> str:
+    """Start JAX, if nothing has yet, with one thread for each running program.
+
+    A turn is hundreds of tiny kernels, and handing them from core to core costs more than it gains. Other
+    cores still compile, and run other programs. Setting `PJRT_NPROC` chooses another number of threads.
+    """
+    chosen = "PJRT_NPROC" in os.environ
+    os.environ.setdefault("PJRT_NPROC", "1")
+    try:
+        return jax.default_backend()
+    finally:
+        if not chosen:
+            del os.environ["PJRT_NPROC"]
+
+
 def program(function: Callable[..., Any]) -> Any:
     """`jax.jit` for a whole program that steps environments. It cannot be called inside another.
 
     On a CPU, XLA is told to honour the marks that `lanes` sets, and to use its quicker code generator.
     """
     options = {"xla_disable_hlo_passes": "cse_barrier_expander", "xla_cpu_use_fusion_emitters": False}
-    return jax.jit(function, compiler_options=options if jax.default_backend() == "cpu" else None)
+    return jax.jit(function, compiler_options=options if backend() == "cpu" else None)
 
 
 @cache
 def keep_compiled_programs() -> None:
     """Turn on JAX's persistent cache, unless the program around us has chosen a folder for it."""
+    backend()
     if jax.config.jax_compilation_cache_dir is None:  # type: ignore[attr-defined]
         jax.config.update("jax_compilation_cache_dir", str(cache_folder() / "compiled"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)

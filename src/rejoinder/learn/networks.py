@@ -1,12 +1,11 @@
 """Networks that take any leading batch axes, and the policy that methods hand over."""
 
 from abc import abstractmethod
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jaxtyping import Array, Float, Shaped
 
 from rejoinder.learn import chance
@@ -64,8 +63,7 @@ class NetworkPolicy(Policy):
     def logits(self, features: Array) -> Logits:
         if self.heed is None:
             return self.network(features)
-        prompts = np.array(self.prompts)
-        prompted = features.take(prompts, axis=-1, mode="clip") * (prompts >= 0)
+        prompted = _columns(features.astype(jnp.float32), self.prompts or ())
         return self.network(features) + _HEED_SCALE * self.heed * prompted
 
     def act(self, seen: Observation) -> Acts:
@@ -79,6 +77,14 @@ class NetworkPolicy(Policy):
 
     def explore(self, seen: Observation, seed: chance.Seed) -> tuple[Acts, PerSample]:
         """A sampled action and its log probability."""
-        logits = self.logits(seen.features)
-        action = self.space.sample(logits, seen.mask, seed)
-        return action, self.space.log_prob(logits, seen.mask, action)
+        return self.space.draw(self.logits(seen.features), seen.mask, seed)
+
+
+def _columns(features: Array, index: tuple[int, ...]) -> Array:
+    """`features[..., index]`, with zeros for -1. Copying runs of columns is much faster than a gather."""
+    parts = []
+    for _, group in groupby(enumerate(index), lambda pair: None if pair[1] < 0 else pair[1] - pair[0]):
+        run = [column for _, column in group]
+        zeros = jnp.zeros((*features.shape[:-1], len(run)))
+        parts.append(zeros if run[0] < 0 else features[..., run[0] : run[-1] + 1])
+    return jax.lax.optimization_barrier(jnp.concatenate(jax.lax.optimization_barrier(parts), -1))

@@ -17,6 +17,8 @@ Acts = Bool[Array, "*batch acts"]
 PerSample = Float[Array, "*batch"]
 
 _NEVER = -1e9
+_keep = jax.lax.optimization_barrier
+"""Keeps exponentials and logarithms in loops of their own: mixed with Booleans, they do not vectorise."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,11 @@ class Space(ABC):
     @abstractmethod
     def entropy(self, logits: Logits, mask: Acts) -> PerSample: ...
 
+    def draw(self, logits: Logits, mask: Acts, seed: chance.Seed) -> tuple[Acts, PerSample]:
+        """A sampled action and its log probability."""
+        action = self.sample(logits, mask, seed)
+        return action, self.log_prob(logits, mask, action)
+
     def best(self, scores: Logits, mask: Acts) -> Acts:
         """The one allowed act with the highest score."""
         return mask & (jnp.argmax(jnp.where(mask, scores, _NEVER), -1)[..., None] == jnp.arange(self.size))
@@ -55,11 +62,16 @@ class ActSet(Space):
     def sample(self, logits: Logits, mask: Acts, seed: chance.Seed) -> Acts:
         return chance.bernoulli(seed, self.probabilities(logits, mask), logits.shape)
 
+    def draw(self, logits: Logits, mask: Acts, seed: chance.Seed) -> tuple[Acts, PerSample]:
+        chances = _keep(jax.nn.sigmoid(_keep(jnp.where(mask, logits, _NEVER))))
+        action = chance.bernoulli(seed, chances, logits.shape)
+        return action, jnp.log(_keep(jnp.where(action, chances, 1 - chances))).sum(-1)
+
     def mode(self, logits: Logits, mask: Acts) -> Acts:
         return (mask & (logits > 0)) | self.best(logits, mask)
 
     def log_prob(self, logits: Logits, mask: Acts, action: Acts) -> PerSample:
-        return -jnp.where(mask, _softplus(jnp.where(action, -logits, logits)), 0).sum(-1)
+        return -jnp.where(mask, _softplus(_keep(jnp.where(action, -logits, logits))), 0).sum(-1)
 
     def entropy(self, logits: Logits, mask: Acts) -> PerSample:
         return jnp.where(mask, _softplus(logits) - logits * jax.nn.sigmoid(logits), 0).sum(-1)
@@ -92,4 +104,4 @@ def _softplus(x: Array) -> Array:
     return jnp.maximum(x, 0) + jnp.log(1 + jnp.exp(-jnp.abs(x)))
 
 
-_softplus.defjvps(lambda tangent, _, x: tangent * jax.nn.sigmoid(x))
+_softplus.defjvps(lambda tangent, _, x: tangent * _keep(jax.nn.sigmoid(_keep(x))))

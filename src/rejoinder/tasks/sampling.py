@@ -91,6 +91,7 @@ def _outline_wish(domain: Domain, part: Goal, rng: np.random.Generator) -> None:
     numbers, constrained = some(features, min(0.65, 4 / max(len(features), 1)), everyone)
     by_name = (rng.random(count) < (0.2 if features else 1)) & (label in domain.searched)
     part.want[:, numbers] = constrained & ~by_name[:, None]
+    part.want[:, [domain.fields[slot].number for slot in domain.schema.required]] = ~by_name[:, None]
     if label:
         part.want[:, label.number] = by_name
     books = (rng.random(count) < (0.55 if domain.has_table else 1)) & bool(domain.details)

@@ -49,6 +49,10 @@ def advantages(
     return jax.lax.scan(back, jnp.zeros(reward.shape[1:]), (delta, carried), reverse=True)[1]
 
 
+def _no_entropy(logits: Array, mask: Array) -> Array:
+    return jnp.zeros(logits.shape[:-1])
+
+
 class PPO(Method):
     settings: PPOSettings
 
@@ -130,7 +134,8 @@ class PPO(Method):
         ratio = jnp.exp(jnp.minimum(log_ratio, 10))
         clipped = jnp.clip(ratio, 1 - settings.clip, 1 + settings.clip)
         surrogate = -jnp.minimum(ratio * advantage, clipped * advantage).mean()
-        loss = surrogate - settings.entropy_weight * policy.space.entropy(logits, mask).mean()
+        entropy = jax.lax.cond(settings.entropy_weight > 0, policy.space.entropy, _no_entropy, logits, mask)
+        loss = surrogate - settings.entropy_weight * entropy.mean()
         if material.demonstrations is not None:
             cloning = cloning_loss(
                 policy, material.demonstrations, settings.cloning_batch, seed, settings.cloning_lean
