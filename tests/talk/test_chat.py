@@ -44,6 +44,21 @@ def test_what_is_not_understood_changes_nothing_and_gets_help(speaker):
         chat.say("a" * 2001)
 
 
+def test_a_new_wish_retracts_the_old_one_that_it_contradicts(speaker):
+    chat = speaker.chat()
+    for text in (
+        "the Salt Cellar",
+        "vegetarian, actually",
+        "a ferry to Seal Point after 3pm",
+        "be there by noon",
+    ):
+        chat.say(text)
+    assert chat.conversation.belief == {
+        "restaurant": {"name": "dontcare", "food": "vegetarian"},
+        "ferry": {"destination": "Seal Point", "leaves": "dontcare", "arrives": "12:00"},
+    }
+
+
 def test_text_may_follow_acts(speaker):
     chat = speaker.chat()
     chat.respond([["Inform", "hotel", "name", "Anchor Inn"]])

@@ -24,11 +24,13 @@ def phrase(acts, phrases=None):
         (["Inform/hotel/phone/unknown"], "That is Anchor Inn. I don't know the phone number."),
         (
             ["NoOffer/hotel/stars/5", "NoOffer/hotel/rate/60"],
-            "Sorry, I have no hotel with at least 5 stars and rate at most 60. What would you like to change?",
+            "Sorry, I have no hotel with at least 5 stars and rate at most 60. "
+            "What would you like to change?",
         ),
         (
             ["NoOffer/hotel/area/moon"],
-            "Sorry, I have no hotel in the moon area. For area, I have harbour, old town, hillside and riverside.",
+            "Sorry, I have no hotel in the moon area. "
+            "For area, I have harbour, old town, hillside and riverside.",
         ),
         (["OfferBook/ferry/none/none"], "Ferry F101 leaves at 08:10 and arrives at 08:45. Shall I book it?"),
         ([], "Can I help with anything else?"),

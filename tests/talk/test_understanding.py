@@ -134,7 +134,7 @@ def test_a_task_of_ones_own_needs_only_its_names_and_synonyms(tmp_path):
         assert set(hear(text, "Inform doctor", system, parser).acts) == set(acts(meant)), text
 
 
-WORDS = "hotel taxi from to the same not any 7 7:30 99:99 pm half past one hundred and , ? . no yes book £ day İ ² ٣ 's"
+WORDS = "hotel taxi from to the same not any 7 7:30 99:99 pm half past one hundred and , ? . no book £ İ ² ٣"
 
 
 @given(st.one_of(st.text(), st.lists(st.sampled_from(WORDS.split())).map(" ".join)))

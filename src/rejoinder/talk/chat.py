@@ -1,5 +1,6 @@
 """A trained policy with words around it: text in, text out. See docs/talking.md."""
 
+import re
 from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from rejoinder.tasks.corpus import Act
 from rejoinder.tasks.values import loose
 
 LONGEST_TEXT = 2000
+_LAST_QUESTION = re.compile(r"(?<=\.) (?=[^.]*\?$)")
 
 
 @dataclass(frozen=True)
@@ -111,7 +113,8 @@ class Chat:
             if domain.label and (name := context.cell(domain.label)) and name.lower() in words.lower():
                 context.named[domain] = context.focus[domain]
         notice = [fill("simulated")] * any(booking.simulated for booking in context.new_bookings.values())
-        return Answer(" ".join([*unused, words, *notice]), heard.acts, reply)
+        statements, question = _LAST_QUESTION.split(words) if _LAST_QUESTION.search(words) else (words, "")
+        return Answer(" ".join(filter(None, [*unused, statements, *notice, question])), heard.acts, reply)
 
     def respond(self, acts: Sequence[Sequence[str]]) -> Reply:
         reply = self.conversation.respond(acts)

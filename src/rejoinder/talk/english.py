@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from rejoinder.files import read_toml
+from rejoinder.tasks import values
 from rejoinder.tasks.task import Field
 from rejoinder.tasks.values import Scale, is_blank, looks_like_time, loose
 
@@ -24,6 +25,7 @@ STREETS = _entries(_DATA["streets"])
 EVENING = _entries(_DATA["evening"])
 SYNONYMS = {word: _entries(others) for word, others in _DATA["synonyms"].items()}
 MOVES = {name: re.compile(rf"(?<!\w)(?:{pattern})(?!\w)") for name, pattern in _DATA["moves"].items()}
+BOUNDS = {phrase: word for word, phrases in _DATA["bounds"].items() for phrase in _entries(phrases)}
 PHRASES: dict[str, str] = _DATA["phrases"]
 
 _AT_LEAST = ["at least", "over", "above", "more than", "minimum", "after", "from"]
@@ -35,7 +37,6 @@ _AT_MOST = [
     "up to",
     "maximum",
     "max",
-    "no more than",
     "by",
     "before",
 ]
@@ -59,7 +60,7 @@ class Sense:
 
 def spaced(name: str) -> str:
     """A column's name as words: leaveAt and leave_at give "leave at"."""
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).lower()
+    return values.spaced(name).replace("_", " ")
 
 
 def known_values(each: Field) -> list[str]:
@@ -102,10 +103,10 @@ def _holds(each: Field) -> str:
         return "time" if each.vocabulary.is_time else "number"
     if isinstance(open_kind := each.domain.schema.book.get(each.slot), str):
         return open_kind
-    values = known_values(each)
-    if values and {loose(value) for value in values} <= {"yes", "no", "true", "false"}:
+    texts = known_values(each)
+    if texts and {loose(value) for value in texts} <= {"yes", "no", "true", "false"}:
         return "yes or no"
-    if values and all(map(looks_like_time, values)):
+    if texts and all(map(looks_like_time, texts)):
         return "time"
-    is_count = values and each is not each.domain.label and all(value.isdecimal() for value in values)
+    is_count = texts and each is not each.domain.label and all(value.isdecimal() for value in texts)
     return "number" if is_count else "names"

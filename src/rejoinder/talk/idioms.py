@@ -8,7 +8,7 @@ from rejoinder.talk.clauses import Clause
 from rejoinder.talk.context import Context
 from rejoinder.talk.english import DAYS, SYNONYMS, known_values
 from rejoinder.tasks.task import Field
-from rejoinder.tasks.values import parse_number
+from rejoinder.tasks.values import parse_number, parse_time
 
 _PAIR = re.compile(r"\b(me and my \w+|my \w+ and (i|me|myself)|both of us|a couple(?! of))\b")
 _ALONE = re.compile(r"\b((just|only) (for )?me|(?<!it )myself|on my own|alone|a (single )?(ticket|seat))\b")
@@ -28,18 +28,31 @@ def _nights(clause: Clause, each: Field, context: Context) -> str | None:
     return stay and {"night": "1", "week": "7"}[stay[1]]
 
 
-def _part_of_the_day(clause: Clause, each: Field, context: Context) -> str | None:
+def _leaving(clause: Clause, each: Field, context: Context) -> str | None:
+    if each in context.wanted and "earlier" in clause.words and "than" not in clause.words:
+        return "dontcare"
     if not each.ordered or clause.makes("greets") or any(mention.amount for mention in clause.mentions):
         return None
     return next(filter(None, map(_PARTS_OF_THE_DAY.get, clause.words)), None)
 
 
+def _earlier(clause: Clause, each: Field, context: Context) -> str | None:
+    """An earlier one arrives before the one on offer."""
+    if not (each.ordered and re.search(r"(?<!no )(?<!not )\bearlier\b(?! than)", clause.text)):
+        return None
+    now = parse_time(context.cell(each))
+    return f"{(now - 1) // 60:02}:{(now - 1) % 60:02}" if now else None
+
+
 def _low_price(clause: Clause, each: Field, context: Context) -> str | None:
     """Where prices are numbers, "cheap" is the lowest third of those in the table."""
-    if not (each.ordered and {"cheap", *SYNONYMS["cheap"]} & set(clause.words)):
+    cheaper = re.search(
+        r"\b(cheaper|too (expensive|pricey|dear|much)|less expensive)\b", " ".join(clause.words)
+    )
+    if not (each.ordered and (cheaper or {"cheap", *SYNONYMS["cheap"]} & set(clause.words))):
         return None
     prices = sorted(known_values(each), key=lambda text: parse_number(text) or 0)
-    if "cheaper" in clause.words and (now := parse_number(context.cell(each))):
+    if cheaper and (now := parse_number(context.cell(each))):
         return next((text for text in reversed(prices) if (parse_number(text) or 0) < now), None)
     return prices[0 if "cheapest" in clause.words else len(prices) // 3] if prices else None
 
@@ -55,7 +68,8 @@ def _day(clause: Clause, each: Field, context: Context) -> str | None:
 IDIOMS: dict[str, Callable[[Clause, Field, Context], str | None]] = {
     "people": _people,
     "nights": _nights,
-    "leaves": _part_of_the_day,
+    "leaves": _leaving,
+    "arrives": _earlier,
     "price": _low_price,
     "day": _day,
 }

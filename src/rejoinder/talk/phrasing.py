@@ -63,7 +63,7 @@ class Phraser:
         ):
             if any(each in context.wanted for each in domain.searched) and domain in context.focus:
                 return self.fill("suggest", domain)
-            if domain in context.focus or domain.details:
+            if domain in context.focus or not domain.has_table:
                 return self._can_search(domain)
         return self.fill("reqmore") * offers_more
 
@@ -121,7 +121,9 @@ class Phraser:
             kind += _TRUTH.get(loose(value), "")
         elif each is each.domain.label and loose(each.slot) == "name" and kind == "wish":
             kind = "wish_name"
-        return self.fill(kind, each, value, value=value)
+        before, found, after = self.fill(kind, each, value, value=value).partition(value or " ")
+        # "seafood", not "seafood food"
+        return before + found + ("" if after and value.lower().endswith(after.strip()) else after)
 
     def wishes(self, values: dict[Field, str]) -> str:
         texts = [self.about("wish", each, value) for each, value in values.items() if not is_dont_care(value)]

@@ -7,13 +7,13 @@ from itertools import takewhile
 from rejoinder.talk.choices import Option
 from rejoinder.talk.clauses import Clause
 from rejoinder.talk.context import Context
-from rejoinder.talk.english import COMMON, EVENING, MOVES, STREETS
+from rejoinder.talk.english import BOUNDS, COMMON, EVENING, MOVES, STREETS
 from rejoinder.talk.idioms import IDIOMS
 from rejoinder.talk.lexicon import Lexicon, Meaning, Mention
 from rejoinder.talk.words import PAUSES
 from rejoinder.tasks.corpus import Act
 from rejoinder.tasks.task import Domain, Field
-from rejoinder.tasks.values import loose
+from rejoinder.tasks.values import loose, parse_number
 
 Choose = Callable[[Sequence[Option]], Option]
 
@@ -102,6 +102,8 @@ class SlotReader:
     def _is_value(self, mention: Mention) -> bool:
         """Whether leaving a mention out is worth telling the user."""
         meaning = mention.meaning
+        if self.clause.before(mention, 1) == "too":
+            return False
         if mention.amount:
             return self.clause.words[mention.start] != "one"
         vague = meaning.partial or meaning.domains or meaning.slots
@@ -119,7 +121,7 @@ class SlotReader:
                 prior, value = 2.0, meaning.values[owner]
                 if meaning.domains.get(self.domain):
                     prior = (
-                        4.0
+                        1.9
                         if _INSISTS.search(f"{clause.before(mention)} _ {clause.after(mention)}")
                         else -0.5
                     )
@@ -156,7 +158,7 @@ class SlotReader:
                     prior -= 2 * (timely and not each.ordered)
                     prior -= 3 * (not each.ordered and len(amount.number) > 2)
                     prior += 1.0 * (len(clause.words) <= 4 and each in self.context.wanted)
-                    prior += 1.0 * (each.ordered and self._is_in_range(each, amount.number))
+                    prior += each.ordered * (1.0 if self._is_in_range(each, amount.number) else -2.5)
                 yield self._option(mention, each, amount.number, prior, "number")
             elif holds == "time" and amount.minutes is not None and not unit_of:
                 bare = bool(amount.number and amount.number.isdecimal())
@@ -171,14 +173,16 @@ class SlotReader:
                     yield self._option(mention, each, f"{hour:02}:{minute:02}", prior - unlikely, form)
 
     def _is_in_range(self, each: Field, number: str) -> bool:
-        return 1 < (each.vocabulary.code(number) or 0) <= len(each.vocabulary)
+        """Whether a number is of the order of those in a column."""
+        ends = [parse_number(each.vocabulary.text(code)) or 0 for code in (1, len(each.vocabulary))]
+        return min(ends) / 2 - 1 <= (parse_number(number) or 0) <= 2 * max(ends)
 
     def _is_after_noon(self, hour: int, bare: bool) -> bool:
         words = set(self.clause.words)
         if words & {"morning", "breakfast"}:
             return False
         evening = words & {"evening", "tonight", "afternoon", "dinner"} or loose(self.domain.name) in EVENING
-        return hour <= (10 if evening else 6 if bare else 5)
+        return hour <= (9 if evening else 6 if bare else 5)
 
     def _unit(self, mention: Mention, each: Field) -> str:
         """The words after a number that tie it to a slot, as in "3 nights"; or the sign in "£80"."""
@@ -218,6 +222,8 @@ class SlotReader:
     def _cue(self, mention: Mention, each: Field) -> float:
         """How strongly the words before a value point to a slot. The nearer, the stronger."""
         sense, before = self.senses[each], f" {self.clause.before(mention)} "
+        for phrase, word in BOUNDS.items():
+            before = before.replace(f" {phrase} ", f" {word} ")
         names = [
             name for name in sense.own_names + sense.other_names if sense.holds != "names" or sense.strong
         ]
@@ -246,7 +252,10 @@ class SlotReader:
     def _slots_named(self, mention: Mention) -> list[Field]:
         """The domain's fields that a mention names, leaving out second-hand names where there is a better."""
         named = {each: own for each, own in mention.meaning.slots.items() if each.domain is self.domain}
-        if mention.start in self._spent:
+        is_count = self.clause.words[mention.end - 1] == "number" and re.match(
+            r"of (?!th)", self.clause.after(mention)
+        )
+        if mention.start in self._spent or is_count:
             return []
         return [each for each, own in named.items() if own or not any(named.values())]
 
@@ -260,6 +269,8 @@ class SlotReader:
         anywhere = Mention(0, 0, Meaning())
         if people and re.search(r"\bsame (group|party|number|amount)\b(?! of (nights|days))", clause.text):
             wanted.append((anywhere, people))
+        if (day := self._of_kind("day")) and re.search(r"\bthat (day|night|evening|morning)\b", clause.text):
+            wanted.append((anywhere, day))
         landmarks = [d for one in clause.mentions for d in one.meaning.domains if d is not self.domain]
         if area and (near := clause.makes("near")) and (landmarks or near[0] in ("nearby", "close by")):
             wanted.append((anywhere, area))
@@ -315,9 +326,7 @@ class SlotReader:
                 if self.senses[each].holds != "yes or no" or each not in self.fields:
                     continue
                 before = clause.between(clause.stretch_of(mention)[0], mention.start)
-                lacking = MOVES["negates"].search(before) or re.search(
-                    r"\b(not|nt) (have|include|offer)", before
-                )
+                lacking = MOVES["negates"].search(before) or MOVES["lacks"].search(before)
                 lacking = lacking or re.match(r"no\b", clause.after(mention))
                 value = "dontcare" if MOVES["needless"].search(before) else truth_value(each, not lacking)
                 bare_question = clause.words[-1] == "?" and len(clause.words) <= 3
@@ -374,6 +383,10 @@ class SlotReader:
         words = self.clause.words[start:end]
         if not 0 < len(words) <= _LONGEST_ANSWER or words[-1] in ("the", "my"):
             return False
+        if any(
+            self.domain in one.meaning.domains and start <= one.start < end for one in self.clause.mentions
+        ):
+            return False
         if self.senses[each].holds == "text" and words[0] in ("the", "my"):
             return not COMMON.issuperset(words) or words[-1] in ("home", "house", "place")
         capital = self.clause.as_typed(start, end)[0].isupper() and words[0] not in COMMON
@@ -393,10 +406,12 @@ class SlotReader:
                 continue
             if each is self.domain.label and each.searched:
                 continue
-            if each not in named and (named or not asks):
+            if each not in named and (
+                named or self.given or not asks or any(map(clause.makes, ("picks", "another")))
+            ):
                 prior = -7.0
             else:
-                prior = -4.0 if each not in named else 3.0 if not each.searched else 2.0 if asks else -1.0
+                prior = -4.0 if each not in named else 3.0 if not each.searched else 1.9 if asks else 0.3
             prior -= 2.5 * (each.searched and self.domain not in self.context.topics)
             act = ("Request", self.domain.name, each.wire, "?")
             label = f"request {self.senses[each].kind or each.slot} {each.searched}"

@@ -12,6 +12,7 @@ from rejoinder.talk.clauses import Clause, split_clauses
 from rejoinder.talk.context import Context
 from rejoinder.talk.english import MOVES
 from rejoinder.talk.lexicon import Lexicon, Mention
+from rejoinder.talk.revisions import retracted
 from rejoinder.talk.slots import Choose, SlotReader, truth_value
 from rejoinder.tasks.corpus import Act
 from rejoinder.tasks.task import Domain, Field, Task
@@ -90,14 +91,15 @@ class Parser:
         takes = {name for names in domain.schema.takes.values() for name in names}
         if meaning.domains:
             answers = any(each.slot in each.domain.schema.takes for each in context.asked)
-            if clause.points_back(mention) or (answers and clause.before(mention, 1) in ("the", "my", "our")):
+            is_landmark = clause.points_back(mention) and _could_be_a_journey(clause, context)
+            if is_landmark or (answers and clause.before(mention, 1) in ("the", "my", "our")):
                 return (
                     2.0
                     if any(d.name in takes for d in meaning.domains)
                     else 1.0 * (domain in meaning.domains)
                 )
             if domain in meaning.domains:
-                return (7.0 if meaning.domains[domain] else 4.5) + bool(takes)
+                return (7.0 if meaning.domains[domain] else 5.5) + bool(takes)
         if own := [each for each in meaning.values if each.domain is domain]:
             in_passing = senses[own[0]].strong and clause.before(mention, 1) in ("in", "of")
             return 0.5 if in_passing or (meaning.partial and mention.end - mention.start == 1) else 3.0
@@ -111,6 +113,12 @@ class Parser:
         if mention.amount and mention.amount.number is None:
             return 2.0 * any(senses[each].holds == "time" for each in domain.fields.values())
         return 0.0
+
+
+def _could_be_a_journey(clause: Clause, context: Context) -> bool:
+    """Whether "to the hotel" may be about something other than the hotel."""
+    places = [one for one in clause.mentions if one.meaning.domains or one.meaning.values]
+    return len(places) > 1 or bool(clause.makes("same") or (context.topic and context.topic.schema.takes))
 
 
 class _Turn:
@@ -129,6 +137,11 @@ class _Turn:
         for reader in self.readers:
             self._read_moves(reader)
         self._read_short_answer()
+        for domain in dict.fromkeys(reader.domain for reader in self.readers):
+            wants_another = ("Reqalts", domain.name, "none", "none") in self.moves
+            self.given |= dict.fromkeys(
+                retracted(domain, self.given, wants_another, self.context), "dontcare"
+            )
         acts = [("Inform", each.domain.name, each.wire, value) for each, value in self.given.items()]
         acts += [("Request", each.domain.name, each.wire, "?") for each in self.requested]
         acts = list(dict.fromkeys([*acts, *self.moves]))
@@ -147,12 +160,10 @@ class _Turn:
 
     def _read_moves(self, reader: SlotReader) -> None:
         clause, domain = reader.clause, reader.domain
+        if reader.indifferent:
+            optional = [each for each in reader.asked if each.searched or not domain.has_table]
+            self.given = dict.fromkeys(optional, "dontcare") | self.given
         gave = [each for each in self.given if each.domain is domain]
-        if reader.indifferent and not clause.makes("picks"):
-            unanswered = [each for each in reader.asked if each not in self.given]
-            self.given |= dict.fromkeys(unanswered, "dontcare")
-            if not reader.asked and not gave and domain.has_table:
-                self._add("Inform", domain, "Choice", "any")
         if not domain.has_table:
             return
         if domain.details:
@@ -160,8 +171,8 @@ class _Turn:
         if clause.makes("another") and domain in self.context.topics and not self.finished:
             if not any(each.searched and self.context.wanted.get(each) != self.given[each] for each in gave):
                 self._add("Reqalts", domain)
-        elif (
-            clause.makes("picks") and not clause.makes("thanks") and not reader.given and not reader.requested
+        elif (reader.indifferent or clause.makes("picks")) and not (
+            clause.makes("thanks") or self._has_news(domain)
         ):
             self._add("Inform", domain, "Choice", "any")
 

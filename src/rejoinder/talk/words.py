@@ -121,7 +121,7 @@ def _spelled_number(words: Sequence[str], start: int) -> tuple[int, int]:
 def _with_half(
     words: Sequence[str], end: int, number: str | None, hour: int, minute: int, either_half: bool
 ) -> Amount | None:
-    if hour > 24 or minute > 59:
+    if hour > (24 if number else 29) or minute > 59:  # timetables run on past midnight
         return Amount(end, number, None) if number else None
     if words[end : end + 1] == ["oclock"]:
         end, number = end + 1, None

@@ -95,13 +95,14 @@ function fearFigure(name, number, { fear, thresholds, lies }) {
   const x = (step) => 20 + (490 * step) / Math.max(curve.length - 1, 1);
   const y = (level) => 98 - 90 * level;
   const told = lies.filter((place) => exchanges[place].suspect === number);
-  const caption = `${name} lies from a fear of ${limit.toFixed(2)} (dashed) and reached ${Math.max(...curve).toFixed(2)}. Lies (dots): ${told.length}.`;
+  const caption = `${name} lies from a fear of ${limit.toFixed(2)} (dashed) and reached ${Math.max(...curve).toFixed(2)}. Lies (dots): ${told.length}.`
+    + (told.some((place) => curve[place + 1] < limit) ? " Some came before that, as a cover story does." : "");
   return element("figure", {}, element("figcaption", {}, caption),
     shape("svg", { class: "fear", viewBox: "0 0 520 116", role: "img", "aria-label": `The fear of ${name}, step by step` },
       ...[0, 1].flatMap((level) => [
         shape("line", { class: "axis", x1: 20, x2: 510, y1: y(level), y2: y(level) }),
         shape("text", { x: 4, y: y(level) + 4 }, level)]),
-      shape("text", { x: 510, y: 113, "text-anchor": "end" }, `step ${curve.length - 1}`),
+      shape("text", { x: 510, y: 113, "text-anchor": "end" }, `move ${curve.length - 1}`),
       shape("line", { class: "limit", x1: 20, x2: 510, y1: y(limit), y2: y(limit) }),
       shape("polyline", { class: "curve", points: curve.map((level, step) => `${x(step)},${y(level)}`).join(" ") }),
       ...told.map((place) => shape("circle", { cx: x(place + 1), cy: y(curve[place + 1]), r: 3.5 }))));
