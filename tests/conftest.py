@@ -5,6 +5,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+# Compiled programs are shared among workers and subprocesses, and kept apart from the user's own cache.
+os.environ.setdefault("REJOINDER_CACHE", str(Path(__file__).parents[1] / ".test_cache"))
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 

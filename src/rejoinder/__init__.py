@@ -24,6 +24,9 @@ _HOMES = {
     "register_user": "rejoinder.dialogue.users",
     "train_detective": "rejoinder.experiments.story",
     "evaluate_detective": "rejoinder.experiments.story",
+    "benchmark": "rejoinder.experiments.benchmark.headline",
+    "export_story": "rejoinder.experiments.story_export",
+    "run_paper": "rejoinder.experiments.story_paper",
     "Interrogation": "rejoinder.talk.interrogation",
 }
 

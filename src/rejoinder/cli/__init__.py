@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from rejoinder.cli import dialogue, story, study, talk, task
+from rejoinder.cli import benchmark, dialogue, story, study, talk, task
 from rejoinder.errors import RejoinderError
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
 app.add_typer(dialogue.app)
 app.add_typer(talk.app)
 app.add_typer(study.app)
+app.add_typer(benchmark.app)
 app.add_typer(task.app)
 app.add_typer(story.app, name="story")
 

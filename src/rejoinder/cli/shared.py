@@ -57,7 +57,7 @@ def print_scores(scores: Mapping[str, Any]) -> None:
     """Print the numbers among `scores`, one a line."""
     for name, value in scores.items():
         if isinstance(value, int | float) and not isinstance(value, bool):
-            print(f"  {name.replace('_', ' '):<26}{value:>10{',' if isinstance(value, int) else ',.3f'}}")
+            print(f"  {name.replace('_', ' '):<30}{value:>12{',' if isinstance(value, int) else ',.3f'}}")
 
 
 @contextmanager

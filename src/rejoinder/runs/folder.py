@@ -135,4 +135,6 @@ def claim(path: Path, resume: bool = False) -> Iterator[None]:
         ) from None
     with lock:
         check()
+        for draft in path.rglob(".*.part"):  # left by a process that was killed as it wrote
+            draft.unlink()
         yield

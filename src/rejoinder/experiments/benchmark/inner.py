@@ -1,0 +1,128 @@
+"""The rates inside one process: the simulator alone, a live turn, and the machine's arithmetic.
+
+Run as `python -m rejoinder.experiments.benchmark.inner RUN`; prints one JSON object.
+"""
+
+import json
+import os
+import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from statistics import median
+from time import perf_counter
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from rejoinder.dialogue.environment import Dialogue, DialogueEnvironment
+from rejoinder.dialogue.expert import expert_action
+from rejoinder.experiments.evaluation import evaluate
+from rejoinder.experiments.stage import Stage, openings
+from rejoinder.learn import chance, rollout
+from rejoinder.learn.compilation import program
+from rejoinder.learn.environment import Ending, Spec
+from rejoinder.learn.lanes import lanewise
+from rejoinder.learn.settings import AdversarialSettings
+from rejoinder.runs.dialogue import evaluation_goals, task_of
+from rejoinder.runs.folder import Run
+from rejoinder.talk.agent import Agent
+
+_LANES, _STEPS = 256, 200
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def simulator_rate(run: Run) -> float:
+    """Scored turns a second between the agenda user and the scripted expert, with one stream a core."""
+    stage = Stage(task_of(run))
+    goals = evaluation_goals(run, stage.task)
+    env = stage.environment("agenda", goals, training=False)
+    opened = openings(env, goals, 0, 0)
+
+    def stream(seed: int) -> None:
+        jax.block_until_ready(_simulate(env, opened, chance.root(seed)))
+
+    with ThreadPoolExecutor(cores()) as pool:
+        stream(0)
+        return cores() * _LANES * _STEPS / _median_seconds(lambda: list(pool.map(stream, range(cores()))))
+
+
+def respond_seconds(run: Run) -> float:
+    """The mean time of `Agent.respond`, over what simulated users said in 200 dialogues."""
+    agent, dialogues = Agent.load(run), evaluate(run, samples=200)["samples"]
+
+    def converse() -> None:
+        for dialogue in dialogues:
+            agent.reset()
+            for turn in dialogue["turns"]:
+                agent.respond(turn["user"])
+
+    return _median_seconds(converse) / sum(len(dialogue["turns"]) for dialogue in dialogues)
+
+
+def multiply_rate() -> float:
+    """Floating-point operations a second of a large matrix product, on the one core that a program uses."""
+    size, multiply = 1024, jax.jit(jnp.matmul)
+    matrix = jnp.ones((size, size))
+    return 2 * size**3 / _median_seconds(lambda: multiply(matrix, matrix).block_until_ready())
+
+
+def operations_per_turn(spec: Spec, settings: AdversarialSettings) -> float:
+    """Those of the matrix products that VRB spends on one turn. The simulator's are not counted."""
+    features, acts = spec.features, spec.space.size
+
+    def passes(*sizes: int) -> tuple[int, int]:
+        """A forward pass, and one with gradients, which the first layer needs for its weights alone."""
+        layers = 2 * np.multiply(sizes[:-1], sizes[1:])
+        return layers.sum(), 3 * layers.sum() - layers[0]
+
+    policy = passes(features, settings.width, settings.width, acts)
+    value = passes(features, settings.value_width, settings.value_width, 1)
+    g, h = (
+        passes(n, settings.estimator_width, 2 * settings.latent_width) for n in (features + acts, features)
+    )
+    turns = settings.episodes * settings.steps
+    cloned = settings.batches * settings.cloning_batch / turns
+    judged = 2 * settings.estimator_updates * settings.estimator_batch / turns
+    updates = settings.epochs * ((1 + cloned) * policy[1] + value[1]) + judged * (g[1] + 2 * h[1])
+    return float(policy[0] + value[0] + g[0] + 2 * h[0] + updates)
+
+
+@program
+def _simulate(env: DialogueEnvironment, opened: Dialogue, seed: chance.Seed) -> jax.Array:
+    def turn(state: Dialogue, fresh: Dialogue, seed: chance.Seed) -> tuple[Dialogue, jax.Array]:
+        state, outcome = env.step(state, expert_action(env.world, state.tracker), seed)
+        over = outcome.ending != Ending.NONE
+        return jax.tree.map(lambda new, old: jnp.where(over, new, old), fresh, state), outcome.success
+
+    def advance(states: Dialogue, seed: chance.Seed) -> tuple[Dialogue, jax.Array]:
+        return lanewise(turn)(states, first, chance.split(seed, _LANES))
+
+    first = rollout.open_stream(opened, _LANES, seed).states
+    return jax.lax.scan(advance, first, chance.split(seed, _STEPS))[1].sum()
+
+
+def _median_seconds(work: Callable[[], Any]) -> float:
+    times = []
+    for _ in range(7):
+        began = perf_counter()
+        work()
+        times.append(perf_counter() - began)
+    return median(times)
+
+
+if __name__ == "__main__":
+    measured = Run.open(sys.argv[1])
+    shapes = Stage(task_of(measured, with_dialogues=False)).spec
+    figures = {
+        "cores": cores(),
+        "simulator_rate": simulator_rate(measured),
+        "respond_seconds": respond_seconds(measured),
+        "multiply_rate": multiply_rate(),
+        "operations_per_turn": operations_per_turn(shapes, AdversarialSettings(**measured.record.settings)),
+    }
+    print(json.dumps(figures))

@@ -1,0 +1,132 @@
+"""Dialogues on `town`, stepped one turn at a time, so that a test reads as a short script."""
+
+from functools import cache
+
+import jax
+import numpy as np
+
+from rejoinder.dialogue.environment import DialogueEnvironment
+from rejoinder.dialogue.expert import expert_action
+from rejoinder.dialogue.grounding import ground
+from rejoinder.dialogue.reading import Reader
+from rejoinder.dialogue.situation import observe
+from rejoinder.dialogue.tracker import blank_tracker, hear, note
+from rejoinder.dialogue.turns import silent_user
+from rejoinder.dialogue.users.agenda import AgendaUser
+from rejoinder.dialogue.users.styles import Habits, Population
+from rejoinder.dialogue.world import World
+from rejoinder.dialogue.writing import act_names, write_system, write_user
+from rejoinder.learn import chance
+from rejoinder.learn.compilation import keep_compiled_programs
+from rejoinder.learn.environment import Ending
+from rejoinder.tasks.corpus import Wish
+from rejoinder.tasks.goals import encode_goals
+from rejoinder.tasks.loading import load_task
+from rejoinder.tasks.task import Task
+
+keep_compiled_programs()
+_hear, _ground, _note, _observe, _expert = map(jax.jit, (hear, ground, note, observe, expert_action))
+_open, _step, _score = map(
+    jax.jit, (DialogueEnvironment.open, DialogueEnvironment.step_with, DialogueEnvironment.score)
+)
+
+
+@cache
+def town():
+    """With one quirk more than the shipped one: the first two ferries share an id."""
+    task = load_task("town")
+    tables = {domain.name: domain.table for domain in task.domains}
+    tables["ferry"].columns["sailing"][1] = "F101"
+    task = Task(task.schema, tables)
+    return task, World.of(task)
+
+
+def acts(*texts):
+    """Acts from "inform hotel area=harbour", "request hotel phone" or "thank"."""
+    found = []
+    for text in texts:
+        intent, domain, rest = (*text.split(" ", 2), "general" if " " not in text else "none", "none")[:3]
+        slot, _, value = rest.partition("=")
+        found.append((intent, domain, slot, value or "none"))
+    return found
+
+
+def short(written):
+    """The reverse of `acts`, as a set."""
+    texts = (f"{i.lower()} {d} {s.lower()}={v}" for i, d, s, v in written)
+    return {
+        t.removesuffix("=?").removesuffix("=none").removesuffix(" none").removesuffix(" general")
+        for t in texts
+    }
+
+
+def action(*names):
+    known = act_names(town()[0])
+    return np.isin(np.arange(len(known)), [known.index(name) for name in names])
+
+
+class Script:
+    """Both sides are scripted."""
+
+    def __init__(self):
+        self.task, self.world = town()
+        self.tracker, self.reader = jax.device_get(blank_tracker(self.world)), Reader(self.task)
+
+    def user(self, *texts):
+        turn = silent_user(self.world)
+        problems = self.reader.read_user(acts(*texts), turn)
+        self.tracker = jax.device_get(_hear(self.world, self.tracker, turn))
+        return problems
+
+    def system(self, *names):
+        reply = jax.device_get(_ground(self.world, self.tracker, action(*names)))
+        self.tracker = jax.device_get(_note(self.world, self.tracker, reply))
+        return short(write_system(self.task, reply, self.tracker.count, self.reader.text_of))
+
+    def allowed(self):
+        mask = _observe(self.world, self.tracker).mask
+        return {name for name, allowed in zip(act_names(self.task), mask, strict=True) if allowed}
+
+    def belief(self):
+        fields = (each for each in self.task.fields if self.tracker.belief[each.number])
+        return {each.name: self.reader.text_of(each, self.tracker.belief[each.number]) for each in fields}
+
+
+class Visit:
+    """The agenda user, with the given habits and `pace` acts a turn, talks to a scripted system."""
+
+    def __init__(self, goal, habits=(), pace=4, noise=0.0, seed=0):
+        self.task, self.world = town()
+        goals = encode_goals(self.task, [{name: Wish(**wish) for name, wish in goal.items()}])
+        rates = Habits(*(np.float32(name in habits) for name in Habits._fields))
+        user = AgendaUser(Population(rates, np.float32(np.arange(1, 4) >= pace) * 2), np.False_)
+        self.env, self.seed, self.history = DialogueEnvironment.of(self.world, user, goals, noise), seed, []
+        self.state = jax.device_get(_open(self.env, goals.select(0), chance.root(seed)))
+
+    @property
+    def said(self):
+        return short(write_user(self.task, self.state.said))
+
+    def system(self, *names, change=lambda reply: reply):
+        """The system's turn, which `change` may tamper with. Returns the user's answer."""
+        return self._play(action(*names), change)
+
+    def expert(self, turns=40, change=lambda reply: reply):
+        while turns and self.state.ending == Ending.NONE:
+            self._play(np.asarray(_expert(self.world, self.state.tracker)), change)
+            turns -= 1
+        return self
+
+    def score(self):
+        return jax.device_get(_score(self.env, self.state))
+
+    def field(self, name):
+        return next(each for each in self.task.fields if each.name == name)
+
+    def _play(self, chosen, change):
+        seen = jax.device_get(_observe(self.world, self.state.tracker))
+        reply = change(jax.device_get(_ground(self.world, self.state.tracker, chosen)))
+        seed = chance.root(self.seed, 1 + len(self.history))
+        self.state, outcome = jax.device_get(_step(self.env, self.state, reply, seed))
+        self.history.append((seen, chosen, outcome))
+        return self.said

@@ -1,0 +1,128 @@
+"""What holds for any task, any style of user and any policy."""
+
+import random
+
+import jax
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rejoinder.dialogue.conversing import BATCH
+from rejoinder.experiments.stage import Stage, play_goals
+from rejoinder.experiments.transcripts import transcribe
+from rejoinder.learn import chance
+from rejoinder.learn.environment import Ending
+from rejoinder.learn.networks import NetworkPolicy
+from rejoinder.talk.conversation import Conversation
+from rejoinder.talk.engine import Engine
+from rejoinder.tasks import index
+from rejoinder.tasks.goals import drop_needless_fallbacks, solvable
+from rejoinder.tasks.loading import load_task
+from rejoinder.tasks.sampling import sample_goals
+from rejoinder.tasks.schema import TaskSchema
+from rejoinder.tasks.tables import table_from_rows
+from rejoinder.tasks.task import Task
+
+
+def random_task(seed, domains=None):
+    rng, parts, tables = random.Random(seed), {}, {}
+    for name in "abcdefgh"[: domains or rng.randint(1, 4)]:
+        search = rng.sample(["name", "kind", "zone", "cost"], rng.randint(1, 4))
+        parts[name] = {
+            "table": name,
+            "search": search,
+            "request": ["phone", *rng.sample(["kind", "zone"], rng.randint(0, 1))],
+            "compare": {"cost": rng.choice(["at least", "at most"])} if "cost" in search else {},
+            "book": rng.choice([{}, {"day": ["mon", "tue"]}, {"day": ["mon", "tue"], "people": "number"}]),
+        }
+        rows = [
+            {
+                "name": f"{name} {row}",
+                "kind": rng.choice(["x", "y", "z", ""]),
+                "zone": f"zone {rng.randrange(5)}",
+                "cost": rng.choice(["", *map(str, range(1, 30))]) if row else "7",
+                "phone": rng.choice(["", f"0{row}"]),
+            }
+            for row in range(rng.choice([1, 9, 70, 300]))
+        ]
+        columns = TaskSchema(name="r", domains={name: parts[name]}).domains[name].columns
+        tables[name] = table_from_rows(rows, columns, name)
+    return Task(TaskSchema(name="random", domains=parts), tables)
+
+
+@given(st.integers(0, 10**6))
+def test_sampled_goals_have_solutions_and_first_choices_have_none(seed):
+    task = random_task(seed)
+    goals = sample_goals(task, 200, seed)
+    assert solvable(task, goals).all()
+    assert drop_needless_fallbacks(task, goals) == 0
+
+
+@given(st.integers(1, 200), st.integers(1, 3000), st.booleans(), st.sampled_from([1, 2**22]))
+def test_bitsets_agree_with_plain_comparison(rows, values, ordered, budget):
+    rng = np.random.default_rng(rows)
+    cells = rng.integers(0, values + 1, rows)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(index, "_BUDGET", budget)  # a small one forces several digits
+        bitsets = index.build_bitsets(cells, values, ordered)
+    for code in (-1, 0, values, values + 1, values + 10**6, *cells[:5]):
+        expected = (code <= 0) | (cells >= code if ordered else cells == code)
+        found = index.row_numbers(index.rows_meeting(bitsets, ordered, np.array(code)))
+        assert found.tolist() == np.flatnonzero(expected).tolist()
+
+
+@pytest.fixture(scope="module", params=["town", "random"])
+def stage(request):
+    return Stage(load_task("town") if request.param == "town" else random_task(5, domains=3))
+
+
+def play(stage, seed, noise):
+    """A batch of dialogues with a policy of random weights that heeds its prompts more or less."""
+    rng = np.random.default_rng(seed)
+    blank = jax.eval_shape(lambda seed: NetworkPolicy(stage.spec, 128, seed), chance.root(0))
+    policy = jax.tree.map(
+        lambda leaf: np.float32(rng.normal(0, 0.15, leaf.shape) if leaf.shape else seed / 2), blank
+    )
+    goals = stage.sample_goals(BATCH, seed, purpose=0)
+    [(played, _)] = play_goals(stage.environment("agenda", goals, False, noise), policy, goals, BATCH, seed)
+    return policy, played
+
+
+@pytest.mark.parametrize(("seed", "noise"), [(0, 0.0), (1, 0.3), (2, 0.0)])
+def test_dialogues_end_and_the_agent_is_truthful(stage, seed, noise):
+    _, played = play(stage, seed, noise)
+    assert (played.episodes.final.ending != Ending.NONE).all()
+    assert (played.scores.success | ~played.scores.strict_success).all()
+    assert 0 < played.scores.strict_success.sum() < BATCH or seed == 0
+    for number in range(150):
+        for step, turn in enumerate(transcribe(stage.task, played, number)["turns"]):
+            assert turn["user"]
+            assert turn["system"]
+            check_truth(stage.task, played.episodes.trace.reply.row[step, number], turn["system"])
+
+
+def check_truth(task, rows, acts):
+    for domain in task.domains:
+        mine = [
+            (intent, domain.find(slot), value) for intent, name, slot, value in acts if name == domain.name
+        ]
+        for intent, field, value in mine:
+            if intent in ("Inform", "Recommend") and field and not field.detail:
+                assert value == (field.texts[rows[domain.number]] or "unknown")
+        if refused := {field.slot: value for intent, field, value in mine if intent == "NoOffer"}:
+            assert task.query(domain.name, refused) == []
+
+
+def test_the_live_agent_agrees_with_the_simulator(stage):
+    policy, played = play(stage, 2, 0.2)
+    engine, goals, compared = Engine(stage.world, policy), played.episodes.final.goal, 0
+    never_full = ~((goals.first != goals.want) & stage.world.detail).any(1)
+    for number in np.flatnonzero(never_full)[:150]:
+        conversation = Conversation(stage.task, engine, None)
+        for turn in transcribe(stage.task, played, number)["turns"]:
+            assert conversation.respond(turn.get("heard", turn["user"])) == [
+                list(act) for act in turn["system"]
+            ]
+            compared += 1
+    assert compared > 500
