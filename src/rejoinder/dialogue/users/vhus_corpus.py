@@ -61,7 +61,8 @@ def read_examples(task: Task, world: World, logs: Sequence[Dialogue], deaf: bool
     goals = encode_goals(task, [dialogue.goal for dialogue in logs]).select(index)
     first, unused = np.diff(index, prepend=-1) > 0, np.full(total, UNSET)
     replies = SystemTurn(acts, values, unused, unused, unused)  # type: ignore[arg-type]
-    return Examples(*_tagged(world, goals, replies, said, first), first, np.roll(first, -1))  # type: ignore[arg-type]
+    cues, tokens = _tagged(world, goals, replies, said, first)
+    return Examples(cues, tokens, first, np.roll(first, -1))  # type: ignore[arg-type]
 
 
 @jax.jit

@@ -121,7 +121,9 @@ class ACER(Method):
             def loss(network: MLP) -> tuple[Array, None]:
                 return -policy.choice.log_prob(network(features), allowed, entry).mean(), None
 
-            return descend(loss, *carry, settings.cloning_rate * (1 - step / settings.cloning_steps))[:2]
+            network, moments = carry
+            rate = settings.cloning_rate * (1 - step / settings.cloning_steps)
+            return descend(loss, network, moments, rate)[:2]
 
         carry = policy.network, new_moments(policy.network)
         return ListPolicy(jax.lax.fori_loop(0, settings.cloning_steps, update, carry)[0], policy.sets)
@@ -164,8 +166,8 @@ class ACER(Method):
             outputs = critic(batch.features)
             q = outputs[..., :1] + outputs[..., 1:]
             q_taken, value = (batch.taken * q).sum(-1), (pi * q).sum(-1)
-            series = (part.T for part in (batch.reward, q_taken, value, rho, batch.last))
-            target = retrace(*jax.lax.stop_gradient(tuple(series)), settings.discount).T
+            target = retrace(batch.reward.T, q_taken.T, value.T, rho.T, batch.last.T, settings.discount)
+            target = jax.lax.stop_gradient(target.T)
             loss = optax.l2_loss(q_taken[:, :-1], target).mean()
             return loss, (loss, q, jnp.pad(target, ((0, 0), (0, 1))))
 
