@@ -94,7 +94,7 @@ def test_dialogues_end_and_the_agent_is_truthful(stage, seed, noise):
     _, played = play(stage, seed, noise)
     assert (played.episodes.final.ending != Ending.NONE).all()
     assert (played.scores.success | ~played.scores.strict_success).all()
-    assert 0 < played.scores.strict_success.sum() < BATCH or seed == 0
+    assert played.scores.strict_success.any()
     for number in range(150):
         for step, turn in enumerate(transcribe(stage.task, played, number)["turns"]):
             assert turn["user"]

@@ -29,7 +29,7 @@ class Exchange(NamedTuple):
     said: UserTurn
     heard: UserTurn
     reply: SystemTurn
-    count: DomainInts
+    matches: DomainInts
 
 
 class Played(NamedTuple):

@@ -31,7 +31,7 @@ class Tracker(NamedTuple):
     booked_with: FieldCodes
     """The details of the domain's booking."""
 
-    count: DomainInts
+    count: DomainInts  # type: ignore[assignment]
     """Rows that fit the belief."""
     focus: DomainInts
     """The row under discussion, or NONE."""
@@ -64,7 +64,8 @@ def blank_tracker(world: World) -> Tracker:
     fields, domains = jnp.zeros(world.fields, bool), jnp.zeros(world.domains, bool)
     acts, no, zero = jnp.asarray(pack(world, no_action(world))), jnp.zeros((), bool), jnp.zeros((), jnp.int32)
     return Tracker(
-        belief=codes, informed=fields, changed=fields, pending=fields, current=codes, told=codes + NONE, booked_with=codes,
+        belief=codes, informed=fields, changed=fields, pending=fields,
+        current=codes, told=codes + NONE, booked_with=codes,
         count=rows - NONE, focus=rows, spoken=rows, booked=rows, mentioned=domains, wants_offer=domains,
         wants_booking=domains, declined=domains, full=domains,
         topic=zero + NONE, closing=no, corrected=no, idle=zero, last_acts=acts, spent=acts,
@@ -83,7 +84,7 @@ def hear(world: World, tracker: Tracker, turn: UserTurn) -> Tracker:
 
     requests = turn.requests & (~world.detail | (belief > UNSET))
     moves = turn.opens | turn.picks | turn.another | turn.declines | turn.books
-    mentioned = moves | world.any_in_domain(informed | turn.requests)
+    mentioned = moves | world.any_in_domain(informed | turn.requests | (turn.refers != NONE))
     topic = _topic(tracker.topic, mentioned)
     gave_details = world.any_in_domain(world.detail & (values > UNSET))
     declined = (tracker.declined | turn.declines) & ~(gave_details | turn.books)

@@ -37,7 +37,7 @@ class Action(NamedTuple):
 
     inform: FieldMask
     request: FieldMask
-    count: DomainMask
+    count: DomainMask  # type: ignore[assignment]
     """Say how many rows match."""
     recommend: DomainMask
     read_back: DomainMask

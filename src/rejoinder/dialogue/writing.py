@@ -2,10 +2,8 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
 from rejoinder.dialogue.turns import COURTESIES, DOMAIN_ACTS, SystemTurn, UserTurn
-from rejoinder.dialogue.world import NONE
+from rejoinder.dialogue.world import NONE, DomainInts
 from rejoinder.tasks.corpus import Act
 from rejoinder.tasks.task import Field, Task
 from rejoinder.tasks.values import DONT_CARE, UNSET
@@ -24,11 +22,11 @@ def reference(row: int) -> str:
 
 
 def write_system(
-    task: Task, reply: SystemTurn, counts: np.ndarray, text_of: ValueText = vocabulary_text
+    task: Task, reply: SystemTurn, counts: DomainInts, text_of: ValueText = vocabulary_text
 ) -> list[Act]:
     """The acts of a turn of NumPy arrays. A table's values are told as they were written."""
     acts: list[Act] = []
-    said = type(reply.acts)(*(part.tolist() for part in reply.acts))
+    said = reply.acts._make(part.tolist() for part in reply.acts)
     values, echoes, rows = reply.values.tolist(), reply.echoes.tolist(), reply.row.tolist()
     for domain in task.domains:
         name, number, fields = domain.name, domain.number, domain.fields.values()

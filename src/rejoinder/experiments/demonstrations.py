@@ -1,4 +1,4 @@
-"""What a dialogue policy is shown: the task's logged dialogues, and the scripted expert's where it has none."""
+"""What a dialogue policy is shown: logged dialogues, and the scripted expert's where there are none."""
 
 import jax
 import numpy as np

@@ -101,7 +101,7 @@ def judge(
         part = played.scores, final.turn, (acts * played.episodes.real).sum(0), domains, played.traits
         parts.append(trees.take(part, np.s_[:count]))
         failing = np.flatnonzero(~played.scores.strict_success[:count])
-        for number in failing:
+        for number in failing.tolist():
             cause, domain = causes(stage.task, played, number)[0]
             by_cause[cause] += 1
             by_domain[domain] += 1

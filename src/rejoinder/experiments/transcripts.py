@@ -39,7 +39,7 @@ def transcribe(task: Task, played: Played, number: int, rewards: np.ndarray | No
         turn: dict[str, Any] = {"user": write_user(task, exchange.said)}
         if (heard := write_user(task, exchange.heard)) != turn["user"]:
             turn["heard"] = heard
-        turn["system"] = write_system(task, exchange.reply, exchange.count)
+        turn["system"] = write_system(task, exchange.reply, exchange.matches)
         turns.append(turn if rewards is None else turn | {"reward": float(rewards[step])})
     return {
         "goal": msgspec.to_builtins(decode_goal(task, final.goal.select(number))),

@@ -171,7 +171,7 @@ class Conversation:
         listed = [each for each in given if isinstance(domain.schema.book[each.slot], list)]
         if any(given[each] != DONT_CARE and given[each] not in each.choices for each in listed):
             return None
-        booking.replaces, booking.reference = earlier and earlier.reference, reference(row)
+        booking.replaces, booking.reference = earlier.reference if earlier else None, reference(row)
         if booking in self._refused:
             return None
         if self._hook:

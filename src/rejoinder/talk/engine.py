@@ -30,10 +30,11 @@ class Response(NamedTuple):
 
 
 class Packing:
-    """A tree of small arrays as one int32 vector. Passing each array by itself would cost more than the turn."""
+    """A tree of small arrays as one int32 vector: passing each by itself costs more than the turn."""
 
     def __init__(self, like: Any) -> None:
-        self._shapes, self._structure = jax.tree.flatten(like)
+        self._shapes = jax.tree.leaves(like)
+        self._structure: Any = jax.tree.structure(like)
         ends = np.cumsum([leaf.size for leaf in self._shapes]).tolist()
         self._places = [
             slice(end - leaf.size, end) if leaf.shape else (end - 1, ...)
@@ -67,7 +68,9 @@ class Engine:
         self._constants, structure = jax.tree.flatten(jax.device_put((world, policy)))
 
         def program(vector: Array, *constants: Array) -> Array:
-            return self._outputs.pack(_respond(*structure.unflatten(constants), *self._inputs.unpack(vector)))
+            return self._outputs.pack(
+                _respond(*jax.tree.unflatten(structure, constants), *self._inputs.unpack(vector))
+            )
 
         first = jax.jit(lambda world: self._inputs.pack((blank_tracker(world), request)))(world)
         self._first = np.asarray(first)

@@ -52,7 +52,7 @@ def sample_goals(
         _fill_constraints(domain, want, rng)
         _fill_details(domain, want, rng)
         goals.want[rows] = want
-        numbers = [each.number for each in domain.fields.values()]
+        numbers = np.array([each.number for each in domain.fields.values()])
         goals.first[np.ix_(rows, numbers)] = _first_choices(domain, want, falls_back[rows], rng)[:, numbers]
     return goals
 

@@ -20,7 +20,7 @@ class User(eqx.Module):
     @classmethod
     @abstractmethod
     def of(cls, task: Task, training: bool) -> Self:
-        """The user for a task. It may learn from the training split, and keep some behaviour out of training."""
+        """The user for a task. It may learn from the training split, and hold some behaviour out."""
 
     @abstractmethod
     def start(self, world: World, goal: Goal, noisy: Bool[Array, ""], seed: Seed) -> Any:

@@ -33,7 +33,16 @@ def benchmark(
         folder, trained = Path(scratch), {}
         for caches in ("cold", "warm"):
             announce(f"Training on MultiWOZ with {caches} caches")
-            command = [*REJOINDER, "train", "--task", "multiwoz", "--data", data, "--json", "--out"]
+            command: list[str | Path] = [
+                *REJOINDER,
+                "train",
+                "--task",
+                "multiwoz",
+                "--data",
+                data,
+                "--json",
+                "--out",
+            ]
             trained[caches] = timed([*command, folder / caches], REJOINDER_CACHE=folder / "cache")
         announce("Timing the simulator and a live turn")
         inner = timed(
