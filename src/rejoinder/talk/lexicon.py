@@ -65,7 +65,8 @@ class Lexicon:
             for value in values:
                 self._entry(value).values.setdefault(each, value)
         for each, values in named.items():
-            others = {phrase: value for value in values for phrase in self._synonyms(value)}
+            distinct = [value for value in values if not task.find(value)]
+            others = {phrase: value for value in distinct for phrase in self._synonyms(value)}
             for phrase, value in (others | dict((logged or {}).get(each.name, {}))).items():
                 self._entry(phrase).values.setdefault(each, value)
         whole = set(self._meanings)

@@ -21,9 +21,14 @@ _NOTHING = Option(None, 0)
 _BEFORE_A_TIME = re.compile(r"\b(at|by|after|before|around|(?<!how )(?<!what )about|until|than|from)$")
 _BEFORE_A_NAME = re.compile(r"(^|\b(the|at|called|named|to|from|about|book|for|of|leaving|in|is|try))$")
 _INSISTS = re.compile(
-    r"\b(type|kind|be|prefer|actual|proper|real|make it)( \w+)? _|_( ,)? (type|not|rather|instead)\b"
+    r"\b(type|kind|be|prefer|actual|proper|real|make it|as|is)( \w+)? _|_( ,)? (not|rather|instead)\b"
 )
 _ENDS_A_PLACE = {"to", "from", "at", "by", "on", "for", "and", "after", "before", "please", "around", *PAUSES}
+_MARKS = {"origin": ["from"], "destination": ["to"], "food": ["serving", "serves", "specialising in"]}
+_TRAILING = {
+    "at least": re.compile(r"or (later|after|more|above)|onwards?|at the earliest"),
+    "at most": re.compile(r"or (earlier|before|sooner|less|under)|at the latest"),
+}
 _LONGEST_ANSWER = 5
 _SURE = 2.0
 
@@ -125,6 +130,7 @@ class SlotReader:
                         if _INSISTS.search(f"{clause.before(mention)} _ {clause.after(mention)}")
                         else -0.5
                     )
+                    prior += 4.0 * bool(re.match(r"(type|category|kind|style)\b", clause.after(mention)))
                 elif owner in meaning.partial and mention.end - mention.start == 1:
                     prior = 0.5 if _BEFORE_A_NAME.search(clause.before(mention)) else -1.5
                 elif COMMON.issuperset(clause.words[mention.start : mention.end]):
@@ -156,7 +162,7 @@ class SlotReader:
                     pronoun = clause.words[mention.start] == "one" and len(clause.words) > 3
                     prior -= 2.5 * (pronoun and not clause.before(mention).endswith("for"))
                     prior -= 2 * (timely and not each.ordered)
-                    prior -= 3 * (not each.ordered and len(amount.number) > 2)
+                    prior -= 3 * (not each.ordered and (parse_number(amount.number) or 0) > 30)
                     prior += 1.0 * (len(clause.words) <= 4 and each in self.context.wanted)
                     prior += each.ordered * (1.0 if self._is_in_range(each, amount.number) else -2.5)
                 yield self._option(mention, each, amount.number, prior, "number")
@@ -227,7 +233,10 @@ class SlotReader:
         names = [
             name for name in sense.own_names + sense.other_names if sense.holds != "names" or sense.strong
         ]
-        strength = 0.0
+        bound = each.domain.schema.compare.get(each.slot) or {"leaves": "at least", "arrives": "at most"}.get(
+            sense.kind
+        )
+        strength = 3.0 * bool(bound in _TRAILING and _TRAILING[bound].match(self.clause.after(mention)))
         pace = 0.5 if sense.holds == "time" else 1.5
         for cues, most, fading in ((sense.strong + names, 4.0, pace), (sense.weak, 2.0, pace + 0.4)):
             for cue in cues:
@@ -346,7 +355,7 @@ class SlotReader:
         }
         for each in (each for each in self.fields if each not in self.given):
             sense = self.senses[each]
-            marks = {"origin": ["from"], "destination": ["to"]}.get(sense.kind, [])
+            marks = _MARKS.get(sense.kind, [])
             if each is self.domain.label or (sense.holds == "text" and not marks):
                 marks = (
                     ["called", "named"] if each is self.domain.label else [f"{n} is" for n in sense.own_names]
@@ -360,7 +369,13 @@ class SlotReader:
                         self._take(each, start, end)
         for mention in clause.mentions:
             place = mention.start - 1
-            if place >= 0 and place not in self._spent and self.lexicon.is_unknown(words[place]):
+            is_definite = words[place - 1 : place] in (["the"], ["its"], ["their"])  # "the exact price"
+            if (
+                place >= 0
+                and place not in self._spent
+                and not is_definite
+                and self.lexicon.is_unknown(words[place])
+            ):
                 named = [
                     f for f in self._slots_named(mention) if f.searched and self.senses[f].holds == "names"
                 ]

@@ -79,8 +79,8 @@ class Parser:
         options = [] if current or len(domains) == 1 else [Option(None, 1.2)]
         for domain in domains:
             prior = sum(self._evidence(clause, mention, domain, context) for mention in clause.mentions)
-            prior += 2.0 * (domain is current) + 0.5 * (domain in asking) + 0.2 * (domain in context.topics)
-            prior += (domain in ahead) * (1.0 if clause.words[-1] in ".?!;" else 2.3)
+            prior += 2.45 * (domain is current) + 0.5 * (domain in asking) + 0.2 * (domain in context.topics)
+            prior += (domain in ahead) * (1.0 if clause.words[-1] in ".?!;" else 2.7)
             state = f"current {domain is current} ahead {domain in ahead} asking {domain in asking}"
             options.append(Option(domain, prior, f"domain {domain.name}", [*clause.clues, state]))
         return choose(options).answer
@@ -89,6 +89,8 @@ class Parser:
         """How much a mention speaks for a domain."""
         meaning, senses = mention.meaning, self.lexicon.senses
         takes = {name for names in domain.schema.takes.values() for name in names}
+        if meaning.domains and not meaning.values and clause.after(mention, 1) == "station":
+            return 2.0 * (domain in meaning.domains)
         if meaning.domains:
             answers = any(each.slot in each.domain.schema.takes for each in context.asked)
             is_landmark = clause.points_back(mention) and _could_be_a_journey(clause, context)
@@ -109,9 +111,10 @@ class Parser:
         if any(senses[each].kind in kinds and senses[each].kind == "price" for each in meaning.values):
             return 2.5
         if own := [each for each in meaning.slots if each.domain is domain]:
-            return 2.4 if any(meaning.slots[each] for each in own) else 2.0
-        if mention.amount and mention.amount.number is None:
-            return 2.0 * any(senses[each].holds == "time" for each in domain.fields.values())
+            return 2.7 if any(meaning.slots[each] for each in own) else 2.5
+        names_a_time = any(senses[each].holds == "time" for each in meaning.slots)
+        if names_a_time or (mention.amount and mention.amount.number is None):
+            return 2.5 * any(senses[each].holds == "time" for each in domain.fields.values())
         return 0.0
 
 

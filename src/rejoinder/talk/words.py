@@ -54,7 +54,8 @@ def _folded(token: str) -> str:
     if not token[0].isalpha():
         return token
     folded = loose(token) if not token.isascii() or not token.isalpha() else token.lower()
-    return "iwould" if folded == "id" and len(token) > 2 else folded
+    # Without its apostrophe, "I'd" would be an id and "we'd" a Wednesday.
+    return folded[:-1] + "would" if folded in ("id", "wed") and len(token) > len(folded) else folded
 
 
 class Speller:
