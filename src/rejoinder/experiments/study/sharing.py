@@ -1,11 +1,10 @@
-"""Sharing jobs among workers, in order, each to the first that is free."""
+"""Sharing jobs among workers."""
 
-from collections import deque
-from collections.abc import Callable, Generator, Mapping, Sequence
-from contextlib import suppress
+from collections import defaultdict, deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from queue import SimpleQueue
-from threading import Thread
+from threading import Lock, Thread
 from time import perf_counter
 from typing import NamedTuple, TypeVar
 
@@ -20,26 +19,60 @@ class Outcome(NamedTuple):
     seconds: float
 
 
+class Rota:
+    """Hands out folders in order, but keeps a cell with the workers that have compiled its programs.
+
+    That saves time and memory. A worker looks one round of seeds ahead; if it finds no cell of its own or of
+    nobody's there, it takes the first folder, so no cell falls further behind.
+    """
+
+    def __init__(self, paths: Iterable[Path]) -> None:
+        self._waiting = deque(paths)
+        self._known_to: dict[Path, set[int]] = defaultdict(set)
+        self._lock = Lock()
+
+    def take(self, worker: int) -> Path | None:
+        with self._lock:
+            if not self._waiting:
+                return None
+            chosen = next(self._suited(worker), self._waiting[0])
+            self._waiting.remove(chosen)
+            self._known_to[chosen.parent].add(worker)
+            return chosen
+
+    def stop(self) -> None:
+        with self._lock:
+            self._waiting.clear()
+
+    def _suited(self, worker: int) -> Iterator[Path]:
+        passed = set()
+        for path in self._waiting:
+            if (cell := path.parent) in passed:
+                return
+            if worker in self._known_to[cell] or not self._known_to[cell]:
+                yield path
+            passed.add(cell)
+
+
 def share(jobs: Mapping[Path, Work], workers: Sequence[Worker[Work]]) -> Generator[Outcome, None, None]:
     """Each job's outcome as it comes. When the caller stops listening, no further job begins."""
-    waiting = deque(jobs.items())
+    rota = Rota(jobs)
     outcomes: SimpleQueue[Outcome | Exception] = SimpleQueue()
 
-    def keep_busy(worker: Worker[Work]) -> None:
-        with suppress(IndexError):
-            while True:
-                (path, job), began = waiting.popleft(), perf_counter()
-                try:
-                    outcomes.put(Outcome(path, worker(job, path), perf_counter() - began))
-                except Exception as error:
-                    outcomes.put(error)
+    def keep_busy(number: int, worker: Worker[Work]) -> None:
+        while path := rota.take(number):
+            began = perf_counter()
+            try:
+                outcomes.put(Outcome(path, worker(jobs[path], path), perf_counter() - began))
+            except Exception as error:
+                outcomes.put(error)
 
     try:
-        for worker in workers:
-            Thread(target=keep_busy, args=(worker,), daemon=True).start()
+        for pair in enumerate(workers):
+            Thread(target=keep_busy, args=pair, daemon=True).start()
         for _ in jobs:
             if isinstance(outcome := outcomes.get(), Exception):
                 raise outcome
             yield outcome
     finally:
-        waiting.clear()
+        rota.stop()
