@@ -168,6 +168,33 @@ def test_begun_cells_keep_their_settings_when_the_defaults_change(stored, monkey
     assert any(line.startswith("BC (agenda) keeps the default settings") for line in said)
 
 
+def test_workers_get_a_registered_method_if_they_can_import_it(tmp_path, monkeypatch):
+    from rejoinder.learn.methods import METHODS
+
+    (tmp_path / "own_method.py").write_text(
+        "from rejoinder.learn.methods.cloning import Cloning\n"
+        "class Own(Cloning):\n"
+        "    def blank_policy(self, spec, seed):\n"
+        "        print('noise on standard output', flush=True)\n"
+        "        raise ValueError('reached')\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    from own_method import Own
+
+    file, out = tmp_path / "own.toml", tmp_path / "out"
+    file.write_text('[[grid]]\nmethod = "own"\nseeds = 1')
+    monkeypatch.setitem(METHODS, "own", (Own, METHODS["bc"][1]))
+    (cause,) = rejoinder.study(file, out, workers=1).failures.values()
+    assert cause.startswith("ValueError: reached") and "own_method.py" in cause
+
+    class Local(Own):
+        pass
+
+    monkeypatch.setitem(METHODS, "own", (Local, METHODS["bc"][1]))
+    with pytest.raises(RejoinderError, match="cannot import Local"):
+        rejoinder.study(file, out)
+
+
 def test_folders_that_are_not_this_study_are_left_alone(stored, tmp_path):
     file = stored / "study.toml"
     with pytest.raises(RejoinderError, match="holds files and is not a study"):

@@ -2,13 +2,15 @@
 
 import shutil
 import traceback
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from rejoinder.dialogue import users
 from rejoinder.errors import RejoinderError
 from rejoinder.experiments.study.folder import USERS, scores_file
+from rejoinder.experiments.study.plan import Cell
 from rejoinder.files import write_json
 from rejoinder.learn import methods
 from rejoinder.runs.folder import CHECKPOINT, RECORD, RESULT, Run
@@ -30,11 +32,25 @@ ATTEMPTS = 3
 
 @dataclass
 class Briefing:
-    """All that a new worker needs: the task, and whatever methods and users the caller has registered."""
+    """What a new worker needs: the task, and the cells' methods and users as the caller registered them."""
 
     task: "Task"
-    methods: dict[str, Any] = field(default_factory=methods.METHODS.copy)
-    users: dict[str, Any] = field(default_factory=users.USERS.copy)
+    methods: dict[str, Any]
+    users: dict[str, Any]
+
+    @classmethod
+    def of(cls, task: "Task", cells: list[Cell]) -> Self:
+        method_names = {cell.training["method"] for cell in cells}
+        user_names = {name for cell in cells for name in (cell.user, *cell.judged_by)}
+        chosen = {name: methods.METHODS[name] for name in method_names}
+        met = {name: users.USERS[name] for name in user_names}
+        for kind in [*chain.from_iterable(chosen.values()), *met.values()]:
+            if isinstance(kind, type) and (kind.__module__ == "__main__" or "<locals>" in kind.__qualname__):
+                raise RejoinderError(
+                    f"a study's workers cannot import {kind.__name__}. Define it at the top level of a "
+                    "module of its own, and import it from there."
+                )
+        return cls(task, chosen, met)
 
     def stage(self) -> "Stage":
         from rejoinder.experiments.stage import Stage

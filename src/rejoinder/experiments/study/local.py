@@ -9,8 +9,6 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from threading import Lock
 
-import cloudpickle
-
 from rejoinder.experiments.study.jobs import ATTEMPTS, WORKER_ENVIRONMENT, Briefing, Job
 from rejoinder.experiments.study.sharing import Worker
 
@@ -26,7 +24,7 @@ def core_count() -> int:
 
 @contextmanager
 def local_workers(briefing: Briefing, count: int) -> Iterator[list[Worker[Job]]]:
-    message, cores = cloudpickle.dumps(briefing), own_cores()
+    message, cores = pickle.dumps(briefing), own_cores()
     with ExitStack() as stack:
         processes = [_Process(message, cores[number::count] or cores) for number in range(count)]
         for process in processes:

@@ -129,7 +129,7 @@ def _briefing(opened: Study, data: str | Path | None) -> Briefing:
             "Restore that, or choose another folder with --out."
         )
     record.hashes = task.hashes
-    return Briefing(task)
+    return Briefing.of(task, record.cells)
 
 
 def _workers(
