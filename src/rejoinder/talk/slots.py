@@ -159,7 +159,7 @@ class SlotReader:
             if holds == "number" and amount.number:
                 prior = 6.0 if each in unit_of else -8.0 if unit_of else -0.5
                 if each not in unit_of:
-                    pronoun = clause.words[mention.start] == "one" and len(clause.words) > 3
+                    pronoun = clause.words[mention.start] == "one" and len(clause.words) > 2
                     prior -= 2.5 * (pronoun and not clause.before(mention).endswith("for"))
                     prior -= 2 * (timely and not each.ordered)
                     prior -= 3 * (not each.ordered and (parse_number(amount.number) or 0) > 30)
