@@ -89,7 +89,7 @@ def _print_dialogue(dialogue: dict[str, Any]) -> None:
         remarks = [f'"{as_text(turn["text"])}"'] * bool(turn["text"])
         if turn.get("misplaced"):
             remarks.append(f"untrue or out of place: {', '.join(turn['misplaced'])}")
-        if "score" in turn and turn["score"] < dialogue["score"]:
+        if "score" in turn and turn["score"] <= dialogue["score"]:
             remarks.append(f"the policy would: {', '.join(turn['expected'])}")
         for remark in remarks:
             print(f"{'':<18}{remark}")

@@ -34,7 +34,8 @@ from rejoinder.tasks.logs import read_logs
 from rejoinder.tasks.problems import Problems
 from rejoinder.tasks.strangers import acts_of, drop_strangers
 
-MISPLACED_COST = 4.0
+MISPLACED_COST = 10.0
+"""More than -log(_SURE), so that an untrue act costs more than any true one, however unusual."""
 _SURE = 1e-4
 """No chance counts as nearer than this to 0 or 1, so that one act cannot outweigh a dialogue."""
 _DIALOGUES, _TURNS = 2048, 1024
