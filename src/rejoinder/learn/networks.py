@@ -11,6 +11,7 @@ from jaxtyping import Array, Float, Shaped
 from rejoinder.learn import chance
 from rejoinder.learn.environment import Observation, Spec
 from rejoinder.learn.spaces import Acts, Logits, PerSample, Space
+from rejoinder.learn.trees import Tree
 
 _HEED_SCALE = 10
 """Lets a single weight move as fast as a layer of them."""
@@ -30,10 +31,16 @@ class MLP(eqx.Module):
         self.biases = [jnp.zeros(size) for size in sizes[1:]]
 
     def __call__(self, inputs: Shaped[Array, "*batch inputs"]) -> Float[Array, "*batch outputs"]:
-        x = inputs.reshape(-1, inputs.shape[-1]).astype(jnp.float32)
-        for weight, bias in zip(self.weights[:-1], self.biases[:-1], strict=True):
-            x = jax.nn.relu(x @ weight + bias)
-        return (x @ self.weights[-1] + self.biases[-1]).reshape(*inputs.shape[:-1], -1)
+        x = inputs.reshape(-1, inputs.shape[-1])
+        for layer, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
+            x = (jax.nn.relu(x) if layer else x).astype(weight.dtype)
+            x = jnp.matmul(x, weight, preferred_element_type=jnp.float32) + bias
+        return x.reshape(*inputs.shape[:-1], -1)
+
+
+def in_half_precision(model: Tree) -> Tree:
+    """The model with bfloat16 matrices, which recent processors multiply several times as fast."""
+    return jax.tree.map(lambda leaf: leaf.astype(jnp.bfloat16) if leaf.ndim == 2 else leaf, model)
 
 
 class Policy(eqx.Module):

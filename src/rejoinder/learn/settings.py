@@ -39,6 +39,7 @@ class PPOSettings(CloningSettings):
     trace_decay: float = Field(0.9, ge=0, le=1, description="Decay of the advantage estimate (lambda).")
     clip: float = Field(0.2, gt=0, description="How far PPO lets a probability ratio move from 1.")
     entropy_weight: float = Field(0.0, ge=0, description="Weight of a bonus for the policy's entropy.")
+    half_precision: bool = Field(True, description="Use bfloat16 in passes that need no gradient.")
     warm_up: int = Field(5, ge=0, description="Iterations before the policy first moves.")
     task_weight: float = Field(1.0, ge=0, description="Weight of the hand-made reward.")
     fault_weight: float = Field(0.0, ge=0, description="Cost of an unrequested fact or a missing read-back.")

@@ -32,6 +32,7 @@ _PPO = _CLONING | {
     "task_weight": 1.0,
     "fault_weight": 0.0,
     "turn_cost": 0.0,
+    "half_precision": False,
     "cloning_weight": 0.0,
     "cloning_lean": 0.0,
 }

@@ -35,7 +35,7 @@ class Adversarial(PPO):
             learned = log_reward(jnp.zeros(turns.number.shape), settings)  # as if D were always a half
         else:
             state, metrics = self.train_estimator(state, demonstrations_of(material), turns, seed)
-            f, _ = state.estimator.judge(settings, turns)
+            f, _ = self.for_reading(state.estimator).judge(settings, turns)
             learned = log_reward(f, settings) if settings.reward == "log" else f - turns.log_prob
         reward = learned + added
         if settings.absorbing:
