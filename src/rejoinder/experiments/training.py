@@ -1,6 +1,7 @@
 """Training a dialogue policy into a run folder."""
 
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from rejoinder.dialogue.users import user_class
 from rejoinder.errors import RejoinderError, validated
 from rejoinder.experiments.demonstrations import demonstration_notes, gather_demonstrations
 from rejoinder.experiments.evaluation import judge, likeness
+from rejoinder.experiments.likeness import act_f1
 from rejoinder.experiments.loop import OPENING_BATCHES, Row, Watcher, fit
 from rejoinder.experiments.stage import Stage, openings
 from rejoinder.learn import chance
@@ -135,7 +137,9 @@ def _train(run: Run, stage: Stage, watch: Watcher | None, announce: Callable[[Ru
         scores = summarise(played.scores, np.asarray(played.episodes.final.turn))
         return {name: scores[name] for name in ("strict_success", "inform_f1", "turns")}
 
-    fitted = fit(run, material, select, watch)
+    with ThreadPoolExecutor(1) as aside:  # another core prepares the comparison with held-out people
+        aside.submit(lambda: (people := stage.replay("test")) and act_f1(stage.world, blank, people))
+        fitted = fit(run, material, select, watch)
 
     goals = evaluation_goals(run, stage.task)
     env = stage.environment(options.user, goals, training=False)

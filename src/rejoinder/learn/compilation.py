@@ -20,13 +20,14 @@ def backend() -> str:
     A turn is hundreds of tiny kernels, and handing them from core to core costs more than it gains. Other
     cores still compile, and run other programs. Setting `PJRT_NPROC` chooses another number of threads.
     """
-    chosen = "PJRT_NPROC" in os.environ
-    os.environ.setdefault("PJRT_NPROC", "1")
+    if "PJRT_NPROC" in os.environ:
+        return jax.default_backend()
+    jax.config.update("jax_cpu_enable_async_dispatch", False)  # that thread is the caller's own
+    os.environ["PJRT_NPROC"] = "1"
     try:
         return jax.default_backend()
     finally:
-        if not chosen:
-            del os.environ["PJRT_NPROC"]
+        del os.environ["PJRT_NPROC"]
 
 
 def program(function: Callable[..., Any]) -> Any:
