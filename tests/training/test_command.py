@@ -29,6 +29,7 @@ def test_light_commands_do_not_import_jax(arguments):
         ("train --method vbr", "unknown method 'vbr'"),
         ("train --user nobody", "unknown user 'nobody'"),
         ("train --task multiwoz --data nowhere", "val.json.zip: missing"),
+        ("train --user vhus", "goals"),
         ("train --noise 2", "noise"),
         ("evaluate nowhere", "nowhere: not a run"),
         ("evaluate", "name either a RUN"),

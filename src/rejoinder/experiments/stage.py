@@ -29,7 +29,7 @@ class Stage:
         keep_compiled_programs()
         self.task, self.world = task, World.of(task)
         self.spec = dialogue_spec(self.world)
-        self._user = cache(lambda name, training: user_class(name).of(task, training))
+        self.user = cache(lambda name, training: user_class(name).of(task, training))
         self._replays: dict[Split, Replay | None] = {}
 
     def environment(
@@ -37,7 +37,7 @@ class Stage:
     ) -> DialogueEnvironment:
         if not 0 <= noise <= 1:
             raise RejoinderError(f"noise is {noise}. It is a chance, from 0 to 1.")
-        env = DialogueEnvironment.of(self.world, self._user(user, training), goals, noise, noisy_share)
+        env = DialogueEnvironment.of(self.world, self.user(user, training), goals, noise, noisy_share)
         return jax.device_put(with_goals(env, goals))
 
     def sample_goals(self, count: int, seed: int, purpose: int, among: Sequence[Domain] = ()) -> Goal:

@@ -44,6 +44,7 @@ class Options(BaseModel):
 
     task: str
     user: str = "agenda"
+    user_version: int = 1
     noise: float = Field(0.15, ge=0, le=1)
     demonstrations: int | None = Field(None, ge=1)
 
@@ -77,34 +78,53 @@ def train(
             raise RejoinderError("--resume needs the run's folder. Name it with --out.")
         run = Run.open(out, "dialogue")
         _require_agreement(run, _given(method=method, seed=seed), options, changes)
+        stage = _stage_to_resume(run, task, data)
         with claim(run.path, resume=True):
-            stage = task if isinstance(task, Stage) else Stage(task_of(run))
-            if task in ("town", "multiwoz") and task != stage.task.name:
-                raise RejoinderError(f"{run.path}: begun on the task {stage.task.name}. Leave out --task.")
             return run if run.result else _train(run, stage, watch, announce)
 
-    method = method or "vrb"
-    chosen = settings_for(method, changes)
-    version = DialogueEnvironment.version
-    user_class(user or "agenda")
-    if not isinstance(task, Stage):
-        task = Stage(task if isinstance(task, Task) else load_task(task or "town", data))
-    Templates(task.task)  # refuse bad phrases now, not at the first chat
+    chosen = settings_for(method or "vrb", changes)
+    user_version = user_class(user or "agenda").version
+    stage = _stage_for(task or "town", data)
+    checked = validated(Options, options | {"task": stage.task.name, "user_version": user_version}, "train")
+    # Refuse bad phrases, and a user that cannot be had, before a folder exists.
+    Templates(stage.task)
+    stage.user(checked.user, True)
     record = {
         "world": "dialogue",
-        "method": method,
+        "method": method or "vrb",
         "seed": seed or 0,
         "settings": chosen.model_dump(),
-        "options": validated(Options, options | {"task": task.task.name}, "train").model_dump(),
-        "environment_version": version,
-        "hashes": task.task.hashes,
-        "notes": task.task.notes + demonstration_notes(task.task),
+        "options": checked.model_dump(),
+        "environment_version": DialogueEnvironment.version,
+        "hashes": stage.task.hashes,
+        "notes": stage.task.notes + demonstration_notes(stage.task),
     }
-    checked = validated(Record, record, "train")
-    path = Path(out) if out else fresh_path(f"{task.task.name}-{method}")
+    new = validated(Record, record, "train")
+    path = Path(out) if out else fresh_path(f"{stage.task.name}-{new.method}")
     with claim(path):
-        store_world(path, task.task)
-        return _train(Run.create(path, checked), task, watch, announce)
+        store_world(path, stage.task)
+        return _train(Run.create(path, new), stage, watch, announce)
+
+
+def _stage_for(task: str | Path | Task | Stage, data: str | Path | None) -> Stage:
+    if isinstance(task, Stage):
+        return task
+    return Stage(task if isinstance(task, Task) else load_task(task, data))
+
+
+def _stage_to_resume(run: Run, task: str | Path | Task | Stage | None, data: str | Path | None) -> Stage:
+    """The run's own task, which must be the one that is named, if any is."""
+    options = validated(Options, run.record.options, run.path)
+    if options.user_version != user_class(options.user).version:
+        raise RejoinderError(f"{run.path}: begun with another version of its user. Train a new run.")
+    if task is None:
+        return Stage(task_of(run))
+    stage = _stage_for(task, data)
+    if stage.task.hashes != run.record.hashes:
+        raise RejoinderError(
+            f"{run.path}: begun on other files than this task's. Leave out --task to resume."
+        )
+    return stage
 
 
 def _train(run: Run, stage: Stage, watch: Watcher | None, announce: Callable[[Run], None] | None) -> Run:
