@@ -12,13 +12,16 @@ import sys
 import time
 
 import pytest
+from probes import echo_material
 
 import rejoinder
 from rejoinder import RejoinderError
+from rejoinder.experiments.loop import fit
 from rejoinder.experiments.stage import Stage
-from rejoinder.runs.folder import CHECKPOINT, METRICS, POLICY, RECORD, RESULT, Run, claim
+from rejoinder.runs.folder import CHECKPOINT, METRICS, POLICY, RECORD, RESULT, Record, Run, claim
 
 TURNS = 100_000
+SETTINGS = {"turns": TURNS, "guard": False}  # so that the policy compared is the last one
 COMMAND = [sys.executable, "-m", "rejoinder", "train"]
 
 
@@ -33,7 +36,7 @@ def stage():
 
 @pytest.fixture(scope="module")
 def whole(stage, tmp_path_factory):
-    return rejoinder.train(stage, turns=TURNS, out=tmp_path_factory.mktemp("whole"))
+    return rejoinder.train(stage, settings=SETTINGS, out=tmp_path_factory.mktemp("whole"))
 
 
 @pytest.fixture
@@ -53,13 +56,13 @@ def outcome(run):
 
 def test_training_is_finite_and_no_worse_than_its_start(whole):
     assert all(math.isfinite(value) for row in whole.read_metrics() for value in row.values())
-    assert whole.result["strict_success"] >= max(0.99, whole.result["start"]["strict_success"] - 0.002)
+    assert whole.result["strict_success"] >= max(0.99, whole.result["start"]["strict_success"])
     assert whole.result["turns_trained"] == 25 * 4096
     assert "scripted" in whole.record.notes[0]
 
 
 def test_another_seed_gives_other_weights(stage, whole, tmp_path):
-    assert outcome(rejoinder.train(stage, turns=TURNS, seed=1, out=tmp_path))[0] != outcome(whole)[0]
+    assert outcome(rejoinder.train(stage, settings=SETTINGS, seed=1, out=tmp_path))[0] != outcome(whole)[0]
 
 
 def test_killed_at_twenty_random_moments_a_run_ends_the_same(stage, whole, tmp_path, monkeypatch):
@@ -74,10 +77,10 @@ def test_killed_at_twenty_random_moments_a_run_ends_the_same(stage, whole, tmp_p
 
     monkeypatch.setattr(os, "fsync", moment)
     while not (tmp_path / RESULT).exists():
-        moments = rng.randint(1, 7) if kills < 20 else 0
+        moments = rng.randint(1, 6) if kills < 20 else 0
         try:
             rejoinder.train(
-                stage, turns=TURNS, out=tmp_path, resume=(tmp_path / RECORD).exists(), watch=moment
+                stage, settings=SETTINGS, out=tmp_path, resume=(tmp_path / RECORD).exists(), watch=moment
             )
         except KilledError:
             kills += 1
@@ -96,7 +99,7 @@ def test_ctrl_c_and_sigkill_leave_a_run_that_goes_on(whole, tmp_path):
         process.send_signal(how)
         return process.communicate()[1], process.returncode
 
-    said, status = stop(signal.SIGINT, "--turns", str(TURNS))
+    said, status = stop(signal.SIGINT, "--turns", str(TURNS), "--set", "guard=false")
     assert status == 130
     assert f"rejoinder train --resume --out {tmp_path}" in said
     assert rejoinder.evaluate(tmp_path)["strict_success"] > 0.9
@@ -149,14 +152,20 @@ def test_a_newer_format_is_refused(unfinished):
 
 def test_divergence_stops_with_the_last_good_policy(stage, tmp_path):
     with pytest.raises(RejoinderError, match="diverged"):
-        rejoinder.train(stage, turns=TURNS, settings={"value_rate": 1e30}, out=tmp_path)
+        rejoinder.train(stage, settings=SETTINGS | {"value_rate": 1e30}, out=tmp_path)
     assert rejoinder.evaluate(tmp_path)["strict_success"] > 0.9
 
 
-def test_the_guard_keeps_the_best_policy_when_training_does_harm(stage, tmp_path):
-    run = rejoinder.train(stage, turns=TURNS, settings={"policy_rate": 0.5}, out=tmp_path)
-    assert run.result["guarded"]
-    assert run.result["strict_success"] >= 0.99
+@pytest.mark.parametrize(("last", "guarded"), [(0.4, True), (0.5, False)])
+def test_the_guard_keeps_the_best_policy_only_if_the_last_is_worse_than_the_first(tmp_path, last, guarded):
+    settings = {"turns": 3 * 64, "episodes": 16, "steps": 4, "width": 8, "cloning_steps": 0, "warm_up": 0}
+    run = Run.create(
+        tmp_path, Record(world="story", method="ppo", seed=0, settings=settings, environment_version=1)
+    )
+    scores, judged = iter([0.5, 0.9, 0.7, last]), []
+    fitted = fit(run, echo_material("set"), lambda policy: judged.append(policy) or {"score": next(scores)})
+    assert fitted.guarded == guarded
+    assert fitted.policy is judged[1 if guarded else 3]
 
 
 def test_the_stored_run_opens_whole(town_run):

@@ -1,5 +1,7 @@
 """The `rejoinder` command. Each command imports its machinery when it runs, so `--help` is quick."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -23,6 +25,9 @@ app.add_typer(story.app, name="story")
 
 
 def main() -> None:
+    # Logs and traced programs are millions of lasting objects, which each collection would walk in vain.
+    gc.set_threshold(100_000, 20, 20)
+    atexit.register(gc.freeze)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="rejoinder")

@@ -1,15 +1,20 @@
 """Table queries: how many rows fit the belief, and which of them to talk about."""
 
 from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, UInt32
 
 from rejoinder.dialogue.world import DomainInts, DomainMask, FieldCodes, World
+from rejoinder.learn.tracing import as_one_operation
 from rejoinder.tasks.index import WORD, rows_meeting_all
 
 _FAR = 2**29
+_LONG = 32
+"""Words of rows."""
 
 
 def search(
@@ -20,22 +25,35 @@ def search(
     That is the first match from row `start` on, or else the first of all (the last, if `backwards`).
     A domain without a table always has one match.
     """
+    count, row = [jnp.ones((), jnp.int32)] * world.domains, [jnp.zeros((), jnp.int32)] * world.domains
     groups: dict[int, dict[int, Array]] = defaultdict(dict)
     for domain, (columns, bitsets) in enumerate(zip(world.columns, world.bitsets, strict=True)):
-        if columns:
-            numbers, ordered = zip(*columns, strict=True)
-            rows = rows_meeting_all(bitsets, ordered, [belief[number] for number in numbers])
-            # Tables of about one size are scanned together, which keeps the program short.
+        if not columns:
+            continue
+        numbers, ordered = zip(*columns, strict=True)
+        codes = [belief[number] for number in numbers]
+        if bitsets[0].shape[-1] >= _LONG:
+            # A long table fills the vector lanes by itself, so it is kept out of `lanewise`.
+            whole = as_one_operation(partial(_search_table, ordered))
+            count[domain], row[domain] = whole(bitsets, codes, start[domain], backwards[domain])
+        else:
+            # Short tables of about one size are scanned together, which keeps the program short.
+            rows = rows_meeting_all(bitsets, ordered, codes)
             words = -(-len(rows) // 4) * 4
             groups[words][domain] = jnp.pad(rows, (0, words - len(rows)))
 
-    count, row = [jnp.ones((), jnp.int32)] * world.domains, [jnp.zeros((), jnp.int32)] * world.domains
     for group in groups.values():
         starts, turned = (jnp.stack([each[domain] for domain in group]) for each in (start, backwards))
         counts, rows = jax.vmap(_scan)(jnp.stack(list(group.values())), starts, turned)
         for place, domain in enumerate(group):
             count[domain], row[domain] = counts[place], rows[place]
     return jnp.stack(count), jnp.stack(row)
+
+
+def _search_table(
+    ordered: Sequence[bool], bitsets: list[Array], codes: list[Array], start: Array, backwards: Array
+) -> tuple[Array, Array]:
+    return _scan(rows_meeting_all(bitsets, ordered, codes), start, backwards)
 
 
 def _scan(rows: UInt32[Array, " words"], start: Array, backwards: Array) -> tuple[Array, Array]:

@@ -14,7 +14,7 @@ from rejoinder.dialogue.tracker import Tracker, blank_tracker, hear, note
 from rejoinder.dialogue.turns import Action, UserTurn, no_action, pack, silent_user
 from rejoinder.dialogue.world import NONE, World
 from rejoinder.learn import trees
-from rejoinder.learn.compilation import program
+from rejoinder.learn.compilation import brief_program, program
 from rejoinder.learn.environment import Ending, Observation, Outcome, Turns
 from rejoinder.learn.lanes import over_batch
 from rejoinder.tasks.corpus import Dialogue
@@ -75,7 +75,7 @@ def replay(task: Task, world: World, dialogues: Sequence[Dialogue]) -> Replay | 
     return Replay(turns, np.asarray(pack(world, said))[:total], trackers, index)
 
 
-@jax.jit
+@brief_program
 def _blank_trackers(world: World) -> Tracker:
     return jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (BATCH, *leaf.shape)), blank_tracker(world))
 

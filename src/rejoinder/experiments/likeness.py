@@ -9,7 +9,7 @@ from rejoinder.dialogue.scores import f1
 from rejoinder.dialogue.tracker import Tracker
 from rejoinder.dialogue.turns import pack
 from rejoinder.dialogue.world import World
-from rejoinder.learn.compilation import program
+from rejoinder.learn.compilation import brief_program
 from rejoinder.learn.environment import Observation
 from rejoinder.learn.lanes import over_batch
 from rejoinder.learn.networks import Policy
@@ -32,6 +32,6 @@ def length_kl(people: list[int], policy: list[int]) -> float:
     return float((p * np.log(p / q)).sum())
 
 
-@program
+@brief_program
 def _said(world: World, policy: Policy, trackers: Tracker, seen: Observation) -> Array:
     return over_batch(lambda *state: pack(world, ground(world, *state).acts))(trackers, policy.act(seen))

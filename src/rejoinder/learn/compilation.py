@@ -10,19 +10,20 @@ import jax
 
 from rejoinder.files import cache_folder
 
+_CPU_OPTIONS = {"xla_disable_hlo_passes": "cse_barrier_expander", "xla_cpu_use_fusion_emitters": False}
 _compiler = ThreadPoolExecutor(2, "compile")
 
 
 @cache
 def backend() -> str:
-    """Start JAX, if nothing has yet, with one thread for each running program.
+    """Start JAX, if nothing has yet, with one thread to run programs.
 
-    A turn is hundreds of tiny kernels, and handing them from core to core costs more than it gains. Other
-    cores still compile, and run other programs. Setting `PJRT_NPROC` chooses another number of threads.
+    A turn is hundreds of tiny kernels, and handing them from core to core gains little. Other cores still
+    compile, and a study fills them with processes. Setting `PJRT_NPROC` chooses another number of threads.
     """
     if "PJRT_NPROC" in os.environ:
         return jax.default_backend()
-    jax.config.update("jax_cpu_enable_async_dispatch", False)  # that thread is the caller's own
+    jax.config.update("jax_cpu_enable_async_dispatch", False)  # saves a live turn one more hand-over
     os.environ["PJRT_NPROC"] = "1"
     try:
         return jax.default_backend()
@@ -35,8 +36,16 @@ def program(function: Callable[..., Any]) -> Any:
 
     On a CPU, XLA is told to honour the marks that `lanes` sets, and to use its quicker code generator.
     """
-    options = {"xla_disable_hlo_passes": "cse_barrier_expander", "xla_cpu_use_fusion_emitters": False}
-    return jax.jit(function, compiler_options=options if backend() == "cpu" else None)
+    return _jit(function, _CPU_OPTIONS)
+
+
+def brief_program(function: Callable[..., Any]) -> Any:
+    """A `program` with little to do. It compiles in a fifth of the time, and runs ten times as slowly."""
+    return _jit(function, _CPU_OPTIONS | {"xla_backend_optimization_level": 0})
+
+
+def _jit(function: Callable[..., Any], cpu_options: dict[str, Any]) -> Any:
+    return jax.jit(function, compiler_options=cpu_options if backend() == "cpu" else None)
 
 
 @cache

@@ -33,6 +33,8 @@ class MLP(eqx.Module):
     def __call__(self, inputs: Shaped[Array, "*batch inputs"]) -> Float[Array, "*batch outputs"]:
         x = inputs.reshape(-1, inputs.shape[-1])
         for layer, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
+            if weight.dtype == jnp.bfloat16 and len(weight) % 2:  # the fast kernels take inputs in pairs
+                x, weight = jnp.pad(x, ((0, 0), (0, 1))), jnp.pad(weight, ((0, 1), (0, 0)))
             x = (jax.nn.relu(x) if layer else x).astype(weight.dtype)
             x = jnp.matmul(x, weight, preferred_element_type=jnp.float32) + bias
         return x.reshape(*inputs.shape[:-1], -1)

@@ -8,6 +8,8 @@ import jax
 import numpy as np
 from jax.extend import core
 
+_WHOLE = "one_operation"
+
 
 @dataclass(eq=False, frozen=True)
 class Value:
@@ -39,6 +41,15 @@ class Traced(NamedTuple):
     """The tree that the outputs are the leaves of."""
 
 
+def as_one_operation(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`function`, marked so that `trace` does not look inside it."""
+
+    def one_operation(*arguments: Any) -> Any:
+        return function(*arguments)
+
+    return jax.jit(one_operation)
+
+
 def trace(function: Callable[..., Any], *shapes: Any) -> Traced:
     closed, results = jax.make_jaxpr(function, return_shape=True)(*shapes)
     inputs, walk = [Value(aval.shape) for aval in closed.in_avals], _Walk()
@@ -66,7 +77,7 @@ class _Walk:
 
         for equation in jaxpr.eqns:
             primitive, params, values = equation.primitive, equation.params, list(map(read, equation.invars))
-            if primitive.name == "jit":
+            if primitive.name == "jit" and params["name"] != _WHOLE:
                 outputs = self.through(params["jaxpr"], values)
             else:
                 fresh = Operation(

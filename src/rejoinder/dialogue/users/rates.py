@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import groupby, pairwise
 
 import numpy as np
@@ -21,6 +22,7 @@ _LEAST_OCCASIONS = 30
 Said = list[tuple[str, Domain, Field | None, str]]
 
 
+@lru_cache(1)
 def measure_population(task: Task) -> Population:
     occasions, shown = Counter[str](), Counter[str]()
     for dialogue in task.split("train"):

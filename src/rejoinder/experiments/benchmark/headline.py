@@ -29,21 +29,12 @@ def benchmark(
     """
     data = Path(data).resolve()
     peer = _peer_command(Path(convlab), convlab_python, data, announce) if convlab else None
+    train = *REJOINDER, "train", "--task", "multiwoz", "--data", data, "--json"
     with tempfile.TemporaryDirectory() as scratch:
         folder, trained = Path(scratch), {}
         for caches in ("cold", "warm"):
             announce(f"Training on MultiWOZ with {caches} caches")
-            command: list[str | Path] = [
-                *REJOINDER,
-                "train",
-                "--task",
-                "multiwoz",
-                "--data",
-                data,
-                "--json",
-                "--out",
-            ]
-            trained[caches] = timed([*command, folder / caches], REJOINDER_CACHE=folder / "cache")
+            trained[caches] = timed([*train, "--out", folder / caches], REJOINDER_CACHE=folder / "cache")
         announce("Timing the simulator and a live turn")
         inner = timed(
             [sys.executable, "-m", f"{__package__}.inner", folder / "warm"], REJOINDER_CACHE=folder / "cache"

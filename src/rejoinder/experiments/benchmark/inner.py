@@ -4,11 +4,13 @@ Run as `python -m rejoinder.experiments.benchmark.inner RUN`; prints one JSON ob
 """
 
 import json
-import os
+import multiprocessing
 import sys
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 from statistics import median
+from threading import Barrier
 from time import perf_counter
 from typing import Any
 
@@ -20,6 +22,7 @@ from rejoinder.dialogue.environment import Dialogue, DialogueEnvironment
 from rejoinder.dialogue.expert import expert_action
 from rejoinder.experiments.evaluation import evaluate
 from rejoinder.experiments.stage import Stage, openings
+from rejoinder.experiments.study.local import core_count
 from rejoinder.learn import chance, rollout
 from rejoinder.learn.compilation import program
 from rejoinder.learn.environment import Ending, Spec
@@ -29,26 +32,29 @@ from rejoinder.runs.dialogue import evaluation_goals, task_of
 from rejoinder.runs.folder import Run
 from rejoinder.talk.agent import Agent
 
-_LANES, _STEPS = 256, 200
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_LANES, _STEPS = 128, 1000
 
 
 def simulator_rate(run: Run) -> float:
-    """Scored turns a second between the agenda user and the scripted expert, with one stream a core."""
+    """Scored turns a second between the agenda user and the scripted expert, with one process a core."""
+    context, cores = multiprocessing.get_context("spawn"), core_count()
+    with context.Manager() as manager, ProcessPoolExecutor(cores, context) as pool:
+        return sum(pool.map(_rate_on_one_core, [run.path] * cores, [manager.Barrier(cores)] * cores))
+
+
+def _rate_on_one_core(path: Path, together: Barrier) -> float:
+    run = Run.open(path)
     stage = Stage(task_of(run))
     goals = evaluation_goals(run, stage.task)
     env = stage.environment("agenda", goals, training=False)
     opened = openings(env, goals, 0, 0)
 
-    def stream(seed: int) -> None:
-        jax.block_until_ready(_simulate(env, opened, chance.root(seed)))
+    def stream() -> None:
+        jax.block_until_ready(_simulate(env, opened, chance.root(0)))
 
-    with ThreadPoolExecutor(cores()) as pool:
-        stream(0)
-        return cores() * _LANES * _STEPS / _median_seconds(lambda: list(pool.map(stream, range(cores()))))
+    stream()
+    together.wait(timeout=600)
+    return _LANES * _STEPS / _median_seconds(stream)
 
 
 def respond_seconds(run: Run) -> float:
@@ -119,7 +125,7 @@ if __name__ == "__main__":
     measured = Run.open(sys.argv[1])
     shapes = Stage(task_of(measured, with_dialogues=False)).spec
     figures = {
-        "cores": cores(),
+        "cores": core_count(),
         "simulator_rate": simulator_rate(measured),
         "respond_seconds": respond_seconds(measured),
         "multiply_rate": multiply_rate(),
