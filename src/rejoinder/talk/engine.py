@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -12,8 +13,11 @@ from rejoinder.dialogue.situation import observe
 from rejoinder.dialogue.tracker import Tracker, blank_tracker, hear, note
 from rejoinder.dialogue.turns import SystemTurn, UserTurn, pack, silent_user, unpack
 from rejoinder.dialogue.world import DomainMask, World
+from rejoinder.learn.compilation import brief_program, program
 from rejoinder.learn.environment import Observation
 from rejoinder.learn.networks import Policy
+
+_SMALL = 2**16
 
 
 class Request(NamedTuple):
@@ -65,16 +69,18 @@ class Engine:
         self._outputs = Packing(jax.eval_shape(_respond, world, policy, tracker, request))
         self._tracker_size = Packing(tracker).size
         self.request = Packing(request)
-        self._constants, structure = jax.tree.flatten(jax.device_put((world, policy)))
+        # The task's small arrays are compiled in, as each argument adds to the cost of a call.
+        small, large = eqx.partition(world, lambda leaf: leaf.size <= _SMALL)
+        self._constants, structure = jax.tree.flatten(jax.device_put((large, policy)))
 
-        def program(vector: Array, *constants: Array) -> Array:
-            return self._outputs.pack(
-                _respond(*jax.tree.unflatten(structure, constants), *self._inputs.unpack(vector))
-            )
+        def turn(vector: Array, *constants: Array) -> Array:
+            large, policy = jax.tree.unflatten(structure, constants)
+            world = eqx.combine(jax.tree.map(jnp.asarray, small), large)
+            return self._outputs.pack(_respond(world, policy, *self._inputs.unpack(vector)))
 
-        first = jax.jit(lambda world: self._inputs.pack((blank_tracker(world), request)))(world)
+        first = brief_program(lambda world: self._inputs.pack((blank_tracker(world), request)))(world)
         self._first = np.asarray(first)
-        self._program = jax.jit(program).lower(self._first, *self._constants).compile()
+        self._program = program(turn).lower(self._first, *self._constants).compile()
 
     def prepare(self, previous: np.ndarray | None) -> tuple[np.ndarray, Request]:
         """The input that follows the output `previous`, and views for writing the user's turn into it."""

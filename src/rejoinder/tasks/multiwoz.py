@@ -90,7 +90,8 @@ def _read_split(path: Path, split: Split, schema: TaskSchema) -> list[Dialogue]:
         return [_convert(name, dialogue, split, schema) for name, dialogue in raw.items()]
     except (OSError, EOFError, LookupError, zipfile.BadZipFile, zlib.error, msgspec.DecodeError) as error:
         raise RejoinderError(
-            f"{path}: not a whole split of MultiWOZ ({error}). Replace it, or leave out --data to download it."
+            f"{path}: not a whole split of MultiWOZ ({error}). "
+            "Replace it, or leave out --data to download it."
         ) from None
 
 
