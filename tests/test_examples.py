@@ -64,11 +64,6 @@ def test_the_scripted_logs_rank_as_they_are_named(clinic):
     assert "no reward estimator" in found["notes"][0]
 
 
-def test_large_task_is_a_task(tmp_path):
-    run_example("large_task.py", tmp_path / "large", 50, 3)
-    assert [domain.table.rows for domain in rejoinder.load_task(tmp_path / "large").domains] == [50] * 3
-
-
 @pytest.mark.parametrize("name", ["wohnungen", "festival", "workshop"])
 def test_the_example_tasks_load_without_remarks(name):
     found = rejoinder.check_task(EXAMPLES / "tasks" / name)

@@ -7,7 +7,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from rejoinder import RejoinderError
-from rejoinder.experiments.text_load import benchmark_serving
+from rejoinder.experiments.benchmark.serving import benchmark_serving
 from rejoinder.story.case import SHIPPED
 from rejoinder.web import dialogue
 from rejoinder.web.guard import check_address

@@ -1,7 +1,7 @@
 """`benchmark`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Option
@@ -38,4 +38,17 @@ def benchmark(
                 times = "".join(f"{row[key]:7.1f} s {key}" for key in ("cold", "warm", "python"))
                 print(f"  {row['input']:<15}{row['command']:<18}{times}{row['megabytes']:7,.0f} MB")
             else:
-                print_scores(row)
+                print_scores(_flat(row))
+
+
+def _flat(figures: dict[str, Any]) -> dict[str, Any]:
+    """With the entries of inner lists and dictionaries named after them."""
+    flat: dict[str, Any] = {}
+    for name, part in figures.items():
+        inner = dict(enumerate(part, 1)) if isinstance(part, list) else part
+        flat |= (
+            {f"{name} {key}": each for key, each in inner.items()}
+            if isinstance(inner, dict)
+            else {name: part}
+        )
+    return flat

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from rejoinder.dialogue.turns import COURTESIES, DOMAIN_ACTS, SystemTurn, UserTurn
+from rejoinder.dialogue.turns import COURTESIES, DOMAIN_ACTS, Action, SystemTurn, UserTurn
 from rejoinder.dialogue.world import NONE, DomainInts
 from rejoinder.tasks.corpus import Act
 from rejoinder.tasks.task import Field, Task
@@ -26,7 +26,7 @@ def write_system(
 ) -> list[Act]:
     """The acts of a turn of NumPy arrays. A table's values are told as they were written."""
     acts: list[Act] = []
-    said = reply.acts._make(part.tolist() for part in reply.acts)
+    said = Action(*(part.tolist() for part in reply.acts))  # type: ignore[arg-type]
     values, echoes, rows = reply.values.tolist(), reply.echoes.tolist(), reply.row.tolist()
     for domain in task.domains:
         name, number, fields = domain.name, domain.number, domain.fields.values()

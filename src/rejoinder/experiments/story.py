@@ -53,9 +53,9 @@ def train_detective(
         raise RejoinderError("--resume: name the run to continue with --out.")
     if resume and out is not None and (Path(out) / RECORD).exists():
         story = StoryRun.open(out)
-        files = {CASE: case and case_path(case), RECORDINGS: recordings}
+        named = {CASE: case and case_path(case), RECORDINGS: recordings}
         chosen = {"suspect": suspect, "without": sorted(without) or None, "method": method, "seed": seed}
-        _require_same(story, files, chosen, given)
+        _require_same(story, named, chosen, given)
         with claim(story.run.path, resume=True):
             return {"run": str(out)} | (story.run.result or _train(story, watch))
 
@@ -64,7 +64,7 @@ def train_detective(
     _check_method(method, recordings)
     options = StoryOptions(suspect=suspect, without=sorted(without), imitates=method in IMITATORS)
     scene = load_case(source).varied(suspect, options.without)
-    files = {CASE: source} | ({RECORDINGS: Path(recordings)} if recordings else {})
+    files = {CASE: source, RECORDINGS: Path(recordings)} if recordings else {CASE: source}
     shown = demonstrations(scene, Path(recordings)) if recordings else None
     record = Record(
         world="story",
@@ -73,7 +73,7 @@ def train_detective(
         settings=settings_for(method, story_settings(method, scene) | given).model_dump(),
         options=options.model_dump(),
         environment_version=Interview.version,
-        hashes={name: digest(Path(path)) for name, path in files.items() if path},
+        hashes={name: digest(path) for name, path in files.items()},
     )
     folder = Path(out) if out else fresh_path(f"{source.stem}-{method}")
     with claim(folder):

@@ -138,10 +138,10 @@ class Fact(_Table):
 class Rules(_Table):
     acts: tuple[Literal["ask", "confirm", "pacify", "press", "show"], ...] = ("ask", "confirm", "pacify")
     lying: Literal["threshold", "chance"] = "threshold"
-    pacify: Fear = Field(6, gt=0)
+    pacify: Fear = Field(default=6, gt=0)
     press: Fear = 12
     show: Fear = 6
-    max_steps: int | None = Field(None, ge=1, le=50_000)
+    max_steps: int | None = Field(default=None, ge=1, le=50_000)
 
 
 class PaperRewards(_Table):
@@ -156,8 +156,8 @@ class PaperRewards(_Table):
 class Rewards(_Table):
     """What a wrong answer costs the default detective, counted in steps."""
 
-    wrong: float = Field(12, gt=0, le=1000)
-    wrong_key: float = Field(24, gt=0, le=1000)
+    wrong: float = Field(default=12, gt=0, le=1000)
+    wrong_key: float = Field(default=24, gt=0, le=1000)
     paper: PaperRewards = PaperRewards()
 
 

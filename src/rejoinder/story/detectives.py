@@ -49,7 +49,7 @@ class Script(NamedTuple):
         busy = (view["any_left"] > 0).any(-1)
         check_due = (self.confirm_every > 0) & (view["caught"][..., 0] == 0)
         check_due &= (asks >= self.confirm_every) | (~busy & (asks > 0))
-        urges = {
+        urges: dict[Tactic, Any] = {
             Tactic.PACIFY: 9 * ((band >= self.pacify_from) & (busy | check_due)),
             Tactic.CONFIRM: 8 * check_due,
             Tactic.PRESS: 7 * ((band < self.press_below) & (view["last_act"][..., Act.ASK] > 0)),
@@ -99,7 +99,8 @@ def play_out(env: Interview, detective: Detective, seeds: Array) -> Played:
         return number + 1, trees.where(going, after, states), going & (move.act != Act.CLOSE), moves, real
 
     blank = jnp.zeros((env.horizon, len(seeds)), jnp.int16)
-    start = 0, jax.vmap(env.reset)(seeds), jnp.ones(len(seeds), bool), Move(blank, blank, blank), blank > 0
+    opened, going = jax.vmap(env.reset)(seeds), jnp.ones(len(seeds), bool)
+    start = jnp.int32(0), opened, going, Move(blank, blank, blank), blank > 0
     _, final, _, moves, real = jax.lax.while_loop(lambda c: (c[0] < env.horizon) & c[2].any(), advance, start)
     return Played(moves, real, final)
 

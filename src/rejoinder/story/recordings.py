@@ -5,7 +5,7 @@ A move names its suspect and its question, so a recording outlives new facts and
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import filelock
 import jax
@@ -131,7 +131,8 @@ def _replay(case: Case, env: Interview, recording: Recording, place: str) -> Ite
         if missing := set(labels) - set(hidden[name]):
             raise RejoinderError(f"{place}: knows nothing of {min(missing)!r}. {remedy}")
         hidden[name] = [hidden[name][label] for label in labels]
-    state, seen, legal = first_step(env, Draw(**{name: np.int32(part) for name, part in hidden.items()}))
+    drawn: dict[str, Any] = {name: np.int32(part) for name, part in hidden.items()}
+    state, seen, legal = first_step(env, Draw(**drawn))
     suspects = {key: number for number, key in enumerate(case.suspects)}
     facts = {(key, f.question): n for n, f in enumerate(case.facts) for key in f.who or case.suspects}
     ended = False

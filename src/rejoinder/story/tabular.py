@@ -86,7 +86,7 @@ def converse(model: Model, choose: Chooser, count: int, blind: bool) -> Dialogue
     facts = len(model.known)
     fear, pair = np.full(count, model.fear), np.full(count, opening_pair(model))
     left, paid = np.full(count, (~model.known).sum()), np.zeros(count, bool)
-    rows = []
+    rows: list[tuple[np.ndarray, ...]] = []
     while left.any() and len(rows) < model.max_steps:
         band = band_of(fear) * (not blind)
         last_act = pair // facts

@@ -7,13 +7,15 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from rejoinder.experiments.benchmark.inputs import write_large_corpus, write_large_table
+from rejoinder.experiments.benchmark.inputs import write_large_corpus, write_large_task
 from rejoinder.experiments.benchmark.processes import REJOINDER, timed
 from rejoinder.files import write_bytes
 
 # A command's arguments, its twin, and its input. The first command of a world writes {run} for the others.
-DIALOGUE = {
+TRAIN = {
     "train": ("train --task {task} {data_option} --out {out}", "train({task}, data={data}, out={out})", ""),
+}
+DIALOGUE = TRAIN | {
     "task check": ("task check {task} {data_option}", "check_task({task}, {data})", ""),
     "evaluate": ("evaluate {run}", "evaluate({run})", ""),
     "agent": ("agent {run}", "Agent.load({run}).respond([])", '{"user": []}\n'),
@@ -35,14 +37,13 @@ _SMALL_STUDY = b'name = "small"\ntask = "town"\n[[grid]]\nmethod = "vrb"\nseeds 
 
 def time_doors(data: Path, scratch: Path, announce: Callable[[str], None]) -> dict[str, Any]:
     """`cold` follows the commands before it, as a user's first call would; `python` is warm."""
-    from rejoinder.experiments.story_benchmark import measure_growth
-    from rejoinder.experiments.text_load import benchmark_serving
-
     inputs: dict[str, tuple[str | Path, Path | None, dict[str, tuple[str, str, str]]]] = {
         "town": ("town", None, DIALOGUE | STUDY),
         "MultiWOZ": ("multiwoz", data, DIALOGUE | CORPUS),
         "MultiWOZ x 10": ("multiwoz", write_large_corpus(scratch / "corpus", data), DIALOGUE),
-        "100,000 rows": (write_large_table(scratch / "table"), None, DIALOGUE),
+        "10,000 rows": (write_large_task(scratch / "rows", 10_000), None, TRAIN),
+        "100,000 rows": (write_large_task(scratch / "more-rows", 100_000), None, DIALOGUE),
+        "20 domains": (write_large_task(scratch / "domains", 200, 20), None, TRAIN),
         "story": ("", None, STORY),
     }
     rows = []
@@ -51,6 +52,10 @@ def time_doors(data: Path, scratch: Path, announce: Callable[[str], None]) -> di
             rows.append({"input": name} | row)
             announce(f"{name}, {row['command']}: {row['cold']:.1f} s cold, {row['warm']:.1f} s warm")
     announce("Loading the server, and growing the story's case")
+    # Imported late: a child's peak memory starts from its parent's.
+    from rejoinder.experiments.benchmark.serving import benchmark_serving
+    from rejoinder.experiments.story_benchmark import measure_growth
+
     return {
         "doors": rows,
         "serving": benchmark_serving(scratch / "input-0" / "0"),

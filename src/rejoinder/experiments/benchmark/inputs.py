@@ -7,28 +7,29 @@ import shutil
 import zipfile
 from pathlib import Path
 
-_LARGE_TASK = """name = "large"
-
-[domains.shop]
-table = "shops.csv"
+_DOMAIN = """
+[domains.shop{number}]
+table = "shops{number}.csv"
 search = ["name", "kind", "town", "price"]
 request = ["phone", "address"]
-compare = { price = "at most" }
-book = { day = ["monday", "tuesday", "friday"], people = "number" }
+compare = {{ price = "at most" }}
+book = {{ day = ["monday", "tuesday", "friday"], people = "number" }}
 """
 
 
-def write_large_table(folder: Path, rows: int = 100_000) -> Path:
+def write_large_task(folder: Path, rows: int, domains: int = 1) -> Path:
     """A made-up task with a unique name in each row."""
     folder.mkdir()
     draw = random.Random(0).randrange
-    with (folder / "shops.csv").open("w", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(["name", "kind", "town", "price", "phone", "address"])
-        for row in range(rows):
-            features = f"kind {draw(40)}", f"town {draw(300)}", f"{draw(500, 50_000) / 100:.2f}"
-            writer.writerow([f"Shop {row}", *features, f"0{row:09}", f"{row} Long Road"])
-    (folder / "task.toml").write_text(_LARGE_TASK)
+    for number in range(domains):
+        with (folder / f"shops{number}.csv").open("w", newline="") as file:
+            writer = csv.writer(file)
+            writer.writerow(["name", "kind", "town", "price", "phone", "address"])
+            for row in range(rows):
+                features = f"kind {draw(40)}", f"town {draw(300)}", f"{draw(500, 50_000) / 100:.2f}"
+                writer.writerow([f"Shop {number}-{row}", *features, f"0{row:09}", f"{row} Long Road"])
+    sections = (_DOMAIN.format(number=number) for number in range(domains))
+    (folder / "task.toml").write_text('name = "large"\n' + "".join(sections))
     return folder
 
 
