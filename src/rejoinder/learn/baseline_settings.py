@@ -38,7 +38,7 @@ class ALDMSettings(CloningSettings):
     entropy_weight: float = Field(0.0, ge=0, description="Weight of a bonus for the policy's entropy.")
     critic_share: float = Field(0.1, ge=0, le=1, description="Share of the run before the policy moves.")
     judge_width: int = Field(32, ge=1, le=4096, description="Units in each LSTM of the discriminator.")
-    judge_rate: float = Field(1e-3, gt=0, description="Learning rate of the discriminator.")
+    judge_rate: float = Field(3e-4, gt=0, description="Learning rate of the discriminator.")
     judge_batch: int = Field(16, ge=1, le=65536, description="Episodes of each kind in its update.")
 
 
@@ -48,4 +48,4 @@ class CommitteeSettings(Settings):
     discount: float = Field(0.99, ge=0, le=1, description="Discount of later rewards (gamma).")
     noise: float = Field(0.5, gt=0, description="Deviation of a return around its Q value (sigma).")
     prior: float = Field(1.0, gt=0, description="Prior deviation of each weight: the kernel's scale.")
-    exploration: float = Field(3.0, ge=0, description="Factor on the deviation in Thompson sampling.")
+    exploration: float = Field(1.0, ge=0, description="Factor on the deviation in Thompson sampling.")

@@ -55,6 +55,8 @@ class PPOSettings(CloningSettings):
 
 
 PURE = {"task_weight": 0.0, "fault_weight": 0.0, "turn_cost": 0.0, "cloning_weight": 0.0}
+# With nothing else to hold it, a policy that outruns its estimator swings between chatter and silence.
+PURE |= {"policy_rate": 5e-4, "estimator_rate": 3e-3, "turns": 400_000}
 AS_PRINTED = PURE | {
     "reward": "airl",
     "loss": "means",
