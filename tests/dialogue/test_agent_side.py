@@ -72,12 +72,12 @@ def test_a_taxi_is_not_booked_without_its_ends():
     assert talk.system("inform taxi.car") == {"request taxi from", "request taxi to"}
 
 
-def test_a_required_slot_is_asked_for_and_waived_if_the_user_insists():
+def test_a_required_slot_is_asked_for_and_assumed_aloud_if_the_user_insists():
     talk = Script()
     talk.user("inform ferry destination=farhaven", "request ferry fare")
     assert talk.system("inform ferry.fare") == {"request ferry day"}
     talk.user("request ferry fare")
-    assert talk.system("inform ferry.fare") == {"inform ferry fare=24.00 pounds"}
+    assert talk.system("inform ferry.fare") == {"inform ferry fare=24.00 pounds", "inform ferry day=monday"}
 
 
 def test_references_resolve_to_earlier_values_and_entities():

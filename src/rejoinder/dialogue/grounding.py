@@ -5,6 +5,7 @@
 - An entity is named before or with the first fact about it, and when it is booked.
 - A count of matches comes with the name of one.
 - Required slots are asked for, and so are the missing details of a booking that the user asks for.
+- If the user will not give a required slot, the value assumed for it is told with the first fact.
 - The turn is never empty.
 """
 
@@ -27,7 +28,7 @@ def ground(world: World, tracker: Tracker, chosen: Bool[Array, " acts"]) -> Syst
     acts = unpack(world, chosen & pack(world, true))
     acts = acts._replace(request=acts.request | (true.request & _needed(world, tracker)))
     tells = (acts.inform & ~acts.request) | now.stale | (world.spread(acts.read_back) & now.unconfirmed)
-    tells |= now.tellable & _names(world, tracker, acts, tells)
+    tells |= now.tellable & _introductions(world, tracker, acts, tells)
     asks = acts.request & ~tells
     courtesy = acts.courtesy & ~(_REQMORE & (asks.any() | (acts.courtesy & _BYE).any()))
     acts = acts._replace(
@@ -51,15 +52,17 @@ def _needed(world: World, tracker: Tracker) -> FieldMask:
     return (details | (world.required & (tracker.idle == 0))) & world.spread(tracker.mentioned)
 
 
-def _names(world: World, tracker: Tracker, acts: Action, tells: FieldMask) -> FieldMask:
-    """The labels that must come with this turn for the user to know which entity it is about.
+def _introductions(world: World, tracker: Tracker, acts: Action, tells: FieldMask) -> FieldMask:
+    """What must come with this turn for the user to know which entity it is about.
 
-    One that users ask for when they want it, such as a train's id, is left to the policy.
+    That is its label, and its value of any required slot that the user has left open. A label that users
+    ask for when they want it, such as a train's id, is left to the policy.
     """
     facts = tells & (tracker.belief <= UNSET) & (tracker.pending | ~world.searched)
     introduces = world.spread(acts.book | world.any_in_domain(facts)) & (tracker.told == NONE)
     unprompted = (introduces | world.spread(acts.count)) & ~world.requestable
-    return world.label & (world.spread(acts.recommend) | unprompted)
+    assumed = introduces & world.required & (tracker.belief == UNSET)
+    return (world.label & (world.spread(acts.recommend) | unprompted)) | assumed
 
 
 def fault(world: World, tracker: Tracker, reply: SystemTurn) -> Float[Array, ""]:
