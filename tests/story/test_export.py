@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from rejoinder.errors import RejoinderError
-from rejoinder.experiments.story_export import export_story
+from rejoinder.experiments.story.export import export_story
 from rejoinder.runs.story import open_story
 from rejoinder.story.case import load_case, parse_case
 from rejoinder.story.detectives import dialogue_seeds, interview_for, play_out, scores_of

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rejoinder.experiments.story import describe_case
+from rejoinder.experiments.story.training import describe_case
 from rejoinder.story.case import parse_case
 from rejoinder.story.optimum import fewest_pacifies, optimal_steps
 from rejoinder.story.scene import Scene, draw_all

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from rejoinder.errors import RejoinderError
-from rejoinder.experiments.story_paper import run_paper
+from rejoinder.experiments.story.paper import run_paper
 from rejoinder.story.case import PaperRewards, parse_case
 from rejoinder.story.tabular import Learner, Model, converse, learn
 from rejoinder.talk.interrogation import Interrogation

@@ -7,8 +7,8 @@ from typer.testing import CliRunner
 
 from rejoinder.cli.story import app
 from rejoinder.errors import RejoinderError
-from rejoinder.experiments.story import evaluate_detective, train_detective
-from rejoinder.experiments.story_benchmark import record_scripted, write_enlarged
+from rejoinder.experiments.story.measures import record_scripted, write_enlarged
+from rejoinder.experiments.story.training import evaluate_detective, train_detective
 from rejoinder.learn.methods import settings_for
 from rejoinder.story.case import copy_case, load_case
 from rejoinder.story.detectives import GENTLE

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from rejoinder import RejoinderError, TextAgent
-from rejoinder.experiments.text_users import evaluate_through_text
+from rejoinder.experiments.text.users import evaluate_through_text
 from rejoinder.talk.understanding import Heard
 
 BOOKING = "book the Lobster Pot for 2 people on friday at 7pm"

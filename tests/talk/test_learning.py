@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from rejoinder import load_task
-from rejoinder.experiments.text_understanding import act_scores
+from rejoinder.experiments.text.understanding import act_scores
 from rejoinder.runs.folder import Run
 from rejoinder.talk.context import Context
 from rejoinder.talk.learning import learn, learned_for

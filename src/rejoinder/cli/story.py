@@ -50,7 +50,7 @@ def new(
 @app.command()
 def check(case: CaseArgument, suspect: SuspectOption = None, json: JsonOption = False) -> None:
     """Find the mistakes in a case, and tell how short an interrogation can be."""
-    from rejoinder.experiments.story import describe_case
+    from rejoinder.experiments.story.training import describe_case
 
     _report(describe_case(case, suspect), json)
 
@@ -79,7 +79,7 @@ def train(
     json: JsonOption = False,
 ) -> None:
     """Train a detective who sees only the bands of fear, the answers and her own past acts."""
-    from rejoinder.experiments.story import train_detective
+    from rejoinder.experiments.story.training import train_detective
 
     settings = parse_settings(changes) | ({} if turns is None else {"turns": turns})
     with training_progress() as watch:
@@ -108,7 +108,7 @@ def evaluate(
     json: JsonOption = False,
 ) -> None:
     """Score a trained detective, if you like against another personality."""
-    from rejoinder.experiments.story import evaluate_detective
+    from rejoinder.experiments.story.training import evaluate_detective
 
     _report(evaluate_detective(run, suspect=suspect, dialogues=dialogues, seed=seed), json)
 
@@ -140,7 +140,7 @@ def export(
     json: JsonOption = False,
 ) -> None:
     """Write a playable Ink script and, from a run, the detective's policy as JSON."""
-    from rejoinder.experiments.story_export import export_story
+    from rejoinder.experiments.story.export import export_story
 
     paths = [str(path) for path in export_story(source, out, seed=seed, force=force)]
     print_json({"files": paths}) if json else print("\n".join(paths))
@@ -157,7 +157,7 @@ def paper(
     json: JsonOption = False,
 ) -> None:
     """Run the five cases of Chen, Kao and Soo (2013) with their learner, and draw their figures."""
-    from rejoinder.experiments.story_paper import run_paper
+    from rejoinder.experiments.story.paper import run_paper
     from rejoinder.story.tabular import Learner
 
     with training_progress() as watch:

@@ -14,8 +14,8 @@ from fastapi import FastAPI, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from rejoinder.dialogue.users import user_class
-from rejoinder.experiments.text_users import TextUser
-from rejoinder.experiments.text_wordings import Wordings
+from rejoinder.experiments.text.users import TextUser
+from rejoinder.experiments.text.wordings import Wordings
 from rejoinder.talk.chat import LONGEST_TEXT, Answer, Chat, TextAgent
 from rejoinder.talk.conversation import Booking, BookingHook, Reply
 from rejoinder.talk.insight import Insight, explain

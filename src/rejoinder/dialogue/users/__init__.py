@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 USERS: dict[str, "str | type[User]"] = {
     "agenda": f"{__name__}.agenda:AgendaUser",
     "plain": f"{__name__}.agenda:PlainUser",
-    "vhus": f"{__name__}.vhus:LearnedUser",
+    "vhus": f"{__name__}.vhus.user:LearnedUser",
 }
 
 

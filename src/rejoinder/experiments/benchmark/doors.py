@@ -54,7 +54,7 @@ def time_doors(data: Path, scratch: Path, announce: Callable[[str], None]) -> di
     announce("Loading the server, and growing the story's case")
     # Imported late: a child's peak memory starts from its parent's.
     from rejoinder.experiments.benchmark.serving import benchmark_serving
-    from rejoinder.experiments.story_benchmark import measure_growth
+    from rejoinder.experiments.story.measures import measure_growth
 
     return {
         "doors": rows,

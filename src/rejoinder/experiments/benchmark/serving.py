@@ -19,7 +19,7 @@ import orjson
 import psutil
 
 from rejoinder.errors import RejoinderError
-from rejoinder.experiments.text_wordings import Wordings
+from rejoinder.experiments.text.wordings import Wordings
 from rejoinder.talk.chat import TextAgent
 from rejoinder.talk.english import known_values
 from rejoinder.tasks.corpus import Act

@@ -39,7 +39,7 @@ def _write_logs(results: Results, source: Path, folder: Path) -> None:
         from rejoinder.experiments.report.tensorboard import write_log
     except ModuleNotFoundError:
         raise RejoinderError(
-            "--tensorboard needs tensorboardX. Install it with: pip install 'rejoinder[tensorboard]'"
+            "--tensorboard needs tensorboardX. In the project's folder: pip install '.[tensorboard]'"
         ) from None
     for trial in results.trials:
         write_log(trial, folder / trial.run.path.relative_to(source))

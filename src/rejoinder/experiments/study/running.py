@@ -140,7 +140,7 @@ def _workers(
     try:
         from rejoinder.experiments.study.cluster import ray_workers
     except ModuleNotFoundError:
-        raise RejoinderError("--ray needs Ray. Install it with: pip install 'rejoinder[ray]'") from None
+        raise RejoinderError("--ray needs Ray. In the project's folder: pip install '.[ray]'") from None
     return ray_workers(briefing, address, count)
 
 

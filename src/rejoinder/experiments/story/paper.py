@@ -65,7 +65,7 @@ def run_paper(
     rows = [_row(n, models[trial.suspect], [row[n] for row in played]) for n, trial in enumerate(TRIALS)]
     figures = []
     if out is not None:
-        from rejoinder.experiments.story_figures import draw_dialogues, draw_hazards
+        from rejoinder.experiments.story.figures import draw_dialogues, draw_hazards
 
         panels = [
             (f"Case {n + 1}: {t.setting}", models[t.suspect], played[0][n]) for n, t in enumerate(TRIALS)

@@ -14,9 +14,9 @@ from jaxtyping import Array
 
 from rejoinder.dialogue.scores import f1
 from rejoinder.dialogue.turns import silent_system
-from rejoinder.dialogue.users.vhus_corpus import Examples, logs_of, read_examples
-from rejoinder.dialogue.users.vhus_network import Intent, Network, State
-from rejoinder.dialogue.users.vhus_tags import Tokens, listen, no_progress
+from rejoinder.dialogue.users.vhus.corpus import Examples, logs_of, read_examples
+from rejoinder.dialogue.users.vhus.network import Intent, Network, State
+from rejoinder.dialogue.users.vhus.tags import Tokens, listen, no_progress
 from rejoinder.dialogue.world import World
 from rejoinder.errors import RejoinderError
 from rejoinder.files import cache_folder

@@ -9,7 +9,7 @@ from jaxtyping import Array, Bool
 
 from rejoinder.dialogue.reading import Reader
 from rejoinder.dialogue.turns import Action, SystemTurn, UserTurn, no_action, silent_user
-from rejoinder.dialogue.users.vhus_tags import Cues, Progress, Tokens, listen, no_progress, remember, tag
+from rejoinder.dialogue.users.vhus.tags import Cues, Progress, Tokens, listen, no_progress, remember, tag
 from rejoinder.dialogue.world import NONE, World
 from rejoinder.errors import RejoinderError
 from rejoinder.learn import trees

@@ -7,9 +7,9 @@ from jaxtyping import Array, Bool
 
 from rejoinder.dialogue.turns import SystemTurn, UserTurn, silent_system
 from rejoinder.dialogue.users.base import User
-from rejoinder.dialogue.users.vhus_network import Network, State
-from rejoinder.dialogue.users.vhus_tags import Progress, fill, listen, no_progress, remember
-from rejoinder.dialogue.users.vhus_training import VERSION, fitted_network
+from rejoinder.dialogue.users.vhus.network import Network, State
+from rejoinder.dialogue.users.vhus.tags import Progress, fill, listen, no_progress, remember
+from rejoinder.dialogue.users.vhus.training import VERSION, fitted_network
 from rejoinder.dialogue.world import World
 from rejoinder.learn import chance
 from rejoinder.tasks.goals import Goal

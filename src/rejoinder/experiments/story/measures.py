@@ -10,7 +10,7 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
-from rejoinder.experiments.story import DIALOGUES, SELECTION, score, train_detective
+from rejoinder.experiments.story.training import DIALOGUES, SELECTION, score, train_detective
 from rejoinder.files import read_toml, write_bytes
 from rejoinder.story.case import DEFAULT_CASE, Case, case_path, load_case
 from rejoinder.story.detectives import GENTLE, HARD, Script, dialogue_seeds, play_out, scores_of

@@ -1,4 +1,4 @@
-"""Puts a simulated user's acts into words, from the sets of wordings in text_wordings.toml."""
+"""Puts a simulated user's acts into words, from the sets of wordings in wordings.toml."""
 
 from collections.abc import Sequence
 from itertools import groupby

@@ -17,7 +17,7 @@ from rejoinder.dialogue.users.base import User
 from rejoinder.dialogue.world import World
 from rejoinder.dialogue.writing import write_user
 from rejoinder.errors import RejoinderError
-from rejoinder.experiments.text_wordings import Wordings
+from rejoinder.experiments.text.wordings import Wordings
 from rejoinder.learn import chance
 from rejoinder.runs.dialogue import evaluation_goals, task_of
 from rejoinder.runs.folder import Run

@@ -1,0 +1,1 @@
+"""VHUS, a simulated user who is learned from logged dialogues."""
