@@ -6,10 +6,10 @@ import pytest
 
 from rejoinder.dialogue.turns import SystemTurn, no_action
 from rejoinder.dialogue.users import user_class
-from rejoinder.dialogue.users.vhus import LearnedUser
 from rejoinder.dialogue.users.vhus import training as vhus_training
 from rejoinder.dialogue.users.vhus.corpus import read_examples
 from rejoinder.dialogue.users.vhus.training import Recipe, Sizes, fitted_network, score_vhus
+from rejoinder.dialogue.users.vhus.user import LearnedUser
 from rejoinder.dialogue.world import NONE, World
 from rejoinder.dialogue.writing import write_user
 from rejoinder.errors import RejoinderError
