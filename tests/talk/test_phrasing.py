@@ -64,3 +64,9 @@ def test_a_value_is_never_read_as_a_template():
 def test_a_bad_template_is_refused_by_its_key(key, template, complaint):
     with pytest.raises(RejoinderError, match=f'phrases."{key}".*{complaint}'):
         phrase([], {key: template})
+
+
+def test_a_hint_names_only_the_details_that_are_missing():
+    context = Context(load_task("town"))
+    context.note_user([("Inform", "taxi", "from", "Anchor Inn"), ("Inform", "taxi", "time", "18:45")])
+    assert Phraser(context.task).phrase([], context) == "To book a taxi, I need the destination."

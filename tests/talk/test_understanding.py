@@ -100,6 +100,11 @@ def test_an_opening(text, meant):
         ("reqmore", "a ferry on the same day", "Inform ferry day=friday"),
         ("reqmore", "a restaurant near the hotel", "Inform restaurant area=harbour"),
         ("Recommend hotel name=Anchor Inn", "a taxi from the hotel", "Inform taxi from=Anchor Inn"),
+        (
+            "Recommend hotel name=Anchor Inn",
+            "a taxi from Low Tide to get there by 18:45",
+            "Inform taxi from=Low Tide; Inform taxi time=18:45; Inform taxi to=Anchor Inn",
+        ),
         ("NoOffer hotel area=moon", "riverside", "Inform hotel area=riverside"),
     ],
 )

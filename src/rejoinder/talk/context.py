@@ -61,6 +61,12 @@ class Context:
         texts = (source[each] for source in known if each in source)
         return next((text for text in texts if not (is_dont_care(text) or is_blank(text))), None)
 
+    def missing_details(self, domain: Domain) -> list[Field]:
+        """Of two times that follow each other, one is enough."""
+        given = {each.slot for each in domain.details if each in self.wanted}
+        given.update(*(pair for pair in domain.schema.after.items() if given.intersection(pair)))
+        return [each for each in domain.details if each.slot not in given]
+
     def cell(self, each: Field) -> str:
         """The value of the row in focus, or nothing."""
         text = each.texts[self.focus[each.domain]] if each.domain in self.focus else ""

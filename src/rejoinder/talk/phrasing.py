@@ -55,8 +55,8 @@ class Phraser:
         domain = context.topic
         if not domain or domain in context.new_bookings:
             return self.fill("reqmore") * offers_more
-        missing = [self.templates.name_of(each) for each in domain.details if each not in context.wanted]
-        if missing and domain in context.focus and _wants_booking(context):
+        missing = [self.templates.name_of(each) for each in context.missing_details(domain)]
+        if missing and (not domain.has_table or (domain in context.focus and _wants_booking(context))):
             return self.fill("can_book", domain, details=listed(missing))
         if not (
             names_one or domain in context.named or any(loose(act[2]) == "notbook" for act in context.user)

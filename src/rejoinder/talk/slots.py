@@ -310,6 +310,8 @@ class SlotReader:
             self.given |= dict(zip(ends, places[-2:], strict=True))
         for each in ends if places else ():
             words = "from there" if self.senses[each].kind == "origin" else r"(to|me|us) there(?! by)"
+            if any(self.senses[given].kind == "origin" for given in self.given):
+                words = "(to|me|us|get|be) there"
             if re.search(rf"\b{words}\b", self.clause.text):
                 self.given.setdefault(each, places[-1])
 
