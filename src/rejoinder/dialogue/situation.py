@@ -26,6 +26,8 @@ class Situation(NamedTuple):
     """New values from the user's last turn."""
     stale: FieldMask
     """Told earlier, and no longer so."""
+    vague: DomainMask
+    """A required slot is open, so it is too soon to describe an entity or to speak of booking."""
     has_details: DomainMask
     """No booking detail is missing."""
     booking_stands: DomainMask
@@ -57,13 +59,13 @@ def assess(world: World, tracker: Tracker) -> Situation:
     outstanding = can_book | (has_match & (tracker.wants_offer | world.any_in_domain(tracker.pending)))
     live = on_topic | tracker.mentioned | outstanding
     unconfirmed = tellable & known & tracker.changed
-    return Situation(tellable, unconfirmed, stale, has_details, stands, can_book, live)
+    return Situation(tellable, unconfirmed, stale, vague, has_details, stands, can_book, live)
 
 
 def truthful_acts(world: World, tracker: Tracker, now: Situation) -> Action:
     """The acts that would be true and in place. Nothing else can be said, whatever the policy."""
     found = now.live & (tracker.count > 0)
-    may_book = found & ~tracker.declined
+    may_book = found & ~tracker.declined & ~now.vague
     may_ask = jnp.where(world.detail, world.spread(may_book), world.searched & world.spread(found))
     return Action(
         inform=now.tellable & world.spread(now.live),
