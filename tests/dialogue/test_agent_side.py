@@ -83,7 +83,7 @@ def test_a_required_slot_is_asked_for_and_assumed_aloud_if_the_user_insists():
 def test_booking_is_not_raised_while_a_required_slot_is_open():
     talk = Script()
     talk.user("inform ferry destination=farhaven")
-    assert talk.system("request ferry.people", "offer_booking ferry") == {"request ferry day"}
+    assert talk.system("request ferry.people", "offer booking ferry") == {"request ferry day"}
 
 
 def test_references_resolve_to_earlier_values_and_entities():

@@ -110,7 +110,7 @@ def test_ink_plays_the_original_case_move_for_move(play_ink):
 
 
 def test_ink_catches_lies_in_all_three_ways(play_ink, pair):
-    exchanges = assert_same_in_ink(play_ink, pair, range(25))
+    exchanges = assert_same_in_ink(play_ink, pair, range(20, 45))
     assert {one.move.act for one in exchanges if one.caught} == {"confirm", "press", "show"}
 
 
