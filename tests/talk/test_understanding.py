@@ -59,6 +59,9 @@ def hear(text, user="", system="", parser=PARSER):
         ),
         ("a cab to Low Tide from 12 Mill Lane", "Inform taxi to=Low Tide; Inform taxi from=12 Mill Lane"),
         ("a taxi to the airport", "Inform taxi to=the airport"),
+        ("a taxi with Low Tide as the destination", "Inform taxi to=Low Tide"),
+        ("a taxi originating in Low Tide", "Inform taxi from=Low Tide"),
+        ("somewhere to spend the night without any parking", "Inform hotel parking=no"),
         ("korean food", "Inform restaurant food=korean"),
         ("a thai restaurant, not indian", "Inform restaurant food=thai"),
         (

@@ -29,6 +29,7 @@ _TRAILING = {
     "at least": re.compile(r"or (later|after|more|above)|onwards?|at the earliest"),
     "at most": re.compile(r"or (earlier|before|sooner|less|under)|at the latest"),
 }
+_ANY = re.compile(r"(?<!there )(?<!have )(?<!without )\bany( (kind|type|sort|number) of)?$")
 _LONGEST_ANSWER = 5
 _SURE = 2.0
 
@@ -237,6 +238,9 @@ class SlotReader:
             sense.kind
         )
         strength = 3.0 * bool(bound in _TRAILING and _TRAILING[bound].match(self.clause.after(mention)))
+        role = re.match(r"as (the|my|our) (.+)", self.clause.after(mention, 4))  # "X as the destination"
+        if role and role[2].startswith((*sense.own_names, *sense.other_names, each.slot)):
+            return 5.0
         pace = 0.5 if sense.holds == "time" else 1.5
         for cues, most, fading in ((sense.strong + names, 4.0, pace), (sense.weak, 2.0, pace + 0.4)):
             for cue in cues:
@@ -321,9 +325,7 @@ class SlotReader:
             shrugs = bool(MOVES["indifferent"].search(clause.between(start, end)))
             named = False
             for mention in (one for one in clause.mentions if start <= one.start < end):
-                is_any = clause.words[mention.start] == "anywhere" or re.search(
-                    r"(?<!there )(?<!have )\bany( (kind|type|sort|number) of)?$", clause.before(mention)
-                )
+                is_any = clause.words[mention.start] == "anywhere" or re.search(_ANY, clause.before(mention))
                 for each in self._slots_named(mention) if shrugs or is_any else ():
                     if each in self.fields and each not in self.given:
                         self.given[each], named = "dontcare", True
