@@ -54,9 +54,9 @@ def outcome(run):
     return (run.path / POLICY).read_bytes(), rows, run.result | {"train_seconds": 0}
 
 
-def test_training_is_finite_and_succeeds(whole):
+def test_training_is_finite_and_no_worse_than_its_start(whole):
     assert all(math.isfinite(value) for row in whole.read_metrics() for value in row.values())
-    assert whole.result["strict_success"] >= 0.99  # the start is already there; MultiWOZ's test shows a gain
+    assert whole.result["strict_success"] >= max(0.99, whole.result["start"]["strict_success"] - 0.002)
     assert whole.result["turns_trained"] == 25 * 4096
     assert "scripted" in whole.record.notes[0]
 
