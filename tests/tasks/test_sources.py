@@ -161,14 +161,15 @@ def write_csv(path, rows):
 
 
 @pytest.fixture
-def postgres():
+def postgres(request):
     """The URL of a new database, for a user with a password."""
     if not os.environ.get("REJOINDER_POSTGRES"):
         pytest.skip("set REJOINDER_POSTGRES to the URL of a PostgreSQL superuser")
     url, name = sa.make_url(os.environ["REJOINDER_POSTGRES"]), f"rejoinder_{uuid.uuid4().hex}"
     admin = sa.create_engine(url, isolation_level="AUTOCOMMIT", poolclass=sa.NullPool)
     with admin.connect() as connection:
-        connection.exec_driver_sql(f"CREATE DATABASE {name} TEMPLATE template0 ENCODING 'UTF8'")
+        encoding = getattr(request, "param", "UTF8")
+        connection.exec_driver_sql(f"CREATE DATABASE {name} TEMPLATE template0 ENCODING '{encoding}'")
         yield url.set(database=name, password=url.password or "hunter2").render_as_string(hide_password=False)
         connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
 
@@ -272,6 +273,14 @@ def test_a_users_words_stay_values(shop, monkeypatch, most_cells):
 def test_the_connection_cannot_write(shop):
     with pytest.raises(RejoinderError, match=r"read-?only"):
         database.SqlTable("$SHOP", "shows").read(lambda own: own.exec_driver_sql("DELETE FROM shows"))
+
+
+@pytest.mark.parametrize("postgres", ["SQL_ASCII"], indirect=True)
+def test_a_database_that_declares_no_encoding_is_read_as_utf8(postgres, tmp_path, monkeypatch):
+    monkeypatch.setenv("SHOP", postgres)
+    fill(f"{postgres}?client_encoding=utf8")
+    source = open_sources(write_task(tmp_path, 'database = "$SHOP"\ntable = "shows"'))["show"]
+    assert_contract(source, 20)
 
 
 def test_an_outage_passes_and_shows_no_credential(postgres, tmp_path, monkeypatch, caplog):

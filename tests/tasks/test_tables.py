@@ -141,6 +141,14 @@ def test_json_cells_stay_as_written_and_rows_may_be_ragged():
     assert parse_table(text, "t.json", ["fee", "open"]).columns == {"fee": ["4.50", ""], "open": ["yes", ""]}
 
 
+@pytest.mark.parametrize("error", ["#DIV/0!", "#N/A", "#VALUE!", "#REF!", "#NAME?"])
+def test_a_spreadsheets_error_is_an_unknown_number(error, tmp_path):
+    (tmp_path / "flats.csv").write_text(f"name,rent\nAsh,900\nElm,{error}\nOak,500\n")
+    domain = '[domains.flat]\ntable = "flats.csv"\nsearch = ["name", "rent"]\ncompare = { rent = "at most" }'
+    (tmp_path / "task.toml").write_text(f'name = "flats"\n{domain}')
+    assert load_task(tmp_path).query("flat", {"rent": "1000"}) == [0, 2]
+
+
 def test_rows_from_python_may_hold_numbers_and_nan():
     assert table_from_rows([{"a": 3}, {"a": 2.0}, {"a": float("nan")}], ["a"], "rows").columns["a"] == [
         "3",

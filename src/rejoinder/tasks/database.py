@@ -131,6 +131,7 @@ def _engine(text: str, live: bool) -> sa.Engine:
             limits = f"-c default_transaction_read_only=on -c statement_timeout={_PATIENCE * 1000 * live}"
             options["connect_args"] = {
                 "options": f"{url.query.get('options', '')} {limits}",
+                "client_encoding": "utf8",  # a database in SQL_ASCII would answer in bytes
                 "connect_timeout": _PATIENCE,
                 "tcp_user_timeout": _PATIENCE * 1000,
             }

@@ -107,8 +107,8 @@ def _url(store: str) -> sql.URL:
 
 
 def _postgres(url: sql.URL) -> sql.Engine:
-    patience = {"connect_timeout": "10", "tcp_user_timeout": str(BUSY_MS)}
-    return sql.create_engine(url.set(query={**patience, **url.query}), hide_parameters=True)
+    defaults = {"connect_timeout": "10", "tcp_user_timeout": str(BUSY_MS), "client_encoding": "utf8"}
+    return sql.create_engine(url.set(query={**defaults, **url.query}), hide_parameters=True)
 
 
 def _sqlite(url: sql.URL, create: bool) -> sql.Engine:
