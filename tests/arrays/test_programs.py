@@ -52,6 +52,32 @@ def test_where_only_our_code_runs_a_known_call_is_not_traced(folder, monkeypatch
         doubled()
 
 
+@pytest.mark.parametrize("command", ["evaluate", "agent"])
+def test_a_second_process_traces_nothing_that_the_first_one_did(town_run, command):
+    def run(first):
+        arguments = [
+            sys.executable,
+            "-c",
+            f"{first}from rejoinder.cli import main; main()",
+            command,
+            town_run,
+        ]
+        return subprocess.run(arguments, input=b'{"user": []}', check=True, capture_output=True).stdout
+
+    assert run("") == run("from rejoinder.arrays import compilation; compilation._lower = None; ")
+
+
+def test_a_program_is_compiled_once_for_all_cores(folder, monkeypatch):
+    compile_once, compiled = jax.stages.Lowered.compile, []
+    monkeypatch.setattr(
+        jax.stages.Lowered, "compile", lambda *given: compiled.append(1) or compile_once(*given)
+    )
+    tripled = program(lambda x: 3 * x)
+    on_cores = [compile_soon(tripled, np.float32(0), core=core) for core in range(3)]
+    assert [float(each.result()(np.float32(2))) for each in on_cores] == [6] * 3
+    assert len(compiled) == 1
+
+
 def test_programs_that_read_different_arguments_do_not_share_an_entry(folder):
     assert [program(lambda *xs, n=n: xs[n] + 1)(10, 20) for n in (0, 1)] == [11, 21]
 

@@ -5,12 +5,13 @@ shapes decide that text, so a note under their name leads to the program with no
 """
 
 import hashlib
+import io
 import os
 import pickle
 import sys
 import zlib
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -47,8 +48,10 @@ def call_name(function: Any, shapes: Any, options: dict[str, Any], device: Any) 
     if not imports.only_our_code:
         return None
     leaves, structure = jax.tree.flatten(shapes)
-    call = cloudpickle.dumps((function, structure))
-    return _digest(f"{_source()}{_setting(options, device)}{leaves}".encode() + call)
+    pickler = cloudpickle.Pickler(call := io.BytesIO())
+    pickler.fast = True  # so equal objects are written alike, whether or not they are the same one
+    pickler.dump((_described(function), structure))
+    return _digest(f"{_source()}{_setting(options, device)}{leaves}".encode() + call.getvalue())
 
 
 def load_program(name: str | None, arguments: Any, results: Any, device: Any) -> Any:
@@ -73,6 +76,14 @@ def load_note(name: str | None) -> Note | None:
 def store_note(name: str | None, note: Note) -> None:
     if name:
         _write(name, cloudpickle.dumps(note))
+
+
+def _described(function: Any) -> Any:
+    """Its place in the source, and what is bound to it. Pickled whole, a function would get random ids."""
+    if isinstance(function, partial):
+        return _described(function.func), function.args, function.keywords
+    bound = [cell.cell_contents for cell in function.__closure__ or ()], function.__defaults__
+    return function.__module__, function.__qualname__, function.__code__.co_firstlineno, bound
 
 
 def _digest(data: bytes) -> str:

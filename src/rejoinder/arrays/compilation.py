@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Hashable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
 from typing import Any, TypeVar
 
@@ -24,10 +24,13 @@ from rejoinder.arrays.cache import (
 from rejoinder.errors import RejoinderError
 
 Tree = TypeVar("Tree")
-_CPU_OPTIONS = {"xla_disable_hlo_passes": "cse_barrier_expander", "xla_cpu_use_fusion_emitters": False}
+_CPU_OPTIONS = {
+    "xla_disable_hlo_passes": "cse_barrier_expander,reshape-mover,tree_reduction_rewriter",
+    "xla_cpu_use_fusion_emitters": False,
+}
 _THREADS = "PJRT_NPROC"
 _starting, _forked_after_start = threading.Lock(), False
-_compiler = ThreadPoolExecutor(2, "compile")  # its threads start with its first job
+_compiler = ThreadPoolExecutor(4, "compile")  # its threads start with its first job
 
 
 def device(core: int = 0) -> Any:
@@ -81,7 +84,10 @@ class Program:
         # With every argument kept, the program's text alone tells which one goes where.
         self.function, self.jitted = function, jax.jit(function, keep_unused=True)
         self.cpu_options = cpu_options
-        self.compiled: dict[Hashable, Future[Callable[..., Any]]] = {}
+        self.compiled: dict[Hashable, dict[Any, Future[Callable[..., Any]]]] = {}
+        """By shapes, and then by device."""
+        self.asked = threading.Lock()
+        """So that threads that want the same shapes compile them once."""
 
     def __call__(self, *arguments: Any) -> Any:
         return compile_soon(self, *arguments).result()(*arguments)
@@ -112,14 +118,17 @@ def compile_soon(program: Program, *arguments: Any, core: int = 0) -> "Future[Ca
     The result takes arguments of these shapes alone, and saves a caller in a hurry looking it up each time.
     """
     leaves, structure = jax.tree.flatten(arguments)
-    key = core, structure, *((kind.shape, kind.dtype, kind.weak_type) for kind in map(jax.typeof, leaves))
-    if key not in program.compiled:
-        shapes, on = _shapes(arguments), device(core)
-        call = call_name(program.function, shapes, program.options, on)
-        note = load_note(call)
-        lowered = None if note else _lower(program, shapes, on)
-        program.compiled[key] = _compiler.submit(_load_or_compile, program, shapes, on, call, note, lowered)
-    return program.compiled[key]
+    key = structure, *((kind.shape, kind.dtype, kind.weak_type) for kind in map(jax.typeof, leaves))
+    with program.asked:
+        by_device, on = program.compiled.setdefault(key, {}), device(core)
+        if (place := id(on)) not in by_device:
+            shapes, elsewhere = _shapes(arguments), list(by_device.values())
+            call = call_name(program.function, shapes, program.options, on)
+            known = load_note(call) is not None
+            lowered = None if known or elsewhere else _lower(program, shapes, on)
+            awaited = [] if known else elsewhere
+            by_device[place] = _compiler.submit(_load_or_compile, program, shapes, on, call, lowered, awaited)
+        return by_device[place]
 
 
 def _lower(program: Program, shapes: Any, on: Any) -> Any:
@@ -129,9 +138,10 @@ def _lower(program: Program, shapes: Any, on: Any) -> Any:
 
 
 def _load_or_compile(
-    program: Program, shapes: Any, on: Any, call: str | None, note: Note | None, lowered: Any
+    program: Program, shapes: Any, on: Any, call: str | None, lowered: Any, awaited: list[Future[Any]]
 ) -> Any:
-    if note and (loaded := load_program(note.program, shapes, note.results, on)):
+    wait(awaited)  # what another core is compiling can then be read from disk
+    if (note := load_note(call)) and (loaded := load_program(note.program, shapes, note.results, on)):
         return loaded
     lowered = lowered or _lower(program, shapes, on)
     name = program_name(lowered, program.options, on)
