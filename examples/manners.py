@@ -42,8 +42,8 @@ def play(simulator: Simulator, player: Player, purpose: int) -> tuple[list[Dialo
     """Five hundred dialogues as logs, and their strict success."""
     goals = simulator.sample_goals(BATCH, 0, purpose)
     env = simulator.environment("agenda", goals, training=False)
-    played, count = next(play_goals(env, player, goals, 500, purpose))
-    transcripts = (transcribe(simulator.task, played, number)["turns"] for number in range(count))
+    played = next(play_goals(env, player, goals, 500, purpose))
+    transcripts = (transcribe(simulator.task, played, number)["turns"] for number in range(500))
     logs = [Dialogue([Turn(side, turn[side]) for turn in each for side in SIDES]) for each in transcripts]
     return logs, played.scores.strict_success.mean()
 

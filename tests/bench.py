@@ -182,6 +182,6 @@ class Visit:
         reply = change(jax.device_get(_ground(self.world, self.state.tracker, chosen)))
         self.reply = jax.device_get(_deliver(self.env, self.state, reply)[1])
         seed = chance.root(self.seed, 1 + len(self.history))
-        self.state, outcome = jax.device_get(_step(self.env, self.state, reply, seed))
+        self.state, outcome, _ = jax.device_get(_step(self.env, self.state, reply, seed))
         self.history.append((seen, chosen, outcome))
         return self.said

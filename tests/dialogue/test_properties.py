@@ -1,6 +1,7 @@
 """What holds for any task, any style of user and any policy."""
 
 import random
+from functools import partial
 
 import jax
 import numpy as np
@@ -8,8 +9,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rejoinder.dialogue.simulation import BATCH, Player
-from rejoinder.learn import chance
+from rejoinder import RejoinderError
+from rejoinder.arrays.compilation import brief_program
+from rejoinder.arrays.lanes import over_batch
+from rejoinder.dialogue.controls import Echo
+from rejoinder.dialogue.environment import DialogueEnvironment
+from rejoinder.dialogue.simulation import BATCH, Dialogues, Player
+from rejoinder.dialogue.turns import silent_user
+from rejoinder.dialogue.users.base import User
+from rejoinder.learn import chance, rollout
 from rejoinder.learn.environment import Ending
 from rejoinder.learn.networks import NetworkPolicy
 from rejoinder.tasks import index
@@ -83,7 +91,7 @@ def play(simulator, seed, noise, user="agenda"):
         lambda leaf: np.float32(rng.normal(0, 0.15, leaf.shape) if leaf.shape else seed / 2), blank
     )
     goals = simulator.sample_goals(BATCH, seed, purpose=0)
-    [(played, _)] = play_goals(
+    [played] = play_goals(
         simulator.environment(user, goals, False, noise), Player(policy), goals, BATCH, seed
     )
     return played
@@ -100,6 +108,40 @@ def test_dialogues_end_and_the_agent_is_truthful(simulator, seed, noise):
             assert turn["user"]
             assert turn["system"]
             check_truth(simulator.task, played.episodes.trace.reply.row[step, number], turn["system"])
+
+
+def test_dialogues_played_in_turn_are_those_of_one_program_for_all(simulator):
+    goals, policy, seed = simulator.sample_goals(BATCH, 0, purpose=0), Echo(simulator.spec), chance.root(7)
+    env = simulator.environment("mixed", goals, False, 0.3)
+    dialogues = Dialogues(env)
+    in_turn = dialogues.play(Player(policy), dialogues.open(goals, 0, 0, 300), seed).episodes
+
+    @brief_program
+    def at_once(env, goals):
+        opened = over_batch(env.open)(goals, chance.split(chance.root(0, 1000), 300))
+        return rollout.play(env, rollout.deployed(policy), opened, seed)
+
+    whole = jax.device_get(at_once(env, goals.select(np.arange(300))))
+    assert (in_turn.real == whole.real).all()
+    assert len(set(whole.final.turn)) > 5
+    jax.tree.map(partial(np.testing.assert_allclose, atol=1e-5), in_turn.final, whole.final)
+    for own, other in zip(*(jax.tree.leaves(each.turns[:2]) for each in (in_turn, whole)), strict=True):
+        assert (own[whole.real] == other[whole.real]).all()
+
+
+def test_a_user_whose_state_changes_its_type_is_told_so(simulator):
+    class Drifting(User):
+        of = classmethod(lambda cls, task, training: cls())
+
+        def start(self, world, goal, noisy, seed):
+            return 0
+
+        def respond(self, world, goal, state, reply, seed):
+            return state + 0.5, silent_user(world), np.False_
+
+    env = DialogueEnvironment.of(simulator.world, Drifting(), simulator.sample_goals(BATCH, 0, purpose=0))
+    with pytest.raises(RejoinderError, match=r"Drifting: .* from int32\[\] into float32\[\]"):
+        Dialogues(env)
 
 
 def check_truth(task, rows, acts):

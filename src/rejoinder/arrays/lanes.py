@@ -17,7 +17,7 @@ import math
 import os
 from collections import Counter
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -25,6 +25,7 @@ from jax import lax
 
 from rejoinder.arrays.tracing import Operation, Value, trace
 
+Tree = TypeVar("Tree")
 _ELEMENTWISE = frozenset(
     "abs add and clamp clz convert_element_type div eq exp floor ge gt integer_pow is_finite le log "  # noqa: SIM905
     "logistic lt max min mul ne neg not or population_count pow rem select_n shift_left "
@@ -38,6 +39,8 @@ _VIEWS = frozenset({"broadcast_in_dim", "reshape", "slice", "split", "squeeze", 
 _ALWAYS_KEPT = ("reduce", "arg", "concatenate", "stack", "pad")
 _SHARED_WORK, _SPREAD_WORK = 4, 3
 """The work from which a value is kept if it has several consumers, or if one reads it many times over."""
+_LONG_REDUCTION = 40
+"""Entries from which a reduction's input is kept. It is vectorised only when nothing is fused into it."""
 
 
 class _Lanes(NamedTuple):
@@ -64,7 +67,7 @@ def lanewise(function: Callable[..., Any]) -> Callable[..., Any]:
         def read(value: Value, keep_from: float) -> _Lanes:
             found = known.get(value) or _Lanes(value.constant, False)
             if found.batched and found.work >= min(keep_from, _SHARED_WORK if uses[value] > 1 else math.inf):
-                found = known[value] = _Lanes(lax.optimization_barrier(found.array), True)
+                found = known[value] = _Lanes(keep(found.array), True)
             return found
 
         for operation in traced.operations:
@@ -75,6 +78,16 @@ def lanewise(function: Callable[..., Any]) -> Callable[..., Any]:
         )
 
     return mapped
+
+
+def keep(tree: Tree) -> Tree:
+    """Have XLA store these arrays, and not fuse what makes them with what reads them.
+
+    They are stored with one more axis. A reader of the same shape would write over its input, and such a
+    loop is not vectorised.
+    """
+    stored = lax.optimization_barrier(jax.tree.map(lambda leaf: lax.expand_dims(leaf, [0]), tree))
+    return jax.tree.map(lambda leaf: lax.squeeze(leaf, [0]), stored)
 
 
 def to_lanes(tree: Any) -> Any:
@@ -92,6 +105,8 @@ def over_batch(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _keep_from(operation: Operation, value: Value) -> float:
+    if operation.name.startswith(("reduce", "arg")) and math.prod(value.shape) >= _LONG_REDUCTION:
+        return 1
     spreads = any(math.prod(output.shape) > math.prod(value.shape) for output in operation.outputs[:1])
     return _SPREAD_WORK if spreads or operation.name in ("gather", "concatenate", "stack") else math.inf
 
@@ -119,7 +134,7 @@ def _apply(operation: Operation, inputs: list[_Lanes], lanes: int) -> list[_Lane
         results = jax.vmap(operation.bind, [-1 if value.batched else None for value in inputs], -1)(*arrays)
 
     if name.startswith(_ALWAYS_KEPT) or (name == "gather" and inputs[1].batched):
-        return [_Lanes(lax.optimization_barrier(result), True) for result in results]
+        return [_Lanes(keep(result), True) for result in results]
     work = 0 if name == "dot_general" else sum(value.work for value in inputs) + (name not in _VIEWS)
     return [_Lanes(result, True, work) for result in results]
 

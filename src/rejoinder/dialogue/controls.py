@@ -27,5 +27,8 @@ class Echo(Policy):
 class CoinFlips(eqx.Module):
     """Says each allowed act with a chance of a half."""
 
-    def __call__(self, seen: Observation, seed: chance.Seed) -> tuple[Array, Array]:
-        return seen.mask & chance.bernoulli(seed, 0.5, seen.mask.shape), jnp.zeros(len(seen.mask))
+    def __call__(self, seen: Observation, places: Array, seeds: Array) -> Array:
+        """Dialogues that share a seed draw apart by their `places`."""
+        acts = seen.mask.shape[1]
+        lots = chance.fold(seeds[:, None], places[:, None] * acts + jnp.arange(acts))
+        return seen.mask & (lots >> 31 == 0)

@@ -8,13 +8,13 @@ import jax.numpy as jnp
 import numpy as np
 
 from rejoinder.arrays.compilation import brief_program, program, resident
-from rejoinder.arrays.lanes import over_batch
+from rejoinder.arrays.lanes import from_lanes, lanewise
+from rejoinder.arrays.packing import Packed, join, take
 from rejoinder.dialogue.reading import LogCoder
 from rejoinder.dialogue.rules import GUIDED, Rules
 from rejoinder.dialogue.tracker import Tracker, blank_tracker, hear, note
 from rejoinder.dialogue.turns import Action, UserTurn, no_action, pack, silent_user
 from rejoinder.dialogue.world import NONE, World
-from rejoinder.learn import trees
 from rejoinder.learn.environment import Ending, Observation, Outcome, Turns
 from rejoinder.tasks.corpus import Dialogue
 from rejoinder.tasks.task import Task
@@ -29,7 +29,7 @@ class Replay(NamedTuple):
     """With each action as the policy would have had to choose it."""
     said: np.ndarray
     """The acts that were logged, allowed or not."""
-    trackers: Tracker
+    trackers: Packed
     dialogue: np.ndarray
     """The index of each turn's dialogue."""
 
@@ -52,6 +52,7 @@ def replay(task: Task, world: World, dialogues: Sequence[Dialogue], rules: Rules
                 coder.read_user(turn.acts, UserTurn(*(part[row, ...] for part in heard)))
 
     starts, device_world = lengths.cumsum() - lengths, resident(world)
+    logged = Packed.of_rows((heard, said))
     by_length = np.argsort(-lengths, kind="stable")
     found, places = [], []
     for batch in np.pad(by_length, (0, -len(lengths) % BATCH), mode="edge").reshape(-1, BATCH):
@@ -59,11 +60,11 @@ def replay(task: Task, world: World, dialogues: Sequence[Dialogue], rules: Rules
         for number in range(lengths[batch].max()):
             real = number < lengths[batch]
             rows = np.where(real, starts[batch] + number, total)  # the last row is silent padding
-            trackers, result = _replay_turns(rules, device_world, trackers, *trees.take((heard, said), rows))
+            trackers, result = _replay_turns(rules, device_world, trackers, take(logged, rows))
             found.append(result)
             places.append(rows)
     order = np.unique(np.concatenate(places), return_index=True)[1][:total]
-    seen, action, trackers = jax.tree.map(lambda *parts: np.concatenate(parts)[order], *found)
+    seen, action, trackers = take(join(jax.device_get(found)), order)
 
     index = np.repeat(np.arange(len(lengths)), lengths)
     number = (np.arange(total) - starts[index]).astype(np.int32)
@@ -75,14 +76,14 @@ def replay(task: Task, world: World, dialogues: Sequence[Dialogue], rules: Rules
 
 
 @brief_program
-def _blank_trackers(world: World) -> Tracker:
-    return jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (BATCH, *leaf.shape)), blank_tracker(world))
+def _blank_trackers(world: World) -> Packed:
+    return Packed.of(jax.tree.map(lambda leaf: jnp.repeat(leaf[..., None], BATCH, -1), blank_tracker(world)))
 
 
 @program
 def _replay_turns(
-    rules: Rules, world: World, trackers: Tracker, heard: UserTurn, said: Action
-) -> tuple[Tracker, tuple[Observation, jax.Array, Tracker]]:
+    rules: Rules, world: World, trackers: Packed, turns: Packed
+) -> tuple[Packed, tuple[Observation, jax.Array, Packed]]:
     def one(tracker: Tracker, heard: UserTurn, said: Action) -> tuple[Tracker, tuple]:
         # The log shows the desk's answer only through the system's NoBook.
         tracker = hear(world, tracker, heard)._replace(full=said.no_booking & world.bookable)
@@ -93,4 +94,5 @@ def _replay_turns(
         reply = reply._replace(acts=reply.acts._replace(book=books))
         return note(world, tracker, reply), (seen, action, tracker)
 
-    return over_batch(one)(trackers, heard, said)
+    after, (seen, action, before) = lanewise(one)(trackers.unpack(), *turns.unpack())
+    return Packed.of(after), (from_lanes(seen), action.T, Packed.of(before))

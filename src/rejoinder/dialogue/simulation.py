@@ -1,27 +1,29 @@
-"""Whole simulated dialogues, a batch at a time: one program serves a policy, the expert and the script."""
+"""Whole simulated dialogues, with a policy, a control or a script in the agent's place."""
 
 from typing import Any, NamedTuple
 
-import equinox as eqx
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool
 
-from rejoinder.arrays.compilation import program
-from rejoinder.arrays.lanes import over_batch
+from rejoinder.arrays.compilation import Program, brief_program, compile_soon, program, resident
+from rejoinder.arrays.lanes import lanewise, to_lanes
+from rejoinder.arrays.packing import join
 from rejoinder.dialogue.controls import CoinFlips
 from rejoinder.dialogue.environment import DialogueEnvironment, DialogueState
 from rejoinder.dialogue.expert import EXPERT, Manner, expert_action
 from rejoinder.dialogue.rules import GUIDED
 from rejoinder.dialogue.scores import Score
-from rejoinder.dialogue.turns import SystemTurn, UserTurn
-from rejoinder.dialogue.world import DomainInts
 from rejoinder.learn import chance, rollout
-from rejoinder.learn.networks import Policy
+from rejoinder.learn.actor import LANES, Actor, Move
+from rejoinder.learn.networks import NetworkPolicy, Policy
+from rejoinder.learn.playing import play_out
+from rejoinder.learn.rollout import Flow
 from rejoinder.tasks.goals import Goal
 
 BATCH = 1000
-"""Dialogues that are opened or played at once. One size means one compilation."""
+"""Dialogues that share a seed, and are held in memory at once."""
 
 
 class Player(NamedTuple):
@@ -33,15 +35,6 @@ class Player(NamedTuple):
     manner: Any = np.array(EXPERT, np.float32)
 
 
-class Exchange(NamedTuple):
-    """A user's turn and the reply as they heard it, for transcripts."""
-
-    said: UserTurn
-    heard: UserTurn
-    reply: SystemTurn
-    matches: DomainInts
-
-
 class Played(NamedTuple):
     episodes: rollout.Episodes
     """Their trace is of `Exchange`s, and their final states are `DialogueState`s."""
@@ -49,33 +42,86 @@ class Played(NamedTuple):
     traits: dict[str, Bool[Array, " dialogues"]]
 
 
-def with_goals(env: DialogueEnvironment, goals: Goal, batch: int = 0) -> DialogueEnvironment:
-    """`env` with the goals of one batch, taken in order and starting over when they run out."""
-    rows = (batch * BATCH + np.arange(BATCH)) % len(goals.want)
-    return eqx.tree_at(lambda env: env.goals, env, goals.select(rows))
+class Dialogues:
+    """Opens dialogues in an environment, and plays them out."""
+
+    def __init__(self, env: DialogueEnvironment, beside: Any = None) -> None:
+        """Start compiling. A network `beside` makes that the program which also plays its training."""
+        self.env, self._lanes = env, np.arange(LANES, dtype=np.int32)
+        arguments = env, jax.device_get(env.goals).select(self._lanes * 0), self._lanes, chance.root(0)
+        self._begin = compile_soon(_begin, *arguments)
+        self._like = _begin.eval_shape(*arguments)[0]
+        self._actor = Actor(env, beside if isinstance(beside, NetworkPolicy) else None, self._like)
+
+    def open(self, goals: Goal, batch: int, seed: int, count: int = BATCH) -> Flow:
+        """The first `count` of a batch. They depend on the goals and the seed, and on no policy.
+
+        The goals are taken in order, starting over when they run out.
+        """
+        parts, batch_seed = [], chance.root(seed, 1000 + batch)
+        silence = np.zeros((LANES, self.env.spec.space.size), bool)
+        for first in range(0, count, LANES):
+            places = first + self._lanes
+            some = goals.select((batch * BATCH + places) % len(goals.want))
+            unopened, seeds = jax.device_get(self._begin.result()(self.env, some, places, batch_seed))
+            parts.append(self._actor.step(unopened, Move(silence, seeds))[0])
+        return join(parts, count)
+
+    def prepare(self, player: Player) -> Any:
+        """Start compiling what chooses the player's actions."""
+        chooser, arguments = self._chooser(player)
+        return compile_soon(chooser, *arguments, self._like, self._lanes, chance.root(0))
+
+    def play(self, player: Player, opened: Flow, seed: np.ndarray, record: bool = True) -> Played:
+        """Without `record`, the episodes have their final states alone."""
+        choose, arguments = self.prepare(player).result(), resident(self._chooser(player)[1])
+
+        def decide(flow: Flow, places: np.ndarray) -> Move:
+            return jax.tree.map(np.asarray, choose(*arguments, flow, places, seed))
+
+        episodes, (_, scores) = play_out(self._actor, opened, decide, record)
+        traits = jax.device_get(_traits(self.env.user, episodes.final.user)) if record else {}
+        return Played(episodes._replace(trace=episodes.trace and episodes.trace[0]), scores, traits)
+
+    def _chooser(self, player: Player) -> tuple[Program, tuple[Any, ...]]:
+        return (_follow_script, (self.env, player.manner)) if player.scripted else (_deploy, (player.policy,))
 
 
 @program
-def open_dialogues(env: DialogueEnvironment, seed: chance.Seed) -> DialogueState:
-    """One dialogue for each of the environment's goals."""
-    return over_batch(env.open)(env.goals, chance.split(seed, BATCH))
+def _begin(env: DialogueEnvironment, goals: Goal, places: Array, seed: chance.Seed) -> tuple[Flow, Array]:
+    states, seeds = lanewise(env.begin)(to_lanes(goals), chance.fold(seed, places))
+    flow = rollout.flow_of(env, rollout.Stream(states, states.turn))
+    return flow._replace(seen=jax.tree.map(jnp.zeros_like, flow.seen)), seeds
 
 
 @program
-def converse(env: DialogueEnvironment, player: Player, openings: DialogueState, seed: chance.Seed) -> Played:
-    """Play the openings out."""
-    world, manner = env.world, Manner(*player.manner)
+def _deploy(policy: Policy | CoinFlips, flow: Flow, places: Array, seed: chance.Seed) -> Move:
+    if isinstance(policy, CoinFlips):
+        return _move(
+            policy(flow.seen, places, chance.fold(chance.fold(seed, flow.number), 0)), flow, places, seed
+        )
+    return _move(policy.act(flow.seen), flow, places, seed)
 
-    def overrule(state: DialogueState, action: Array) -> Array:
-        shown = expert_action(world, state.tracker, manner)
-        if env.rules is not GUIDED:
-            shown = env.rules.imitate(world, state.tracker, GUIDED.ground(world, state.tracker, shown).acts)
-        return jnp.where(player.scripted, shown, action)
 
-    def witness(state: DialogueState, action: Array) -> Exchange:
-        _, reply = env.deliver(state, env.rules.ground(world, state.tracker, action))
-        return Exchange(state.said, state.heard, reply, state.tracker.count)
+@brief_program
+def _follow_script(
+    env: DialogueEnvironment, manner: Array, flow: Flow, places: Array, seed: chance.Seed
+) -> Move:
+    def choose(state: DialogueState) -> Array:
+        world, tracker = env.world, state.tracker
+        shown = expert_action(world, tracker, Manner(*manner))
+        if env.rules is GUIDED:
+            return shown
+        return env.rules.imitate(world, tracker, GUIDED.ground(world, tracker, shown).acts)
 
-    behave = player.policy if isinstance(player.policy, CoinFlips) else rollout.deployed(player.policy)
-    episodes = rollout.play(env, behave, openings, seed, witness, overrule)
-    return Played(episodes, over_batch(env.score)(episodes.final), env.user.traits(episodes.final.user))
+    return _move(lanewise(choose)(flow.states.unpack()).T, flow, places, seed)
+
+
+def _move(action: Array, flow: Flow, places: Array, seed: chance.Seed) -> Move:
+    """A dialogue's chances follow from its place and its turn, whichever lane it is played in."""
+    return Move(action, chance.fold(chance.fold(chance.fold(seed, flow.number), 1), places))
+
+
+@brief_program
+def _traits(user: Any, states: Any) -> dict[str, Array]:
+    return user.traits(states)

@@ -33,6 +33,8 @@ class World(eqx.Module):
     """The fields that are their domain's first searched column, its second, and so on."""
 
     member: Bool[Array, "domains fields"]
+    fields_of: Int[Array, "most domains"]
+    """Each domain's fields, over and over until the column is full."""
     domain_of: FieldCodes
     searched: FieldMask
     required: FieldMask
@@ -78,6 +80,7 @@ class World(eqx.Module):
         columns = [number for table in tables for number in np.ravel(table.fields).tolist()]
         searchable = [number for table in tables for number in np.ravel(table.domains).tolist()]
         place = np.array([each.domain.searched.index(each) if each.searched else NONE for each in fields])
+        own = [np.flatnonzero(domain_of == domain.number) for domain in domains]
         arrays = {
             "column_of": np.array(
                 [columns.index(f.number) if f.searched else NONE for f in fields], np.int32
@@ -87,6 +90,7 @@ class World(eqx.Module):
             ),
             "at_place": place == np.arange(max(place.max() + 1, 1))[:, None],
             "member": domain_of == np.arange(len(domains))[:, None],
+            "fields_of": np.stack([np.resize(some, max(map(len, own))) for some in own], 1, dtype=np.int32),
             "domain_of": domain_of,
             "searched": searched,
             "required": [each.slot in each.domain.schema.required for each in fields],
@@ -128,7 +132,7 @@ class World(eqx.Module):
         return self.member.shape[0]
 
     def any_in_domain(self, mask: FieldMask) -> DomainMask:
-        return self.count_in_domain(mask) > 0
+        return pick(mask, self.fields_of).any(0)
 
     def count_in_domain(self, mask: FieldMask) -> Float[Array, " domains"]:
         # As a product this is one fast kernel, which XLA does not recompute in every consumer.

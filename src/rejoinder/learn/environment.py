@@ -71,6 +71,12 @@ class Environment(eqx.Module):
     def step(self, state: Any, action: Bool[Array, " acts"], seed: Seed) -> tuple[Any, Outcome]:
         """One turn. What follows an ending is thrown away, but must be finite."""
 
+    def witnessed_step(
+        self, state: Any, action: Bool[Array, " acts"], seed: Seed
+    ) -> tuple[Any, Outcome, Any]:
+        """`step`, and a tree of whatever else evaluation should know of the turn."""
+        return *self.step(state, action, seed), None
+
     @abstractmethod
     def observe(self, state: Any) -> Observation: ...
 

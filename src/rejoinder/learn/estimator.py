@@ -14,6 +14,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from rejoinder.arrays.lanes import keep
 from rejoinder.learn import chance
 from rejoinder.learn.environment import Ending, Spec, Turns
 from rejoinder.learn.networks import MLP
@@ -41,7 +42,7 @@ class Term(eqx.Module):
         outputs = self.network(inputs)
         if self.reading is None:
             return outputs[..., 0], jnp.zeros(outputs.shape[:-1])
-        mean, log_std = jnp.split(outputs, 2, axis=-1)
+        mean, log_std = keep(jnp.split(keep(outputs), 2, axis=-1))
         value, variance = self.reading(mean)[..., 0], jnp.exp(2 * log_std)
         if seed is not None:  # a linear reading of a Gaussian code is Gaussian, so one draw is enough
             spread = jnp.sqrt(variance @ self.reading.weights[0][:, 0] ** 2 + 1e-12)

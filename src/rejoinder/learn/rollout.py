@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Int
+from jaxtyping import Array, ArrayLike, Bool, Int
 
 from rejoinder.arrays.compilation import program
-from rejoinder.arrays.lanes import from_lanes, lanewise, over_batch, to_lanes
+from rejoinder.arrays.lanes import from_lanes, keep, lanewise, over_batch, to_lanes
+from rejoinder.arrays.packing import Packed
 from rejoinder.learn import chance, trees
 from rejoinder.learn.environment import Ending, Environment, Observation, Turns
 from rejoinder.learn.networks import Policy
@@ -26,6 +27,14 @@ class Stream(NamedTuple):
     number: Int[Array, " episodes"]
 
 
+class Flow(NamedTuple):
+    """A stream as it is stepped: packed, and with what its episodes see."""
+
+    states: Packed
+    seen: Observation
+    number: Int[Array, " episodes"]
+
+
 class Episodes(NamedTuple):
     """Whole episodes, padded to the horizon."""
 
@@ -36,7 +45,7 @@ class Episodes(NamedTuple):
     final: Any
     """Each episode's state after its last turn."""
     trace: Any = None
-    """What `witness` noted of each turn."""
+    """What the environment witnessed of each turn, where an `Actor` played."""
 
 
 @program
@@ -56,61 +65,41 @@ def collect(
     An episode that ends is followed by one of `openings`, a batch of states from `reset`. Drawing from
     that pool costs a copy, where resetting at every step would double the simulator's work.
     """
+    spare = Packed.of(spare_openings(openings, len(stream.number), steps, seed))
 
-    episodes = len(stream.number)
-    spare = open_stream(openings, 2 * episodes, chance.fold(seed, steps))
+    def one_turn(flow: Flow, step: Array) -> tuple[Flow, Turns]:
+        move = choose(behave, flow.seen, chance.fold(seed, step))
+        return advance(env, flow, *move, next_openings(spare, step, steps))[:2]
 
-    def advance(stream: Stream, step: Array) -> tuple[Stream, Turns]:
-        states, turn = _step_all(env, behave, stream, chance.fold(seed, step))
-        offset = step * episodes // steps
-        fresh = jax.tree.map(lambda leaf: jax.lax.dynamic_slice_in_dim(leaf, offset, episodes, -1), spare)
-        return _select(turn.last, fresh, Stream(states, stream.number + 1)), turn
-
-    stream, turns = jax.lax.scan(advance, stream, jnp.arange(steps))
-    return stream, _link(turns, _observe_all(env, stream.states).features)
+    flow, turns = jax.lax.scan(one_turn, flow_of(env, stream), jnp.arange(steps))
+    return Stream(flow.states.unpack(), flow.number), link(turns, flow.seen.features)
 
 
-def play(
-    env: Environment,
-    behave: Behaviour,
-    openings: Any,
-    seed: chance.Seed,
-    witness: Callable[[Any, Acts], Any] | None = None,
-    overrule: Callable[[Any, Acts], Acts] | None = None,
-) -> Episodes:
-    """Play each of `openings` to its end. Stops as soon as all have ended.
-
-    Both optional functions take one episode's state and action. `overrule` may replace the action, as a
-    scripted demonstrator does; whatever `witness` returns is kept as the trace.
-    """
+def play(env: Environment, behave: Behaviour, openings: Any, seed: chance.Seed) -> Episodes:
+    """Play each of `openings` to its end. Stops as soon as all have ended."""
     count, horizon = trees.length(openings), env.spec.horizon
 
     @jax.jit  # traced once, for its shapes and for the loop
-    def one_turn(number: Array, states: Any, going: Array) -> tuple[Any, Array, Any]:
-        stream = Stream(states, jnp.full(count, number))
-        after, turn = _step_all(env, behave, stream, chance.fold(seed, number), overrule)
-        trace = witness and from_lanes(lanewise(witness)(states, turn.action.T))
-        return _select(going, after, states), going & ~turn.last, (turn, going, trace)
+    def one_turn(number: Array, states: Packed, going: Array) -> tuple[Packed, Array, Any]:
+        flow = Flow(states, _observe_all(env, states.unpack()), jnp.full(count, number))
+        after, turn, _ = advance(env, flow, *choose(behave, flow.seen, chance.fold(seed, number)))
+        return _select(going, after.states, states), going & ~turn.last, (turn, going)
 
-    def advance(carry: tuple[Array, Any, Array, Any]) -> tuple[Array, Any, Array, Any]:
+    def turn_and_record(carry: tuple[Array, Packed, Array, Any]) -> tuple[Array, Packed, Array, Any]:
         number, states, going, record = carry
         states, going, row = one_turn(number, states, going)
-        written = jax.tree.map(
-            lambda rows, one: jax.lax.dynamic_update_index_in_dim(rows, one, number, 0), record, row
-        )
-        return number + 1, states, going, written
+        return number + 1, states, going, write_row(record, row, number)
 
-    start = jnp.int32(0), to_lanes(openings), jnp.ones(count, bool)
-    row = jax.eval_shape(one_turn, *start)[2]
-    blank = jax.tree.map(lambda leaf: jnp.zeros((horizon, *leaf.shape), leaf.dtype), row)
-    _, final, _, (turns, real, trace) = jax.lax.while_loop(
-        lambda carry: (carry[0] < horizon) & carry[2].any(), advance, (*start, blank)
+    start = jnp.int32(0), Packed.of(to_lanes(openings)), jnp.ones(count, bool)
+    blank = blank_rows(jax.eval_shape(one_turn, *start)[2], horizon)
+    _, final, _, (turns, real) = jax.lax.while_loop(
+        lambda carry: (carry[0] < horizon) & carry[2].any(), turn_and_record, (*start, blank)
     )
     ending = jnp.where(real, turns.outcome.ending, Ending.NONE)
     turns = turns._replace(
         outcome=turns.outcome._replace(ending=ending, success=turns.outcome.success & real)
     )
-    return Episodes(_link(turns, turns.seen.features[-1]), real, from_lanes(final), trace)
+    return Episodes(link(turns, turns.seen.features[-1]), real, from_lanes(final.unpack()))
 
 
 def deployed(policy: Policy) -> Behaviour:
@@ -124,30 +113,68 @@ def as_demonstrations(episodes: Episodes) -> Turns:
     return jax.tree.map(lambda leaf: np.asarray(leaf).swapaxes(0, 1)[real], episodes.turns)
 
 
-def _observe_all(env: Environment, states: Any) -> Observation:
-    return jax.lax.optimization_barrier(from_lanes(lanewise(env.observe)(states)))
+def flow_of(env: Environment, stream: Stream) -> Flow:
+    return Flow(Packed.of(stream.states), _observe_all(env, stream.states), stream.number)
 
 
-def _step_all(
+def spare_openings(openings: Any, episodes: int, steps: int, seed: chance.Seed) -> Any:
+    """The states that a rollout takes its new episodes from, with the batch last."""
+    return open_stream(openings, 2 * episodes, chance.fold(seed, steps)).states
+
+
+def next_openings(spare: Packed, step: Array, steps: int) -> Packed:
+    """Half of the spare openings, a little further along at each step."""
+
+    def half(block: Array) -> Array:
+        episodes = block.shape[1] // 2
+        return jax.lax.dynamic_slice_in_dim(block, step * episodes // steps, episodes, 1)
+
+    return jax.tree.map(half, spare)
+
+
+def choose(behave: Behaviour, seen: Observation, seed: chance.Seed) -> tuple[Acts, PerSample, Array]:
+    """A turn's actions, their log probabilities, and the seeds of the environment's steps."""
+    action, log_prob = keep(behave(seen, chance.fold(seed, 0)))
+    return action, log_prob, chance.split(chance.fold(seed, 1), len(action))
+
+
+def advance(
     env: Environment,
-    behave: Behaviour,
-    stream: Stream,
-    seed: chance.Seed,
-    overrule: Callable[[Any, Acts], Acts] | None = None,
-) -> tuple[Any, Turns]:
-    seen = _observe_all(env, stream.states)
-    action, log_prob = jax.lax.optimization_barrier(behave(seen, chance.fold(seed, 0)))
-    if overrule:
-        action = lanewise(overrule)(stream.states, action.T).T
-    seeds = chance.split(chance.fold(seed, 1), len(action))
-    states, outcome = lanewise(env.step)(stream.states, *jax.lax.optimization_barrier((action.T, seeds)))
-    return states, Turns(seen, action, jnp.zeros(()), outcome, stream.number, log_prob)
+    flow: Flow,
+    action: Acts,
+    log_prob: PerSample,
+    seeds: Array,
+    fresh: Packed | None = None,
+    renews: ArrayLike = True,
+) -> tuple[Flow, Turns, Packed]:
+    """One turn of every episode, and what was witnessed of it. With `fresh`, those that end are replaced."""
+    moves = keep((action.T, seeds))
+    states, outcome, witnessed = lanewise(env.witnessed_step)(flow.states.unpack(), *moves)
+    turn = Turns(flow.seen, action, None, outcome, flow.number, log_prob)  # type: ignore[arg-type]
+    states, number = Packed.of(states), flow.number + 1
+    if fresh is not None:
+        states, number = _select(turn.last & renews, (fresh, 0), (states, number))
+        states = jax.lax.optimization_barrier(states)
+    return Flow(states, _observe_all(env, states.unpack()), number), turn, Packed.of(witnessed)
+
+
+def blank_rows(row: Any, count: int) -> Any:
+    return jax.tree.map(lambda leaf: jnp.zeros((count, *leaf.shape), leaf.dtype), row)
+
+
+def write_row(rows: Any, row: Any, number: Array) -> Any:
+    return jax.tree.map(lambda all, one: jax.lax.dynamic_update_index_in_dim(all, one, number, 0), rows, row)
+
+
+def link(turns: Turns, last_features: Array) -> Turns:
+    """Fill in each turn's next features, which are those of the turn that follows it."""
+    xp = last_features.__array_namespace__()
+    return turns._replace(next_features=xp.concat([turns.seen.features[1:], last_features[None]]))
+
+
+def _observe_all(env: Environment, states: Any) -> Observation:
+    return keep(from_lanes(lanewise(env.observe)(states)))
 
 
 def _select(condition: Bool[Array, " episodes"], chosen: Any, other: Any) -> Any:
     return jax.tree.map(lambda a, b: jnp.where(condition, a, b), chosen, other)
-
-
-def _link(turns: Turns, last_features: Array) -> Turns:
-    """Fill in each turn's next features, which are those of the turn that follows it."""
-    return turns._replace(next_features=jnp.concatenate([turns.seen.features[1:], last_features[None]]))

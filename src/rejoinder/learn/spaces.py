@@ -1,6 +1,7 @@
 """The two kinds of action. Both are Boolean vectors, so learners need not tell them apart.
 
 Every function takes any leading batch axes. A masked act is never drawn and has no gradient.
+Exponentials and logarithms are kept in loops of their own: mixed with Booleans, they do not vectorise.
 """
 
 from abc import ABC, abstractmethod
@@ -10,6 +11,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
+from rejoinder.arrays.lanes import keep
 from rejoinder.learn import chance
 
 Logits = Float[Array, "*batch acts"]
@@ -17,8 +19,6 @@ Acts = Bool[Array, "*batch acts"]
 PerSample = Float[Array, "*batch"]
 
 _NEVER = -1e9
-_keep = jax.lax.optimization_barrier
-"""Keeps exponentials and logarithms in loops of their own: mixed with Booleans, they do not vectorise."""
 
 
 @dataclass(frozen=True)
@@ -63,15 +63,15 @@ class ActSet(Space):
         return chance.bernoulli(seed, self.probabilities(logits, mask), logits.shape)
 
     def draw(self, logits: Logits, mask: Acts, seed: chance.Seed) -> tuple[Acts, PerSample]:
-        chances = _keep(jax.nn.sigmoid(_keep(jnp.where(mask, logits, _NEVER))))
+        chances = jnp.where(mask, keep(jax.nn.sigmoid(keep(logits))), 0)
         action = chance.bernoulli(seed, chances, logits.shape)
-        return action, jnp.log(_keep(jnp.where(action, chances, 1 - chances))).sum(-1)
+        return action, jnp.log(keep(jnp.where(action, chances, 1 - chances))).sum(-1)
 
     def mode(self, logits: Logits, mask: Acts) -> Acts:
         return (mask & (logits > 0)) | self.best(logits, mask)
 
     def log_prob(self, logits: Logits, mask: Acts, action: Acts) -> PerSample:
-        return -jnp.where(mask, _softplus(_keep(jnp.where(action, -logits, logits))), 0).sum(-1)
+        return -jnp.where(mask, _softplus(keep(jnp.where(action, -logits, logits))), 0).sum(-1)
 
     def entropy(self, logits: Logits, mask: Acts) -> PerSample:
         return jnp.where(mask, _softplus(logits) - logits * jax.nn.sigmoid(logits), 0).sum(-1)
@@ -104,4 +104,4 @@ def _softplus(x: Array) -> Array:
     return jnp.maximum(x, 0) + jnp.log(1 + jnp.exp(-jnp.abs(x)))
 
 
-_softplus.defjvps(lambda tangent, _, x: tangent * _keep(jax.nn.sigmoid(_keep(x))))
+_softplus.defjvps(lambda tangent, _, x: tangent * keep(jax.nn.sigmoid(keep(x))))

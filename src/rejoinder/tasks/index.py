@@ -89,16 +89,16 @@ def rows_having(bitsets: Any, ordered: bool, codes: Any) -> Any:
     return rows ^ bitsets[0, 0, -1] * (codes == KNOWN)[..., None]
 
 
-def combine(pair: Any, adds: Any) -> Any:
+def combine(first: Any, second: Any, adds: Any) -> Any:
     """The rows that meet a wish, from those of its `lookups`."""
-    first, second = pair[..., 0, :], pair[..., 1, :]
     return (first & ~second) | second * adds[..., None]
 
 
 def rows_meeting(bitsets: Any, ordered: bool, wish: Any) -> Any:
     """The bitset of rows that meet one wish. A code of 0 or less constrains nothing."""
     codes, adds = lookups(wish, ordered)
-    return combine(rows_having(bitsets, ordered, codes), adds)
+    pair = rows_having(bitsets, ordered, codes)
+    return combine(pair[..., 0, :], pair[..., 1, :], adds)
 
 
 def rows_meeting_all(bitsets: Sequence[Any], ordered: Sequence[bool], codes: Sequence[Any]) -> Any:

@@ -54,7 +54,6 @@ def gather_demonstrations(
         if limit:
             count = max(1, count * limit // max(len(shown_in(task, "train")), limit)) if logged else limit
         goals = simulator.sample_goals(max(count, BATCH), 0, purpose=11, among=uncovered)
-        for played, real in play_goals(env, Player(blank, np.True_), goals, count, 0):
-            episodes = played.episodes._replace(real=played.episodes.real & (np.arange(BATCH) < real))
-            parts.append(as_demonstrations(episodes))
+        for played in play_goals(env, Player(blank, np.True_), goals, count, 0):
+            parts.append(as_demonstrations(played.episodes))
     return jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts)

@@ -10,10 +10,11 @@ import jax
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from rejoinder.arrays.compilation import compile_soon, resident
-from rejoinder.dialogue.environment import DialogueEnvironment
+from rejoinder.arrays.compilation import resident
+from rejoinder.arrays.packing import join
+from rejoinder.dialogue.environment import DialogueEnvironment, DialogueState
 from rejoinder.dialogue.scores import summarise
-from rejoinder.dialogue.simulation import BATCH, Player, converse, open_dialogues
+from rejoinder.dialogue.simulation import BATCH, Dialogues, Player
 from rejoinder.dialogue.users import user_class
 from rejoinder.errors import RejoinderError, validated
 from rejoinder.learn import chance
@@ -25,13 +26,13 @@ from rejoinder.runs.folder import Record, Run, claim, fresh_path
 from rejoinder.runs.models import load_reward, method_of, rules_of
 from rejoinder.talk.phrasing.templates import Templates
 from rejoinder.talk.understanding.adaptation import store_adapted_reader
+from rejoinder.tasks.goals import Goal
 from rejoinder.tasks.loading import load_task
 from rejoinder.tasks.task import Task
-from rejoinder.training.demonstrations import demonstration_notes, gather_demonstrations
-from rejoinder.training.evaluation import evaluate_policy, human_similarity
-from rejoinder.training.loop import OPENING_BATCHES, Row, Watcher, fit
-from rejoinder.training.similarity import acts_said
-from rejoinder.training.simulator import Simulator, openings
+from rejoinder.training.demonstrations import demonstration_notes, gather_demonstrations, uncovered_domains
+from rejoinder.training.evaluation import Scores, evaluate_policy, human_similarity, prepare_similarity
+from rejoinder.training.loop import OPENING_BATCHES, Fitted, Row, Watcher, fit
+from rejoinder.training.simulator import Simulator
 
 DEFAULT_USER = "mixed"
 NOISY_SHARE = 0.75
@@ -145,53 +146,55 @@ def _train(
     goals = simulator.sample_goals(OPENING_BATCHES * BATCH, seed, purpose=12)
     env = simulator.environment(options.user, goals, True, options.noise, NOISY_SHARE)
     shapes = jax.eval_shape(lambda seed: method_of(run).blank_policy(simulator.spec, seed), chance.root(0))
-    blank = resident(jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes))
+    blank = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
 
-    any_seed = chance.root(0)
-    compiling = [compile_soon(open_dialogues, env, any_seed)]
-    compiling += [
-        compile_soon(converse, env, Player(blank), open_dialogues.eval_shape(env, any_seed), any_seed)
-    ]
-    simulator.replay("train")
-    for program in compiling:
-        program.result()
-    shown = gather_demonstrations(simulator, env, blank, options.demonstrations)
-    batches = [openings(env, goals, batch, seed) for batch in range(OPENING_BATCHES)]
-    material = resident(Material(env, jax.tree.map(lambda *parts: np.concatenate(parts), *batches), shown))
-    del batches
-    selection = openings(env, simulator.selection_goals, 0, 0)
+    # The logs are replayed while the simulator compiles.
+    dialogues = Dialogues(env, blank)
+    dialogues.prepare(Player(blank))
+    if uncovered_domains(simulator.task):
+        dialogues.prepare(Player(blank, np.True_))
+    with ThreadPoolExecutor(2) as aside:
+        opened = aside.submit(_training_openings, dialogues, goals, seed)
+        simulator.replay("train")
+        aside.submit(prepare_similarity, simulator, blank)
+        shown = gather_demonstrations(simulator, env, blank, options.demonstrations)
+        selection = dialogues.open(simulator.selection_goals, 0, 0)
+        material = Material(env, opened.result(), resident(shown))
 
     def select(policy: Policy) -> Row:
-        played = converse(env, Player(policy), selection, any_seed)
-        scores = summarise(played.scores, np.asarray(played.episodes.final.turn))
+        played = dialogues.play(Player(policy), selection, chance.root(0), record=False)
+        scores = summarise(played.scores, played.episodes.final.turn)
         return {name: scores[name] for name in ("strict_success", "inform_f1", "turns")}
 
-    def prepare_similarity() -> None:
-        if people := simulator.replay("test"):
-            compile_soon(
-                acts_said, simulator.rules, simulator.world, blank, people.trackers, people.turns.seen
-            )
+    fitted = fit(run, material, select, watch, awaited=("strict_success", "inform_f1"))
+    run.write_result(_result(run, simulator, options, fitted))
+    return run
 
-    with ThreadPoolExecutor(1) as aside:  # on another core
-        aside.submit(prepare_similarity)
-        fitted = fit(run, material, select, watch, awaited=("strict_success", "inform_f1"))
 
-    goals = evaluation_goals(run, simulator.task)
-    env = simulator.environment(options.user, goals, training=False)
-    start = evaluate_policy(simulator, env, fitted.first, goals)
-    start |= human_similarity(simulator, fitted.first, start, "test")
-    reward = load_reward(run, simulator.spec)
-    result = evaluate_policy(simulator, env, fitted.policy, goals, samples=_SAMPLES, reward=reward)
+def _training_openings(dialogues: Dialogues, goals: Goal, seed: int) -> DialogueState:
+    batches = [dialogues.open(goals, batch, seed).states for batch in range(OPENING_BATCHES)]
+    return resident(join(batches).batch_first())
+
+
+def _result(run: Run, simulator: Simulator, options: Options, fitted: Fitted) -> Scores:
+    """The scores of the policy, of its start, and of the policy on a noisy line."""
+    goals, reward = evaluation_goals(run, simulator.task), load_reward(run, simulator.spec)
+
+    def score(policy: Policy, noise: float = 0, **shown: Any) -> Scores:
+        env = simulator.environment(options.user, goals, False, noise)
+        scores = evaluate_policy(simulator, env, policy, goals, **shown)
+        return scores if noise else scores | human_similarity(simulator, policy, scores, "test")
+
+    with ThreadPoolExecutor(1) as aside:
+        start = aside.submit(score, fitted.first)
+        result = score(fitted.policy, samples=_SAMPLES, reward=reward)
     del result["each"]
     if options.noise:
-        env = simulator.environment(options.user, goals, False, options.noise)
-        noisy = evaluate_policy(simulator, env, fitted.policy, goals, reward=reward)
+        noisy = score(fitted.policy, options.noise, reward=reward)
         kept = {name: noisy[name] for name in ("failures_by_cause", "failed_numbers", "examples")}
         result["noisy"] = {"noise": options.noise} | _numbers(noisy) | kept
-    result |= human_similarity(simulator, fitted.policy, result, "test")
     result |= {"turns_trained": fitted.history.turns, "train_seconds": fitted.history.seconds}
-    run.write_result(result | {"start": _numbers(start), "guarded": fitted.guarded})
-    return run
+    return result | {"start": _numbers(start.result()), "guarded": fitted.guarded}
 
 
 def _numbers(scores: dict[str, Any]) -> dict[str, float]:

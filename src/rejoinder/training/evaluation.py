@@ -9,6 +9,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from rejoinder.arrays.compilation import compile_soon
 from rejoinder.dialogue.controls import CoinFlips, Echo
 from rejoinder.dialogue.environment import DialogueEnvironment
 from rejoinder.dialogue.expert import SCRIPT
@@ -25,7 +26,7 @@ from rejoinder.runs.models import load_policy, load_reward, rules_of
 from rejoinder.tasks.corpus import Split
 from rejoinder.tasks.goals import ABSENT, Goal
 from rejoinder.tasks.loading import load_task
-from rejoinder.training.similarity import act_f1, length_counts, length_kl
+from rejoinder.training.similarity import act_f1, acts_said, length_counts, length_kl
 from rejoinder.training.simulator import Simulator, play_goals
 from rejoinder.training.transcripts import Transcript, causes, transcribe
 
@@ -115,12 +116,12 @@ def evaluate_policy(
 
 def tally(
     simulator: Simulator,
-    batches: Iterable[tuple[Played, int]],
+    batches: Iterable[Played],
     failures: int = 0,
     samples: int = 0,
     reward: Reward | None = None,
 ) -> Scores:
-    """The scores of the first so many dialogues of each batch, why they failed, and some transcripts."""
+    """The scores of all the dialogues, why they failed, and some transcripts."""
     parts, main_causes = [], list[tuple[str | None, str | None]]()
     failed: list[Transcript] = []
     sampled: list[Transcript] = []
@@ -130,7 +131,7 @@ def tally(
         rewards = reward(trees.take(played.episodes.turns, np.s_[:, number])) if reward else None
         return transcribe(simulator.task, played, number, rewards)
 
-    for played, count in batches:
+    for played in batches:
         final, said = played.episodes.final, played.episodes.trace.reply.acts
         acts = (
             sum(kind.sum(-1) for kind in said)
@@ -140,14 +141,14 @@ def tally(
         )
         domains = (final.goal.order != ABSENT).sum(-1)
         part = played.scores, final.turn, (acts * played.episodes.real).sum(0), domains, played.traits
-        parts.append(trees.take(part, np.s_[:count]))
-        for number, succeeded in enumerate(played.scores.strict_success[:count].tolist()):
+        parts.append(jax.tree.map(np.array, part))  # views would keep the whole batch alive
+        for number, succeeded in enumerate(played.scores.strict_success.tolist()):
             main_causes.append((None, None) if succeeded else causes(simulator.task, played, number)[0])
             if (cause := main_causes[-1][0]) and cause not in examples:
                 examples[cause] = transcript(played, number)
             if cause and len(failed) < failures:
                 failed.append(transcript(played, number))
-        sampled += [transcript(played, number) for number in range(count)[: samples - len(sampled)]]
+        sampled += [transcript(played, number) for number in range(len(domains))[: samples - len(sampled)]]
 
     scores, turns, acts, domains, traits = jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts)
     by_cause, by_domain = zip(*main_causes, strict=True)
@@ -166,6 +167,12 @@ def tally(
         "samples": sampled,
         "each": [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)],
     }
+
+
+def prepare_similarity(simulator: Simulator, like: Policy) -> None:
+    """Replay the test split, and start compiling its comparison with a policy of these shapes."""
+    if people := simulator.replay("test"):
+        compile_soon(acts_said, simulator.rules, simulator.world, like, people.trackers, people.turns.seen)
 
 
 def human_similarity(simulator: Simulator, policy: Policy, scores: Scores, split: Split) -> Scores:

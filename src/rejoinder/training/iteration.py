@@ -1,23 +1,29 @@
 """How a method's iterations are run: as one program, or with the rollouts on other cores."""
 
 import math
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import cache
+from itertools import count, cycle
+from typing import Any, NamedTuple, TypeGuard
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from loky import cpu_count
 
-from rejoinder.arrays.compilation import Program, compile_soon, program, resident
+from rejoinder.arrays.compilation import Program, brief_program, compile_soon, program, resident
+from rejoinder.arrays.packing import Packed
 from rejoinder.learn import chance, rollout
+from rejoinder.learn.actor import Actor
 from rejoinder.learn.environment import Environment, Turns
 from rejoinder.learn.method import Material, Method, Metrics
 from rejoinder.learn.methods.ppo import PPO, PPOState
 from rejoinder.learn.networks import NetworkPolicy
+from rejoinder.learn.rollout import Flow
 
-ACTORS = 2
-"""Threads that share a rollout. It is fixed, so that the weights do not depend on the number of cores."""
+SHARES = 2
+"""The parts of a rollout. They are fixed, so that the weights do not depend on the number of cores."""
 _ANY_PROGRESS, _ANY_NUMBER = np.float32(0), np.int32(0)
 
 
@@ -40,67 +46,97 @@ class Lockstep:
 class Share(NamedTuple):
     """An actor's episodes, and their latest turns, which have not been learned from yet."""
 
-    stream: rollout.Stream
+    flow: Flow
     turns: Turns
 
 
 class Overlap:
     """While PPO learns from one rollout, actors play the next with the policy from before that update.
 
-    PPO's ratios are taken against the policy that played, so they correct for the lag. From the first
-    iteration on, the state's `stream` is a list of `Share`s.
+    PPO's ratios are taken against the policy that played, so they correct for the lag. The state's
+    `stream` is None at first, and then a list of `Share`s.
     """
 
     def __init__(self, method: PPO, material: Material, started: PPOState, seed: np.ndarray) -> None:
         self.method, self.material, self.seed = method, material, seed
-        self.actors = range(1, 1 + math.gcd(method.settings.episodes, ACTORS))
-        self._threads = ThreadPoolExecutor(len(self.actors), "actor")
-        play, world = _player(method.settings.steps), (material.env, material.openings)
-        blank = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), started.stream)
-        arguments = *world, started.policy, self._divide(blank)[0], seed, _ANY_NUMBER, _ANY_NUMBER
-        first = compile_soon(play, *arguments, core=1)
-        shares = [play.eval_shape(*arguments)] * len(self.actors)
+        env, settings = material.env, method.settings
+        self._shares = math.gcd(settings.episodes, SHARES)
+        lanes = settings.episodes // self._shares
+        policy = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), started.policy)
+        spare = Packed.of(
+            jax.tree.map(lambda leaf: np.zeros((*leaf.shape[1:], 2 * lanes), leaf.dtype), material.openings)
+        )
+        like = env, policy, _first_flow.eval_shape(env, spare), settings.steps
+        shares = [Share(*Actor(*like).shapes())] * self._shares
         self.shapes = started._replace(stream=shares)
-        learned = started._replace(stream=None), material, [share.turns for share in shares]
+        learned = started, material, [share.turns for share in shares]
         self._learn = compile_soon(_learn, method, *learned, _ANY_PROGRESS, seed, _ANY_NUMBER)
 
-        def prepare(core: int) -> Any:
-            first.result()  # the other actors then find it on disk
-            return partial(compile_soon(play, *arguments, core=core).result(), *resident(world, core))
+        def prepare(core: int) -> Callable[..., Share]:
+            pool = resident(jax.tree.map(np.transpose, Packed.of_rows(material.openings)), core)
+            draw = compile_soon(
+                _drawer(lanes, settings.steps), pool, seed, _ANY_NUMBER, _ANY_NUMBER, core=core
+            )
+            enter = compile_soon(_first_flow, env, spare, core=core)
+            actor = Actor(*like, core)
 
-        self._players = {core: self._threads.submit(prepare, core) for core in self.actors}
+            def play(policy: NetworkPolicy, flow: Flow | None, number: np.int32, share: np.int32) -> Share:
+                if flow is None:
+                    flow = enter.result()(actor.env, draw.result()(pool, seed, np.int32(-1), share)[0])
+                return Share(*actor.collect(policy, flow, *draw.result()(pool, seed, number, share)))
+
+            wait([draw, enter, actor.compiled])
+            return play
+
+        # The updates keep one core busy. Shares that have no core of their own take turns.
+        threads = [ThreadPoolExecutor(1, "actor") for _ in range(max(1, min(self._shares, cpu_count() - 1)))]
+        self._players = [(thread, thread.submit(prepare, core)) for core, thread in enumerate(threads, 1)]
 
     def wait(self) -> None:
-        for compiled in (self._learn, *self._players.values()):
-            compiled.result()
+        wait([self._learn, *(player for _, player in self._players)])
 
     def iterate(self, state: PPOState, progress: np.float32, number: np.int32) -> tuple[PPOState, Metrics]:
-        policy = jax.device_get(state.policy)
-        play = partial(self._threads.map, partial(self._play, policy))
-        shares = state.stream
-        if number == 0:
-            shares = list(play(self.actors, self._divide(shares), [number] * ACTORS))
-        coming = play(self.actors, [share.stream for share in shares], [number + 1] * ACTORS)
+        policy = jax.tree.map(np.asarray, state.policy)
+        shares = state.stream or [
+            played.result() for played in self._play(policy, [None] * self._shares, number)
+        ]
+        coming = self._play(policy, [share.flow for share in shares], number + 1)
         learned = state._replace(stream=None), self.material, [share.turns for share in shares]
         state, metrics = self._learn.result()(self.method, *learned, progress, self.seed, number)
-        return state._replace(stream=list(coming)), metrics
+        return state._replace(stream=[played.result() for played in coming]), metrics
 
-    def _play(self, policy: NetworkPolicy, core: int, stream: rollout.Stream, number: np.int32) -> Share:
-        stream, turns = self._players[core].result()(policy, stream, self.seed, number, np.int32(core))
-        return Share(stream, jax.device_get(turns))
-
-    def _divide(self, stream: Any) -> list[rollout.Stream]:
-        def part(core: int, leaf: Any) -> np.ndarray:
-            return np.split(np.asarray(leaf), len(self.actors), -1)[core - 1]
-
-        return [jax.tree.map(partial(part, core), stream) for core in self.actors]
+    def _play(self, policy: NetworkPolicy, flows: list[Any], number: np.int32) -> list[Future[Share]]:
+        return [
+            thread.submit(player.result(), policy, flow, number, np.int32(share))
+            for share, flow, (thread, player) in zip(count(), flows, cycle(self._players))
+        ]
 
 
 def iterator(method: Method, material: Material, started: Any, seed: np.ndarray) -> Lockstep | Overlap:
+    return (
+        Overlap(method, material, started, seed)
+        if _overlaps(method)
+        else Lockstep(method, material, started, seed)
+    )
+
+
+def _overlaps(method: Method) -> TypeGuard[PPO]:
     """A subclass of PPO with an `iterate` of its own is run as it is written."""
-    if isinstance(method, PPO) and method.settings.overlap and type(method).iterate is PPO.iterate:
-        return Overlap(method, material, started, seed)
-    return Lockstep(method, material, started, seed)
+    return isinstance(method, PPO) and method.settings.overlap and type(method).iterate is PPO.iterate
+
+
+@program
+def first_state(method: Method, material: Material, seed: chance.Seed) -> Any:
+    state = method.start(material, seed)
+    return state._replace(stream=None) if _overlaps(method) else state
+
+
+@brief_program
+def _first_flow(env: Environment, spare: Packed) -> Flow:
+    states = rollout.next_openings(spare, jnp.int32(0), 1).unpack()
+    return rollout.flow_of(
+        env, rollout.Stream(states, jnp.zeros(jax.tree.leaves(states)[0].shape[-1], jnp.int32))
+    )
 
 
 @program
@@ -125,19 +161,10 @@ def _learn(
 
 
 @cache
-def _player(steps: int) -> Program:
-    """It reads no other setting, so all methods of a study share it."""
+def _drawer(lanes: int, steps: int) -> Program:
+    def draw(pool: Packed, seed: chance.Seed, number: Any, share: Any) -> tuple[Packed, chance.Seed]:
+        """A rollout's spare openings, and its seed. `pool` has the batch first, for quick draws."""
+        seed = chance.fold(chance.fold(chance.fold(seed, number), 0), share)
+        return rollout.spare_openings(pool, lanes, steps, seed), seed
 
-    def play(
-        env: Environment,
-        openings: Any,
-        policy: NetworkPolicy,
-        stream: rollout.Stream,
-        seed: chance.Seed,
-        number: Any,
-        core: Any,
-    ) -> Share:
-        seed = chance.fold(chance.fold(chance.fold(seed, number), 0), core)
-        return Share(*rollout.collect(env, policy.explore, stream, openings, steps, seed))
-
-    return program(play)
+    return program(draw)

@@ -14,19 +14,20 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from rejoinder.arrays.compilation import compile_soon, program, resident
+from rejoinder.arrays.compilation import compile_soon, resident
 from rejoinder.errors import RejoinderError
 from rejoinder.learn import chance, rollout
 from rejoinder.learn.environment import Environment, Turns
-from rejoinder.learn.method import Material, Method, Metrics
+from rejoinder.learn.method import Material, Metrics
 from rejoinder.learn.networks import Policy
 from rejoinder.learn.weights import load_tree, save_tree
 from rejoinder.runs.folder import CHECKPOINT, ESTIMATOR, POLICY, Run
 from rejoinder.runs.models import method_of
-from rejoinder.training.iteration import iterator
+from rejoinder.training.iteration import first_state, iterator
 
 CHECKS = 8
-LEAST_RISE = 0.005
+LEAST_RISE = 0.01
+"""About the standard error of a score on 1,000 episodes."""
 BATCH = 1000
 """Episodes that are reset at once. One size means one compilation."""
 OPENING_BATCHES = 16
@@ -95,8 +96,8 @@ def fit(
     method, start_seed = resident(method), chance.root(run.record.seed)
     resuming = (run.path / CHECKPOINT).exists()
     arguments = method, material, start_seed
-    compiled = None if resuming else compile_soon(_start, *arguments)
-    started = _start.eval_shape(*arguments)
+    compiled = None if resuming else compile_soon(first_state, *arguments)
+    started = first_state.eval_shape(*arguments)
     with ThreadPoolExecutor(1) as aside:  # another core clones while this one traces the iteration
         start = aside.submit(lambda: _timed(compiled.result(), *arguments)) if compiled else None
         loop = iterator(method, material, started, chance.root(run.record.seed, 2))
@@ -140,11 +141,6 @@ def fit(
     policy = saved.best if guarded else saved.state.policy
     _publish(run, policy, saved.state, history)
     return Fitted(policy, saved.first, history, guarded)
-
-
-@program
-def _start(method: Method, material: Material, seed: chance.Seed) -> Any:
-    return method.start(material, seed)
 
 
 def _has_levelled(rows: list[Row], awaited: Sequence[str], patience: int) -> bool:

@@ -4,11 +4,11 @@ import numpy as np
 from jaxtyping import Array
 
 from rejoinder.arrays.compilation import brief_program
-from rejoinder.arrays.lanes import over_batch
+from rejoinder.arrays.lanes import lanewise
+from rejoinder.arrays.packing import Packed
 from rejoinder.dialogue.replay import Replay
 from rejoinder.dialogue.rules import Rules
 from rejoinder.dialogue.scores import f1
-from rejoinder.dialogue.tracker import Tracker
 from rejoinder.dialogue.turns import pack
 from rejoinder.dialogue.world import World
 from rejoinder.learn.environment import Observation
@@ -33,7 +33,6 @@ def length_kl(people: list[int], policy: list[int]) -> float:
 
 
 @brief_program
-def acts_said(rules: Rules, world: World, policy: Policy, trackers: Tracker, seen: Observation) -> Array:
-    return over_batch(lambda *state: pack(world, rules.ground(world, *state).acts))(
-        trackers, policy.act(seen)
-    )
+def acts_said(rules: Rules, world: World, policy: Policy, trackers: Packed, seen: Observation) -> Array:
+    say = lanewise(lambda tracker, action: pack(world, rules.ground(world, tracker, action).acts))
+    return say(trackers.unpack(), policy.act(seen).T).T

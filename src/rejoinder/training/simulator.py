@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 
-import jax
+import numpy as np
 
 from rejoinder.arrays.compilation import resident
 from rejoinder.dialogue.environment import DialogueEnvironment, DialogueState
 from rejoinder.dialogue.replay import Replay, replay
 from rejoinder.dialogue.rules import rules_named
-from rejoinder.dialogue.simulation import BATCH, Played, Player, converse, open_dialogues, with_goals
+from rejoinder.dialogue.simulation import BATCH, Dialogues, Played, Player
 from rejoinder.dialogue.users import user_class
 from rejoinder.dialogue.world import World
 from rejoinder.errors import RejoinderError
@@ -52,10 +52,12 @@ class Simulator:
     ) -> DialogueEnvironment:
         if not 0 <= noise <= 1:
             raise RejoinderError(f"noise is {noise}. It is a chance, from 0 to 1.")
-        env = DialogueEnvironment.of(
-            self.world, self.user(user, training), goals, noise, noisy_share, self.rules, read_back
+        goals = goals.select(np.arange(BATCH) % len(goals.want))  # one size means one compilation
+        return resident(
+            DialogueEnvironment.of(
+                self.world, self.user(user, training), goals, noise, noisy_share, self.rules, read_back
+            )
         )
-        return resident(with_goals(env, goals))
 
     def sample_goals(self, count: int, seed: int, purpose: int, among: Sequence[Domain] = ()) -> Goal:
         """Goals to learn from. Purposes give independent samples."""
@@ -78,15 +80,16 @@ def shown_in(task: Task, split: Split) -> list[Dialogue]:
 
 
 def openings(env: DialogueEnvironment, goals: Goal, batch: int, seed: int) -> DialogueState:
-    """One batch of opened dialogues. They depend on the goals and the seed, and on no policy."""
-    return open_dialogues(with_goals(env, goals, batch), chance.root(seed, 1000 + batch))
+    """One batch of the dialogues that `play_goals` opens, as NumPy arrays."""
+    return Dialogues(env).open(goals, batch, seed).states.batch_first()
 
 
 def play_goals(
     env: DialogueEnvironment, player: Player, goals: Goal, count: int, seed: int
-) -> Iterator[tuple[Played, int]]:
-    """Batches of played dialogues, each with the number of them that belong to the first `count`."""
-    for batch in range(-(-count // BATCH)):
-        opened, turn_seed = openings(env, goals, batch, seed), chance.root(seed, 10**6 + batch)
-        played = converse(env, player, opened, turn_seed)
-        yield jax.device_get(played), min(BATCH, count - batch * BATCH)
+) -> Iterator[Played]:
+    """So many dialogues, a batch at a time."""
+    dialogues = Dialogues(env, player.policy)
+    dialogues.prepare(player)
+    for batch, first in enumerate(range(0, count, BATCH)):
+        opened = dialogues.open(goals, batch, seed, min(BATCH, count - first))
+        yield dialogues.play(player, opened, chance.root(seed, 10**6 + batch))

@@ -28,7 +28,10 @@ class User(eqx.Module):
 
     @abstractmethod
     def start(self, world: World, goal: Goal, noisy: Bool[Array, ""], seed: Seed) -> Any:
-        """The user's state, a tree of arrays. `noisy` says whether they may be misheard."""
+        """The user's state, a tree of arrays whose types and shapes `respond` keeps.
+
+        `noisy` says whether they may be misheard.
+        """
 
     @abstractmethod
     def respond(

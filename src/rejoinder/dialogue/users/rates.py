@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import groupby, pairwise
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -22,8 +22,17 @@ _LEAST_OCCASIONS = 30
 Said = list[tuple[str, Domain, Field | None, str]]
 
 
-@lru_cache(1)
+_measured = WeakKeyDictionary[Task, Population]()
+
+
 def measure_population(task: Task) -> Population:
+    """Measured once for as long as the task lives."""
+    if task not in _measured:
+        _measured[task] = _measure(task)
+    return _measured[task]
+
+
+def _measure(task: Task) -> Population:
     occasions, shown = Counter[str](), Counter[str]()
     for dialogue in task.split("train"):
         for name, present in _occasions(task, dialogue):

@@ -64,7 +64,7 @@ class TextUsers:
         is_detail = [each.detail for each in self._task.fields]
         goals = goals._replace(first=np.where(is_detail, goals.want, goals.first))
         self._env, self._wordings = simulator.environment("agenda", goals, False), Wordings(self._task)
-        self._opened = jax.device_get(openings(self._env, goals, 0, 0))
+        self._opened = openings(self._env, goals, 0, 0)
         self._silence = jax.device_get(brief_program(silent_system)(self._env.world))
 
     def play(self, seed: int) -> tuple[dict[str, Wish], list[str]]:

@@ -80,10 +80,10 @@ def evaluate_agent(
         name = str(user or "agenda")
         held = meetings.with_plain(person, goals) if person else meetings.with_simulated(name, goals, noise)
 
-        def batches() -> Iterator[tuple[Played, int]]:
+        def batches() -> Iterator[Played]:
             for played, log in islice(held, dialogues):
                 logs.append(log)
-                yield played, 1
+                yield played
 
         scores = tally(simulator, batches(), failures, samples)
     return _with_own_words(scores, logs)

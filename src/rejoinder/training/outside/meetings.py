@@ -11,8 +11,9 @@ import numpy as np
 
 from rejoinder.arrays.compilation import brief_program, resident
 from rejoinder.dialogue.acts import Bye, Thank
+from rejoinder.dialogue.environment import Exchange
 from rejoinder.dialogue.scores import score
-from rejoinder.dialogue.simulation import BATCH, Exchange, Played
+from rejoinder.dialogue.simulation import BATCH, Played
 from rejoinder.dialogue.turns import SystemTurn, silent_system, silent_user
 from rejoinder.dialogue.wire import write_acts
 from rejoinder.errors import RejoinderError
@@ -46,7 +47,7 @@ class Meetings:
         env = self._simulator.environment(name, goals, training=False, noise=noise)
         for number in count():
             if number % BATCH == 0:
-                opened = jax.device_get(openings(env, goals, number // BATCH, self._seed))
+                opened = openings(env, goals, number // BATCH, self._seed)
                 traits = jax.device_get(env.user.traits(opened.user))
             one = trees.take(opened, number % BATCH)
             person = Simulated(self._task, env, one, chance.root(self._seed, 10**7 + number))
