@@ -9,13 +9,13 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from rejoinder.arrays.compilation import brief_program, compile_soon, program, resident
+from rejoinder.arrays.compilation import brief_program, compile_soon, program, resident, small_program
 from rejoinder.dialogue.rules import GUIDED, Rules
 from rejoinder.dialogue.tracker import Lookup, Tracker, blank_tracker, note, take_in
 from rejoinder.dialogue.turns import SystemTurn, UserTurn, pack, silent_system, silent_user, unpack
 from rejoinder.dialogue.world import DomainMask, World
 from rejoinder.learn.environment import Observation, Spec
-from rejoinder.learn.networks import Policy
+from rejoinder.learn.networks import NetworkPolicy, Policy
 
 _OF_THE_ROWS = (
     "all_cells",
@@ -77,7 +77,8 @@ class Engine:
         self.inputs = Packing(blank)
         self._first = _pack(blank, np)
         self._weights, structure = jax.tree.flatten(resident(policy))
-        turn = program(partial(_turn, world, rules, spec.space.groups or (), self.inputs, structure))
+        compiled = small_program if type(policy) is NetworkPolicy else program
+        turn = compiled(partial(_turn, world, rules, spec.space.groups or (), self.inputs, structure))
         self._program = compile_soon(turn, self._first, *self._weights).result()
         seen = Observation(np.zeros(spec.features, bool), np.zeros(spec.space.size, bool))  # type: ignore[arg-type]
         self.outputs = Packing(Outputs(blank.tracker, silence, seen, seen.mask))
