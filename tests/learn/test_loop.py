@@ -8,6 +8,7 @@ from probes import echo_material, success_rate
 
 from rejoinder.learn.methods import settings_for
 from rejoinder.runs.folder import POLICY, Record, Run
+from rejoinder.training import iteration
 from rejoinder.training.loop import CHECKS, fit
 
 ITERATION = 64 * 6
@@ -63,6 +64,13 @@ def test_one_core_gives_the_same_weights_as_all(material, tmp_path):
     )
     subprocess.run([sys.executable, "-c", program, tmp_path / "one", *Path(__file__).parents[:2]], check=True)
     assert (tmp_path / "one" / POLICY).read_bytes() == (tmp_path / "all" / POLICY).read_bytes()
+
+
+def test_two_actors_give_the_same_weights_as_one(material, tmp_path, monkeypatch):
+    for cores in (2, 8):
+        monkeypatch.setattr(iteration, "cpu_count", lambda cores=cores: cores)
+        fit(new_run(tmp_path / str(cores)), material, flat)
+    assert (tmp_path / "2" / POLICY).read_bytes() == (tmp_path / "8" / POLICY).read_bytes()
 
 
 @pytest.mark.parametrize(

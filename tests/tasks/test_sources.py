@@ -8,7 +8,10 @@ import uuid
 from contextlib import closing
 from datetime import date, time, timedelta
 from decimal import Decimal
+from functools import reduce
+from operator import or_
 
+import numpy as np
 import pytest
 import sqlalchemy as sa
 
@@ -16,10 +19,10 @@ from rejoinder import RejoinderError, check_task, load_task, new_task
 from rejoinder.agent.sources import open_sources, sql
 from rejoinder.agent.sources.base import SourceDownError
 from rejoinder.experiments.benchmark.sources import benchmark_sources
-from rejoinder.tasks import database
+from rejoinder.tasks import database, index
 from rejoinder.tasks.constraints import Constraint, Order
 from rejoinder.tasks.loading import restore_task, store_task
-from rejoinder.tasks.operators import matching_rows
+from rejoinder.tasks.operators import clauses_of
 
 TASK = """name = "cinema"
 synonyms = {{ harbour = ["port"] }}
@@ -187,6 +190,18 @@ def shop(request, tmp_path, monkeypatch):
 def in_memory(tmp_path):
     write_csv(tmp_path / "shows.csv", STORED)
     return write_task(tmp_path, 'table = "shows.csv"')
+
+
+def matching_rows(domain, constraints):
+    """As the simulator's index finds them."""
+    first = domain.searched[0]
+    rows = index.rows_meeting(first.bitsets, first.ordered, np.int32(0))
+    for constraint in constraints:
+        each = domain.require(constraint.slot, "query")
+        for wishes in clauses_of(each, constraint):
+            met = index.rows_meeting(each.bitsets, each.ordered, np.array(wishes, int))
+            rows &= reduce(or_, met, rows * 0)
+    return index.row_numbers(rows).tolist()
 
 
 def assert_contract(source, count=250, slots=tuple(MEANT[0])):

@@ -25,6 +25,7 @@ from rejoinder.arrays.cache import (
 from rejoinder.errors import RejoinderError
 
 Tree = TypeVar("Tree")
+# The first two passes would undo `lanes.keep`. The third cuts each long reduction into several kernels.
 _CPU_OPTIONS = {
     "xla_disable_hlo_passes": "cse_barrier_expander,reshape-mover,tree_reduction_rewriter",
     "xla_cpu_use_fusion_emitters": False,

@@ -89,6 +89,7 @@ class Dialogues:
 
 @program
 def _begin(env: DialogueEnvironment, goals: Goal, places: Array, seed: chance.Seed) -> tuple[Flow, Array]:
+    """Unopened dialogues, in which there is nothing to see yet, and the seeds of their opening turns."""
     states, seeds = lanewise(env.begin)(to_lanes(goals), chance.fold(seed, places))
     flow = rollout.flow_of(env, rollout.Stream(states, states.turn))
     return flow._replace(seen=jax.tree.map(jnp.zeros_like, flow.seen)), seeds
@@ -97,9 +98,8 @@ def _begin(env: DialogueEnvironment, goals: Goal, places: Array, seed: chance.Se
 @program
 def _deploy(policy: Policy | CoinFlips, flow: Flow, places: Array, seed: chance.Seed) -> Move:
     if isinstance(policy, CoinFlips):
-        return _move(
-            policy(flow.seen, places, chance.fold(chance.fold(seed, flow.number), 0)), flow, places, seed
-        )
+        seeds = chance.fold(chance.fold(seed, flow.number), 0)
+        return _move(policy(flow.seen, places, seeds), flow, places, seed)
     return _move(policy.act(flow.seen), flow, places, seed)
 
 

@@ -105,12 +105,6 @@ def rows_meeting_all(bitsets: Sequence[Any], ordered: Sequence[bool], codes: Seq
     return reduce(and_, map(rows_meeting, bitsets, ordered, codes))
 
 
-def narrow(rows: Any, having: Any, wanted: Any = True) -> Any:
-    """Those of `rows` in one slice, if that is `wanted` and there are any. Slice by slice, the best stay."""
-    higher = rows & having
-    return rows ^ (rows ^ higher) * ((higher != 0).any(-1) & wanted)[..., None]
-
-
 def row_numbers(rows: np.ndarray) -> np.ndarray:
     """The rows in one bitset."""
     return np.flatnonzero(np.unpackbits(rows.astype("<u4").view(np.uint8), bitorder="little"))

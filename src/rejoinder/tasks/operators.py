@@ -1,37 +1,15 @@
 """Typed constraints as the simulator's wishes (see index.py), and back."""
 
 import math
-from collections.abc import Sequence
-from functools import reduce
-from operator import or_
-
-import numpy as np
 
 from rejoinder.errors import RejoinderError
-from rejoinder.tasks import index
 from rejoinder.tasks.constraints import Constraint
 from rejoinder.tasks.index import BEST, NOT, PAIR, PAIR_LIMIT, PLAIN, wish_code, wish_parts
-from rejoinder.tasks.task import Domain, Field
+from rejoinder.tasks.task import Field
 from rejoinder.tasks.values import DONT_CARE, Names, Scale, words_of
 
 Clauses = list[list[int]]
 """A row must meet one wish of each list."""
-
-
-def matching_rows(domain: Domain, constraints: Sequence[Constraint], best: str = "") -> list[int]:
-    """The rows that the simulator's index finds. With `best`, only those best in that `compare` column."""
-    first = domain.searched[0]
-    rows = index.rows_meeting(first.bitsets, first.ordered, np.int32(0))
-    wanted = [(each := domain.require(c.slot, "query"), clauses_of(each, c)) for c in constraints]
-    wanted += [(domain.fields[best], [[wish_code(BEST, 0)]])] if best else []
-    for each, clauses in wanted:
-        for wishes in clauses:
-            rows &= reduce(
-                or_, index.rows_meeting(each.bitsets, each.ordered, np.array(wishes, int)), rows * 0
-            )
-    if best:
-        rows = reduce(index.narrow, index.build_slices(domain.fields[best].cells), rows)
-    return index.row_numbers(rows).tolist()
 
 
 def clauses_of(each: Field, constraint: Constraint) -> Clauses:

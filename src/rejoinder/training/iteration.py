@@ -71,12 +71,11 @@ class Overlap:
         self.shapes = started._replace(stream=shares)
         learned = started, material, [share.turns for share in shares]
         self._learn = compile_soon(_learn, method, *learned, _ANY_PROGRESS, seed, _ANY_NUMBER)
+        drawer = _drawer(lanes, settings.steps)
 
         def prepare(core: int) -> Callable[..., Share]:
             pool = resident(jax.tree.map(np.transpose, Packed.of_rows(material.openings)), core)
-            draw = compile_soon(
-                _drawer(lanes, settings.steps), pool, seed, _ANY_NUMBER, _ANY_NUMBER, core=core
-            )
+            draw = compile_soon(drawer, pool, seed, _ANY_NUMBER, _ANY_NUMBER, core=core)
             enter = compile_soon(_first_flow, env, spare, core=core)
             actor = Actor(*like, core)
 
@@ -97,9 +96,8 @@ class Overlap:
 
     def iterate(self, state: PPOState, progress: np.float32, number: np.int32) -> tuple[PPOState, Metrics]:
         policy = jax.tree.map(np.asarray, state.policy)
-        shares = state.stream or [
-            played.result() for played in self._play(policy, [None] * self._shares, number)
-        ]
+        if not (shares := state.stream):
+            shares = [played.result() for played in self._play(policy, [None] * self._shares, number)]
         coming = self._play(policy, [share.flow for share in shares], number + 1)
         learned = state._replace(stream=None), self.material, [share.turns for share in shares]
         state, metrics = self._learn.result()(self.method, *learned, progress, self.seed, number)
@@ -113,11 +111,9 @@ class Overlap:
 
 
 def iterator(method: Method, material: Material, started: Any, seed: np.ndarray) -> Lockstep | Overlap:
-    return (
-        Overlap(method, material, started, seed)
-        if _overlaps(method)
-        else Lockstep(method, material, started, seed)
-    )
+    if _overlaps(method):
+        return Overlap(method, material, started, seed)
+    return Lockstep(method, material, started, seed)
 
 
 def _overlaps(method: Method) -> TypeGuard[PPO]:
@@ -133,10 +129,9 @@ def first_state(method: Method, material: Material, seed: chance.Seed) -> Any:
 
 @brief_program
 def _first_flow(env: Environment, spare: Packed) -> Flow:
-    states = rollout.next_openings(spare, jnp.int32(0), 1).unpack()
-    return rollout.flow_of(
-        env, rollout.Stream(states, jnp.zeros(jax.tree.leaves(states)[0].shape[-1], jnp.int32))
-    )
+    first = rollout.next_openings(spare, jnp.int32(0), 1)
+    lanes = jax.tree.leaves(first)[0].shape[1]
+    return rollout.flow_of(env, rollout.Stream(first.unpack(), jnp.zeros(lanes, jnp.int32)))
 
 
 @program
