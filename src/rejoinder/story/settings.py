@@ -37,7 +37,7 @@ _PPO = _CLONING | {
     "cloning_weight": 0.0,
     "cloning_lean": 0.0,
 }
-_MYSTERY = {"entropy_weight": 0.08, "trace_decay": 0.75}
+_MYSTERY = {"policy_rate": 3e-3, "entropy_weight": 0.08, "trace_decay": 0.75}
 """Each culprit needs moves that are wasted on the others, so she must keep trying them. Clues pay at once."""
 _ADVERSARIAL = _PPO | {
     "turns": 200_000,
