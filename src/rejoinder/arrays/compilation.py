@@ -109,6 +109,11 @@ def program(function: Callable[..., Any]) -> Program:
     return Program(function, _CPU_OPTIONS)
 
 
+def setup_program(function: Callable[..., Any]) -> Program:
+    """A `program` that runs before the learning does. It compiles a sixth sooner, and runs a tenth slower."""
+    return Program(function, _CPU_OPTIONS | {"xla_backend_optimization_level": 1})
+
+
 def brief_program(function: Callable[..., Any]) -> Program:
     """A `program` with little to do. It compiles in a fifth of the time, and runs ten times as slowly."""
     return Program(function, _CPU_OPTIONS | {"xla_backend_optimization_level": 0})

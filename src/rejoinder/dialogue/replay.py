@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from rejoinder.arrays.compilation import brief_program, program, resident
+from rejoinder.arrays.compilation import brief_program, resident, setup_program
 from rejoinder.arrays.lanes import from_lanes, lanewise
 from rejoinder.arrays.packing import Packed, join, take
 from rejoinder.dialogue.reading import LogCoder
@@ -80,7 +80,7 @@ def _blank_trackers(world: World) -> Packed:
     return Packed.of(jax.tree.map(lambda leaf: jnp.repeat(leaf[..., None], BATCH, -1), blank_tracker(world)))
 
 
-@program
+@setup_program
 def _replay_turns(
     rules: Rules, world: World, trackers: Packed, turns: Packed
 ) -> tuple[Packed, tuple[Observation, jax.Array, Packed]]:

@@ -7,7 +7,14 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool
 
-from rejoinder.arrays.compilation import Program, brief_program, compile_soon, program, resident
+from rejoinder.arrays.compilation import (
+    Program,
+    brief_program,
+    compile_soon,
+    program,
+    resident,
+    setup_program,
+)
 from rejoinder.arrays.lanes import lanewise, to_lanes
 from rejoinder.arrays.packing import join
 from rejoinder.dialogue.controls import CoinFlips
@@ -87,7 +94,7 @@ class Dialogues:
         return (_follow_script, (self.env, player.manner)) if player.scripted else (_deploy, (player.policy,))
 
 
-@program
+@setup_program
 def _begin(env: DialogueEnvironment, goals: Goal, places: Array, seed: chance.Seed) -> tuple[Flow, Array]:
     """Unopened dialogues, in which there is nothing to see yet, and the seeds of their opening turns."""
     states, seeds = lanewise(env.begin)(to_lanes(goals), chance.fold(seed, places))
