@@ -108,3 +108,16 @@ def test_scores_on_logs_count_meanings_and_false_agreement(town_run, tmp_path):
     logs.write_text(json.dumps({"turns": [turns[0] | {"text": ""}]}))
     with pytest.raises(RejoinderError, match="no user turn"):
         evaluate_logs(town_run, logs)
+
+
+@pytest.mark.parametrize("pretrained", [True, False])
+def test_a_name_alone_tells_its_domain(pretrained):
+    task = load_task("town")
+    reader = Reader(task, open_sources(task), default_encoder() if pretrained else Encoder())
+    for domain in (task.find("restaurant"), task.find("hotel")):
+        for name in domain.label.texts:
+            for text in (f"I'm looking for {name}", name):
+                heard = reader.understand(text, Context(task)).acts
+                assert (domain.name, "name") in [(act.domain, getattr(act, "slot", "")) for act in heard], (
+                    text
+                )

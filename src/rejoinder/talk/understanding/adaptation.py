@@ -35,6 +35,8 @@ def store_adapted_reader(task: Task, folder: Path) -> None:
 def adapted_weights(task: Task, encoder: Encoder) -> Weights | None:
     """Misread turns make a quarter of the lessons. Generated ones keep the reader from forgetting."""
     dialogues, reader = task.split("train"), Reader(task, open_sources(task), encoder)
+    # The server exports them in the order of their random ids.
+    dialogues = sorted(dialogues, key=lambda dialogue: [turn.text or "" for turn in dialogue.turns])
     dialogues = random.Random(0).sample(dialogues, min(len(dialogues), MOST_DIALOGUES))
     logged = list(logged_examples(task, dialogues, own_lexicons(task, encoder)))
     misread = [e for e in logged if _differs(reader.read(e.text, e.lexicons, e.situation), e)]

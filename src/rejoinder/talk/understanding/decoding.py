@@ -45,12 +45,12 @@ class Decoder:
         self._domains, self._tags, self._slots, self._roles = map(
             softmax, (logits.domain, logits.tags, logits.slots, logits.roles)
         )
-        self._domain = self._domains.argmax()
+        self._inside = 1 - self._tags[:, OUTSIDE]
+        self._spelt = self._related("longest value") + self._related("misspelt value")
+        self._domain = self._likeliest_domain()
         self._named = self._related("like a name")[1:].max(0) > 0.7
         unraised = (inputs.domains != self._domain) & ~self._named[inputs.domains]
         self._marks[unraised] = self._slots[:, :-1][:, unraised] = 0
-        self._inside = 1 - self._tags[:, OUTSIDE]
-        self._spelt = self._related("longest value") + self._related("misspelt value")
         is_value = np.take_along_axis(self._spelt, self._slots[:, :-1].argmax(1)[:, None], 1)[:, 0] > 0
         odds = self._inside * np.where(is_value, _VALUE_ODDS, 1)
         self._inside = odds / (odds + self._tags[:, OUTSIDE])
@@ -73,6 +73,13 @@ class Decoder:
                 self._named[self._domain] or self._related("in the description")[:, self._domain].any()
             ),
         )
+
+    def _likeliest_domain(self) -> int:
+        """Where the network is in doubt, a name that the message spells out decides."""
+        names = self._spelt[self._inside > 0.5].any(0) & (self._inputs.flags[:, FLAGS.index("label")] > 0)
+        if self._domains.max() > 0.5 or not names.any():
+            return int(self._domains.argmax())
+        return int(max(self._inputs.domains[names], key=self._domains.__getitem__))
 
     def _mentions(self) -> Iterator[Mention]:
         stretches, reached = list(self._stretches()), 0
