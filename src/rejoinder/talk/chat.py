@@ -18,6 +18,7 @@ from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import UserAct
 from rejoinder.dialogue.wire import read_acts, write_acts
 from rejoinder.errors import RejoinderError
+from rejoinder.talk.consent import is_agreement, without_consent
 from rejoinder.talk.context import Context
 from rejoinder.talk.faq import Faq
 from rejoinder.talk.llm import LanguageModel, ModelError, ModelUnderstanding
@@ -124,8 +125,7 @@ class TextAgent:
         if agent.run.notice:
             notify(agent.run.notice)
         if server:
-            witness = understanding or default_understanding(agent, notify)
-            understanding = ModelUnderstanding(server, agent.task, witness)
+            understanding = ModelUnderstanding(server, agent.task)
         return cls(agent, understanding, phrasing, handoff, notify)
 
     def chat(
@@ -172,13 +172,17 @@ class Chat:
         self._state.failures, self._state.offers_handoff = 0, False
         return reply
 
-    def say(self, text: str, acts: Any = None) -> Answer:
-        """Answer a message, or a quick reply's label with its acts. If this raises, nothing has changed."""
+    def say(self, text: str, acts: Any = None, early: bool = False) -> Answer:
+        """Answer a message, or a quick reply's label with its acts. If this raises, nothing has changed.
+
+        An `early` message was written before the last reply was shown, so it agrees to nothing.
+        """
         if len(text) > LONGEST_TEXT:
             raise RejoinderError(f"a message may hold {LONGEST_TEXT} characters. Send a shorter one.")
         text = text.encode(errors="replace").decode()
         try:
-            answer = self._answer(text, self._understand(text) if acts is None else self._read(acts))
+            heard = self._understand(text) if acts is None else self._read(acts)
+            answer = self._answer(text, without_consent(heard) if early else heard)
         except ModelError as error:
             _log.warning("A message was not understood: %s", error)
             answer = Answer(self._asking_again(self._fill("model_down")), failed=True)
@@ -194,8 +198,11 @@ class Chat:
         return answer
 
     def _understand(self, text: str) -> list[UserAct]:
+        """Only the grammar of a plain yes gives consent. Whatever a reader hears is too doubtful to write."""
+        if is_agreement(text, self.conversation):
+            return [user.Affirm()]
         heard = self._speaker.understanding.understand(text, self.context)
-        return self._read([*heard.acts, *(user.Unmatched(words=words) for words in heard.unused)])
+        return without_consent(self._read([*heard.acts, *(user.Unmatched(words=w) for w in heard.unused)]))
 
     def _read(self, acts: Any) -> list[UserAct]:
         return read_acts(self.conversation.task, acts)[0]

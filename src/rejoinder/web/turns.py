@@ -33,6 +33,8 @@ class UserTurn(Message):
     """One of the last reply's."""
     after: int | None = None
     """The number of turns that the caller has seen. If there have been more, this one is refused."""
+    early: bool = False
+    """The message was written before the last reply was shown, so it agrees to nothing."""
     typed: bool = False
     """Also give the acts as typed acts. Sending typed acts does the same."""
     explain: bool = False
@@ -85,7 +87,8 @@ def answer_turn(speaker: TextAgent, chat: Chat, turn: UserTurn) -> tuple[SystemT
         result, heard = SystemTurn(acts=as_acts(reply)), list(reply.heard)
     else:
         pressed = turn.quick_reply
-        said = chat.say(pressed.label, acts=pressed.acts) if pressed else chat.say(turn.text or "")
+        text, acts = (pressed.label, pressed.acts) if pressed else (turn.text or "", None)
+        said = chat.say(text, acts, turn.early)
         reply, heard = said.reply, said.acts
         result = SystemTurn(
             acts=as_acts(reply),

@@ -46,6 +46,7 @@ class Encoder:
         """`model` is the pretrained encoder's ONNX file."""
         self.pretrained = model is not None
         if model:
+            os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or it calls its maker, and stores an id
             import onnxruntime
 
             options = onnxruntime.SessionOptions()

@@ -80,7 +80,8 @@ function submit(event) {
 }
 
 function send(label, turn) {
-  chat.outbox.push({ label, key: newKey(), turn: { ...turn, explain: true } });
+  const early = chat.outbox.length > 0; // it cannot agree to a read-back that has yet to be shown
+  chat.outbox.push({ label, key: newKey(), turn: { ...turn, early, explain: true } });
   show();
   deliver();
 }

@@ -1,0 +1,1 @@
+"""All that Rejoinder knows of English."""
