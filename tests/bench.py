@@ -6,23 +6,23 @@ import jax
 import numpy as np
 
 from rejoinder.arrays.compilation import brief_program
-from rejoinder.dialogue.environment import DialogueEnvironment
+from rejoinder.dialogue.environment.core import DialogueEnvironment
 from rejoinder.dialogue.expert import expert_action
-from rejoinder.dialogue.grounding import ground
-from rejoinder.dialogue.reading import LogCoder
-from rejoinder.dialogue.situation import observe
-from rejoinder.dialogue.tracker import blank_tracker, hear, note
+from rejoinder.dialogue.formats.reading import LogCoder
+from rejoinder.dialogue.formats.writing import act_names, write_system, write_user
+from rejoinder.dialogue.rules.grounding import ground
+from rejoinder.dialogue.rules.observation import observe
+from rejoinder.dialogue.tracking.tracker import blank_tracker, hear, note
 from rejoinder.dialogue.turns import silent_system, silent_user
 from rejoinder.dialogue.users.agenda import AgendaUser
 from rejoinder.dialogue.users.styles import Habits, Population
 from rejoinder.dialogue.world import World
-from rejoinder.dialogue.writing import act_names, write_system, write_user
 from rejoinder.learn import chance
 from rejoinder.learn.environment import Ending
 from rejoinder.tasks.corpus import Wish
 from rejoinder.tasks.goals import encode_goals
 from rejoinder.tasks.loading import load_task
-from rejoinder.tasks.operators import wish_text
+from rejoinder.tasks.tables.operators import wish_text
 from rejoinder.tasks.task import Task
 
 _hear, _ground, _note, _observe, _expert = map(brief_program, (hear, ground, note, observe, expert_action))

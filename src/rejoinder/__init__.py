@@ -7,10 +7,10 @@ from rejoinder.errors import RejoinderError
 
 # Public names load on first use, so that importing the package does not import JAX.
 _HOMES = {
-    "train": "rejoinder.training.dialogue",
-    "evaluate": "rejoinder.training.evaluation",
+    "train": "rejoinder.training.policy.dialogue",
+    "evaluate": "rejoinder.training.evaluation.policies",
     "evaluate_agent": "rejoinder.training.outside.evaluation",
-    "evaluate_human": "rejoinder.training.evaluation",
+    "evaluate_human": "rejoinder.training.evaluation.policies",
     "evaluate_with_convlab": "rejoinder.integrations.convlab_judge",
     "study": "rejoinder.experiments.study.running",
     "report": "rejoinder.experiments.report.writing",
@@ -20,9 +20,9 @@ _HOMES = {
     "TextAgent": "rejoinder.talk.chat",
     "serve": "rejoinder.web.server",
     "load_task": "rejoinder.tasks.loading",
-    "new_task": "rejoinder.tasks.drafting",
-    "check_task": "rejoinder.training.checking",
-    "score": "rejoinder.training.scoring",
+    "new_task": "rejoinder.tasks.schema.drafting",
+    "check_task": "rejoinder.training.evaluation.checking",
+    "score": "rejoinder.training.evaluation.reward",
     "score_vhus": "rejoinder.dialogue.users.vhus.training",
     "register_method": "rejoinder.learn.methods",
     "register_user": "rejoinder.dialogue.users",

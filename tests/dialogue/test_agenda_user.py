@@ -6,7 +6,7 @@ import pytest
 from bench import Visit, town
 
 from rejoinder.arrays.lanes import over_batch
-from rejoinder.dialogue.noise import mishear
+from rejoinder.dialogue.environment.noise import mishear
 from rejoinder.dialogue.turns import silent_user
 from rejoinder.dialogue.users.styles import UNIFORM_TALK, Habits, Population, draw_style, is_held_out
 from rejoinder.learn import chance

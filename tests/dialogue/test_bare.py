@@ -3,8 +3,8 @@ import numpy as np
 from bench import Visit, action, town
 
 from rejoinder.arrays.compilation import brief_program
-from rejoinder.dialogue import bare
-from rejoinder.dialogue.writing import act_names
+from rejoinder.dialogue.formats.writing import act_names
+from rejoinder.dialogue.rules import bare
 from rejoinder.learn.environment import Ending
 
 HOTEL = {"hotel": {"search": {"area": "harbour"}, "request": ["phone"]}}

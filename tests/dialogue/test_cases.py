@@ -6,7 +6,7 @@ import pytest
 from bench import Script, Visit, acts, town
 
 import rejoinder
-from rejoinder.dialogue.reading import LogCoder
+from rejoinder.dialogue.formats.reading import LogCoder
 from rejoinder.dialogue.turns import no_action
 from rejoinder.errors import RejoinderError
 from rejoinder.learn.environment import Ending, Turns
@@ -15,8 +15,8 @@ from rejoinder.runs.folder import Run
 from rejoinder.runs.models import load_reward
 from rejoinder.tasks.goals import solvable
 from rejoinder.tasks.sampling import sample_goals
-from rejoinder.tasks.schema import TaskSchema
-from rejoinder.tasks.tables import table_from_rows
+from rejoinder.tasks.schema.definition import TaskSchema
+from rejoinder.tasks.tables.files import table_from_rows
 from rejoinder.tasks.task import Task
 
 TRAINS = [

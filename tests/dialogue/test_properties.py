@@ -13,19 +13,19 @@ from rejoinder import RejoinderError
 from rejoinder.arrays.compilation import brief_program
 from rejoinder.arrays.lanes import over_batch
 from rejoinder.dialogue.controls import Echo
-from rejoinder.dialogue.environment import DialogueEnvironment
+from rejoinder.dialogue.environment.core import DialogueEnvironment
 from rejoinder.dialogue.simulation import BATCH, Dialogues, Player
 from rejoinder.dialogue.turns import silent_user
 from rejoinder.dialogue.users.base import User
 from rejoinder.learn import chance, rollout
 from rejoinder.learn.environment import Ending
 from rejoinder.learn.networks import NetworkPolicy
-from rejoinder.tasks import index
 from rejoinder.tasks.goals import drop_needless_fallbacks, solvable
 from rejoinder.tasks.loading import load_task
 from rejoinder.tasks.sampling import sample_goals
-from rejoinder.tasks.schema import TaskSchema
-from rejoinder.tasks.tables import table_from_rows
+from rejoinder.tasks.schema.definition import TaskSchema
+from rejoinder.tasks.tables import index
+from rejoinder.tasks.tables.files import table_from_rows
 from rejoinder.tasks.task import Task
 from rejoinder.training.simulator import Simulator, play_goals
 from rejoinder.training.transcripts import transcribe

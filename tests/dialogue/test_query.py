@@ -7,10 +7,10 @@ import pytest
 from rejoinder import load_task
 from rejoinder.arrays.compilation import program
 from rejoinder.arrays.lanes import over_batch
-from rejoinder.dialogue.query import search
+from rejoinder.dialogue.tracking.query import search
 from rejoinder.dialogue.world import World
 from rejoinder.experiments.benchmark.inputs import write_large_task
-from rejoinder.tasks.index import BEST, wish_code
+from rejoinder.tasks.tables.index import BEST, wish_code
 
 QUERIES = 128
 

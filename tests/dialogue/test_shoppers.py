@@ -6,7 +6,7 @@ from bench import Script, Visit, town
 
 from rejoinder.learn.environment import Ending
 from rejoinder.tasks.goals import ADDS, AMENDS, CANCELS
-from rejoinder.tasks.index import BEST, wish_code
+from rejoinder.tasks.tables.index import BEST, wish_code
 
 THAI = "inform restaurant food=thai"
 TABLE = {

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from rejoinder.arrays.lanes import over_batch
+from rejoinder.dialogue.formats.writing import write_user
 from rejoinder.dialogue.turns import in_full, no_action, silent_system
 from rejoinder.dialogue.users import user_class
 from rejoinder.dialogue.users.vhus import training as vhus_training
@@ -12,14 +13,13 @@ from rejoinder.dialogue.users.vhus.corpus import read_examples
 from rejoinder.dialogue.users.vhus.training import Recipe, Sizes, fitted_network, score_vhus
 from rejoinder.dialogue.users.vhus.user import LearnedUser
 from rejoinder.dialogue.world import NONE, World
-from rejoinder.dialogue.writing import write_user
 from rejoinder.errors import RejoinderError
 from rejoinder.learn import trees
 from rejoinder.tasks.corpus import Dialogue, Turn, Wish
 from rejoinder.tasks.goals import encode_goals
 from rejoinder.tasks.loading import load_task
-from rejoinder.tasks.schema import TaskSchema
-from rejoinder.tasks.tables import Table
+from rejoinder.tasks.schema.definition import TaskSchema
+from rejoinder.tasks.tables.files import Table
 from rejoinder.tasks.task import Task
 
 SMALL = Recipe(Sizes(8, 2, 8), steps=250, rate=0.02)

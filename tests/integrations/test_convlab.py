@@ -9,8 +9,8 @@ import rejoinder
 from rejoinder import tasks
 from rejoinder.integrations.convlab import RejoinderPolicy, unified_name
 from rejoinder.integrations.convlab_judge import INSTALL, evaluate_with_convlab
-from rejoinder.tasks.schema import TaskSchema
-from rejoinder.tasks.tables import Table
+from rejoinder.tasks.schema.definition import TaskSchema
+from rejoinder.tasks.tables.files import Table
 from rejoinder.tasks.task import Domain
 
 BOOKING = [

@@ -8,8 +8,8 @@ from probes import echo_material, success_rate
 
 from rejoinder.learn.methods import settings_for
 from rejoinder.runs.folder import POLICY, Record, Run
-from rejoinder.training import iteration
-from rejoinder.training.loop import CHECKS, fit
+from rejoinder.training.policy import iteration
+from rejoinder.training.policy.loop import CHECKS, fit
 
 ITERATION = 64 * 6
 SETTINGS = {"cloning_steps": 0, "width": 16, "episodes": 64, "steps": 6, "batches": 2, "policy_rate": 0.01}

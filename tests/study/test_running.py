@@ -120,7 +120,9 @@ def test_another_user_can_judge_finished_runs_as_evaluate_would(finished, write_
 
 
 def test_controls_are_scored_as_evaluate_would(finished, write_grid, tmp_path, in_process, monkeypatch):
-    monkeypatch.setattr("rejoinder.training.evaluation.CONTROLS", ("echo", "script"))  # one program for both
+    monkeypatch.setattr(
+        "rejoinder.training.evaluation.policies.CONTROLS", ("echo", "script")
+    )  # one program for both
     file = write_grid(tmp_path)
     file.write_text(file.read_text().replace("controls = false", "controls = true"))
     study = rejoinder.study(file, finished, cells="BC")

@@ -11,7 +11,7 @@ from rejoinder import RejoinderError, TextAgent
 from rejoinder.cli import app
 from rejoinder.experiments.text.users import evaluate_through_text
 from rejoinder.talk.understanding import Heard
-from rejoinder.training.conversation_tests import first_failure, read_tests
+from rejoinder.training.evaluation.conversation_tests import first_failure, read_tests
 
 FILES = {
     path.stem: read_tests(path) for path in sorted(Path(__file__).with_name("conversations").glob("*.toml"))

@@ -10,8 +10,8 @@ from rejoinder.agent import replies as said
 from rejoinder.agent.booking import Booking
 from rejoinder.talk.phrasing.phraser import Phraser
 from rejoinder.tasks.constraints import Constraint
-from rejoinder.tasks.schema import TaskSchema
-from rejoinder.tasks.tables import Table
+from rejoinder.tasks.schema.definition import TaskSchema
+from rejoinder.tasks.tables.files import Table
 from rejoinder.tasks.task import Task
 
 TABLE = Booking("restaurant", 0, {}, {"day": "friday", "time": "19:00", "people": "2"}, name="Tre Gatti")

@@ -9,7 +9,7 @@ from rejoinder.agent.answers import SURE
 from rejoinder.agent.sources import open_sources
 from rejoinder.agent.sources.base import SourceDownError
 from rejoinder.dialogue import acts as user
-from rejoinder.dialogue.wire import read_acts
+from rejoinder.dialogue.formats.wire import read_acts
 from rejoinder.talk.context import Context
 from rejoinder.talk.understanding import encoder as encoding
 from rejoinder.talk.understanding.closeness import SentenceMatcher

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rejoinder.tasks.details import InvalidValueError, amount_of, proposal, read_value
-from rejoinder.tasks.schema import TaskSchema
-from rejoinder.tasks.tables import table_from_rows
+from rejoinder.english.values import InvalidValueError, amount_of, proposal, read_value
+from rejoinder.tasks.schema.definition import TaskSchema
+from rejoinder.tasks.tables.files import table_from_rows
 from rejoinder.tasks.task import Task
 from rejoinder.tasks.values import WEEKDAYS
 

@@ -5,9 +5,9 @@ import zipfile
 import pytest
 
 from rejoinder import RejoinderError, check_task, load_task
+from rejoinder.tasks.corpora.logs import read_logs
 from rejoinder.tasks.corpus import Wish
 from rejoinder.tasks.goals import playable_goals
-from rejoinder.tasks.logs import read_logs
 from rejoinder.tasks.problems import MEGABYTES, Problems
 
 

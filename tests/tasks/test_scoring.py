@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 from rejoinder import RejoinderError, score
 from rejoinder.cli import app
 from rejoinder.tasks.corpus import Dialogue, Turn
-from rejoinder.training.scoring import MISPLACED_COST, rank_against_shuffled, shuffled
+from rejoinder.training.evaluation.reward import MISPLACED_COST, rank_against_shuffled, shuffled
 
 ANSWER = [["inform", "hotel", "phone", "01632960500"]]
 REPLIES = {"answers": ANSWER, "silent": [], "denies": [*ANSWER, ["nooffer", "hotel"], ["book", "hotel"]]}

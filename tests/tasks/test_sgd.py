@@ -6,9 +6,9 @@ import zipfile
 import pytest
 
 from rejoinder import RejoinderError
+from rejoinder.tasks.corpora.sgd import load_sgd
+from rejoinder.tasks.corpora.sgd_files import is_unified_sgd
 from rejoinder.tasks.corpus import Wish
-from rejoinder.tasks.sgd import load_sgd
-from rejoinder.tasks.sgd_files import is_unified_sgd
 
 NAME = "Services_9"
 SLOTS = ["vet_name", "city", "is_open_late", "visit_date"]

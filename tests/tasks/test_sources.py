@@ -19,10 +19,10 @@ from rejoinder import RejoinderError, check_task, load_task, new_task
 from rejoinder.agent.sources import open_sources, sql
 from rejoinder.agent.sources.base import SourceDownError
 from rejoinder.experiments.benchmark.sources import benchmark_sources
-from rejoinder.tasks import database, index
 from rejoinder.tasks.constraints import Constraint, Order
 from rejoinder.tasks.loading import restore_task, store_task
-from rejoinder.tasks.operators import clauses_of
+from rejoinder.tasks.tables import database, index
+from rejoinder.tasks.tables.operators import clauses_of
 
 TASK = """name = "cinema"
 synonyms = {{ harbour = ["port"] }}

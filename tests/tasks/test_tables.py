@@ -3,9 +3,9 @@ import zipfile
 import pytest
 
 from rejoinder import RejoinderError, check_task, load_task, new_task
-from rejoinder.tasks import tables
 from rejoinder.tasks.loading import restore_task, store_task
-from rejoinder.tasks.tables import parse_table, read_table, table_from_rows
+from rejoinder.tasks.tables import files as tables
+from rejoinder.tasks.tables.files import parse_table, read_table, table_from_rows
 
 CLEAN = "name,area,fee,phone\nAda,north,45.50,0101\nZoë,south,1200,0102\nLi,south,,\n"
 COLUMNS = {

@@ -3,9 +3,9 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from rejoinder.tasks import values
-from rejoinder.tasks.columns import Column
-from rejoinder.tasks.schema import DomainSchema
-from rejoinder.tasks.tables import Table
+from rejoinder.tasks.schema.definition import DomainSchema
+from rejoinder.tasks.tables.columns import Column
+from rejoinder.tasks.tables.files import Table
 from rejoinder.tasks.values import Names, Scale, parse_number, parse_time
 
 

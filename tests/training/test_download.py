@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from rejoinder import RejoinderError
-from rejoinder.tasks.download import blob_id, fetch
+from rejoinder.tasks.corpora.download import blob_id, fetch
 
 BODY = b"a table\n" * 1000
 FILES = {"db/table.json": blob_id(BODY)}

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from bench import town
 
-from rejoinder.dialogue.situation import LATER_FEATURES, dialogue_spec, feature_names
-from rejoinder.dialogue.writing import act_names
+from rejoinder.dialogue.formats.writing import act_names
+from rejoinder.dialogue.rules.observation import LATER_FEATURES, dialogue_spec, feature_names
 from rejoinder.learn import chance
 from rejoinder.learn.environment import Ending, Observation, Outcome, Turns
 from rejoinder.learn.methods import settings_for

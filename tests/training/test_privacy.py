@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from rejoinder import load_task
-from rejoinder.tasks.privacy import without_private_logs
+from rejoinder.tasks.corpora.privacy import without_private_logs
 
 MARKERS = ["zanzibarx", "quuxley", "4111222233334444", "wombat", "1961-07-23", "xyzzy", "plugh", "frobnitz"]
 TASK = """name = "clinic"

@@ -17,7 +17,7 @@ from probes import echo_material
 import rejoinder
 from rejoinder import RejoinderError
 from rejoinder.runs.folder import CHECKPOINT, METRICS, POLICY, RECORD, RESULT, Record, Run, claim
-from rejoinder.training.loop import fit
+from rejoinder.training.policy.loop import fit
 from rejoinder.training.simulator import Simulator
 
 TURNS = 100_000

@@ -16,7 +16,7 @@ from rejoinder.agent.engine import Engine, Outputs
 from rejoinder.agent.saved import restore
 from rejoinder.agent.sources import Tables, open_sources
 from rejoinder.arrays.compilation import brief_program, resident
-from rejoinder.dialogue.rules import rules_named
+from rejoinder.dialogue.rules.registry import rules_named
 from rejoinder.dialogue.world import World
 from rejoinder.learn.environment import Ending, Observation, Outcome, Turns
 from rejoinder.runs.dialogue import task_of

@@ -8,7 +8,7 @@ from rejoinder.agent.booking import Booking
 from rejoinder.agent.ledger import Ledger, has_reference
 from rejoinder.agent.replies import SystemAct
 from rejoinder.dialogue.acts import Cancel, Inform
-from rejoinder.tasks.details import InvalidValueError, read_value
+from rejoinder.english.values import InvalidValueError, read_value
 from rejoinder.tasks.task import Task
 from rejoinder.tasks.values import loose
 

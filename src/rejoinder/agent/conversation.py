@@ -20,7 +20,7 @@ from rejoinder.agent.turn import LiveTurn
 from rejoinder.agent.writing import write_reply
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import UserAct
-from rejoinder.dialogue.wire import read_acts
+from rejoinder.dialogue.formats.wire import read_acts
 from rejoinder.errors import RejoinderError
 from rejoinder.tasks.constraints import Constraint
 from rejoinder.tasks.task import Domain, Task

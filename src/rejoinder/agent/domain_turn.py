@@ -15,8 +15,8 @@ from rejoinder.agent.state import Draft
 from rejoinder.agent.wishes import read_wish
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import UserAct
-from rejoinder.dialogue.wire import REFERENCE
-from rejoinder.tasks.details import InvalidValueError
+from rejoinder.dialogue.formats.wire import REFERENCE
+from rejoinder.english.values import InvalidValueError
 
 DOUBTFUL = 0.5
 """A wish heard with less confidence is checked, whatever the policy would do."""

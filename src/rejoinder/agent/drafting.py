@@ -13,8 +13,8 @@ from rejoinder.agent.search import Search
 from rejoinder.agent.sources.base import Row
 from rejoinder.agent.state import Draft
 from rejoinder.dialogue.acts import Amend, Book, Inform
+from rejoinder.english.values import InvalidValueError, amount_of, proposal, read_value
 from rejoinder.tasks.constraints import Constraint
-from rejoinder.tasks.details import InvalidValueError, amount_of, proposal, read_value
 from rejoinder.tasks.task import Domain, Field
 from rejoinder.tasks.values import amount_text, loose, parse_time, spaced
 

@@ -10,8 +10,8 @@ import numpy as np
 from jaxtyping import Array
 
 from rejoinder.arrays.compilation import brief_program, compile_soon, program, resident, small_program
-from rejoinder.dialogue.rules import GUIDED, Rules
-from rejoinder.dialogue.tracker import Lookup, Tracker, blank_tracker, note, take_in
+from rejoinder.dialogue.rules.registry import GUIDED, Rules
+from rejoinder.dialogue.tracking.tracker import Lookup, Tracker, blank_tracker, note, take_in
 from rejoinder.dialogue.turns import SystemTurn, UserTurn, pack, silent_system, silent_user, unpack
 from rejoinder.dialogue.world import DomainMask, World
 from rejoinder.learn.environment import Observation, Spec

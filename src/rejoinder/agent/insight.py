@@ -6,7 +6,7 @@ import numpy as np
 from rejoinder.agent.agent import Agent
 from rejoinder.agent.conversation import Conversation, Reply
 from rejoinder.agent.sources.base import SourceDownError
-from rejoinder.dialogue.writing import act_names
+from rejoinder.dialogue.formats.writing import act_names
 
 MOST_ROWS = 20
 _MOST_ACTS = 10

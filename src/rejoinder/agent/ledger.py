@@ -17,7 +17,7 @@ from rejoinder.agent.booking import Booking, Hooks, Refusal
 from rejoinder.agent.replies import SystemAct
 from rejoinder.agent.sources.base import Row
 from rejoinder.agent.state import ConversationState
-from rejoinder.dialogue.writing import UNKNOWN, reference
+from rejoinder.dialogue.formats.writing import UNKNOWN, reference
 from rejoinder.errors import RejoinderError
 from rejoinder.tasks.task import Domain
 from rejoinder.tasks.values import loose

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from rejoinder.agent.state import ConversationState
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import UserAct
-from rejoinder.dialogue.references import referent
-from rejoinder.dialogue.wire import in_domain
+from rejoinder.dialogue.formats.wire import in_domain
+from rejoinder.dialogue.tracking.references import referent
 from rejoinder.tasks.task import Domain, Field, Task
 from rejoinder.tasks.values import parse_time
 

@@ -11,8 +11,8 @@ from rejoinder.agent.search import PAGE, Search
 from rejoinder.agent.sources.base import Row
 from rejoinder.agent.wishes import read_wish
 from rejoinder.dialogue.acts import Compare, Inform, Request, Total, UserAct, Verify
-from rejoinder.dialogue.wire import REFERENCE
-from rejoinder.tasks.details import amount_of
+from rejoinder.dialogue.formats.wire import REFERENCE
+from rejoinder.english.values import amount_of
 from rejoinder.tasks.task import Field
 
 QUESTIONS = (Request, Verify, Compare, Total)

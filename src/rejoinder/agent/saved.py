@@ -7,7 +7,7 @@ from rejoinder.agent.conversation import Conversation, Setting, opening_state
 from rejoinder.agent.ledger import Ledger
 from rejoinder.agent.sources.base import Row
 from rejoinder.agent.state import FORMAT, ConversationState
-from rejoinder.dialogue.wire import REFERENCE
+from rejoinder.dialogue.formats.wire import REFERENCE
 from rejoinder.errors import RejoinderError
 from rejoinder.tasks.constraints import Constraint
 from rejoinder.tasks.corpus import Act

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from rejoinder.agent.sources.base import Source
 from rejoinder.dialogue.acts import Inform, Verify
-from rejoinder.dialogue.wire import MOST_VALUES
+from rejoinder.dialogue.formats.wire import MOST_VALUES
+from rejoinder.english.values import InvalidValueError, amount_of, read_value
 from rejoinder.tasks.constraints import Constraint, Operator, Order
-from rejoinder.tasks.details import InvalidValueError, amount_of, read_value
 from rejoinder.tasks.task import Field
 from rejoinder.tasks.values import loose
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from rejoinder.agent import replies as agent
 from rejoinder.agent.booking import Booking
 from rejoinder.agent.replies import SystemAct
-from rejoinder.dialogue.wire import REFERENCE
-from rejoinder.dialogue.writing import UNKNOWN
+from rejoinder.dialogue.formats.wire import REFERENCE
+from rejoinder.dialogue.formats.writing import UNKNOWN
 from rejoinder.tasks.constraints import Constraint
-from rejoinder.tasks.schema import GENERAL
+from rejoinder.tasks.schema.definition import GENERAL
 from rejoinder.tasks.task import Task
 
 Triple = tuple[str, str, str]

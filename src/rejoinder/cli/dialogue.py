@@ -70,7 +70,7 @@ def train(
 ) -> None:
     """Train a dialogue policy, and score it."""
     changes = parse_settings(settings)
-    from rejoinder.training.dialogue import train
+    from rejoinder.training.policy.dialogue import train
     from rejoinder.training.transcripts import format_transcript
 
     started: list[Run] = []

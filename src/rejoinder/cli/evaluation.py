@@ -61,7 +61,7 @@ def evaluate(
         raise RejoinderError("name one of: a RUN, which holds its own task; --agent with --task; --human.")
     if (logs or now) and not (logs and text):
         raise RejoinderError("LOGS and --now score the understanding: rejoinder evaluate RUN --text LOGS.")
-    from rejoinder.training import evaluation
+    from rejoinder.training.evaluation import policies as evaluation
     from rejoinder.training.transcripts import format_acts, format_transcript
 
     common: dict[str, Any] = {

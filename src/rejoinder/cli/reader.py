@@ -24,7 +24,7 @@ def train(
     steps: Annotated[int, Option(min=100, help="Each learns from 32 examples.")] = 36_000,
 ) -> None:
     """Train the weights that the package ships, from scratch."""
-    from rejoinder.training.reader import train_reader
+    from rejoinder.training.reader.fitting import train_reader
 
     train_reader(sgd, multiwoz, restaurants, out, steps, print)
 

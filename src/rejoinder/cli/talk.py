@@ -97,7 +97,7 @@ def test(
     json: JsonOption = False,
 ) -> None:
     """Replay your conversations, and fail if one goes otherwise than expected. Bookings are simulated."""
-    from rejoinder.training.conversation_tests import check_conversations
+    from rejoinder.training.evaluation.conversation_tests import check_conversations
 
     result = check_conversations(run, file, **loading_arguments(now, table, llm, model), notify=say)
     if json:

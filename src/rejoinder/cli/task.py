@@ -28,8 +28,8 @@ def new(
     json: JsonOption = False,
 ) -> None:
     """Write a commented task file with guesses from your tables, and check it."""
-    from rejoinder.tasks.drafting import new_task
-    from rejoinder.training.checking import check_task
+    from rejoinder.tasks.schema.drafting import new_task
+    from rejoinder.training.evaluation.checking import check_task
 
     path = new_task(*paths, out=out, force=force)
     say(f"Wrote {path}. Its choices are guesses: read it.")
@@ -43,7 +43,7 @@ def check(
     json: JsonOption = False,
 ) -> None:
     """Show what is read of a task, or else every problem with its file, row and remedy."""
-    from rejoinder.training.checking import check_task
+    from rejoinder.training.evaluation.checking import check_task
 
     _report({"task": path} | check_task(path, data), json)
 
@@ -64,7 +64,7 @@ def score(
     """Score logged dialogues turn by turn with a run's learned reward, worst first."""
     if logs is None and not shuffled:
         raise RejoinderError("name the logs to score: rejoinder score RUN LOGS.")
-    from rejoinder.training import scoring
+    from rejoinder.training.evaluation import reward as scoring
 
     found = scoring.score(run, logs) if logs and not shuffled else scoring.rank_against_shuffled(run, logs)
     for note in found["notes"]:

@@ -6,8 +6,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool
 
-from rejoinder.dialogue.situation import assess, truthful_acts
-from rejoinder.dialogue.tracker import Tracker
+from rejoinder.dialogue.rules.observation import assess, truthful_acts
+from rejoinder.dialogue.tracking.tracker import Tracker
 from rejoinder.dialogue.turns import COURTESIES, DOUBTS, Action, pack, unpack
 from rejoinder.dialogue.world import NONE, World
 from rejoinder.tasks.values import UNSET

@@ -10,9 +10,9 @@ import numpy as np
 from rejoinder.arrays.compilation import brief_program, resident, setup_program
 from rejoinder.arrays.lanes import from_lanes, lanewise
 from rejoinder.arrays.packing import Packed, join, take
-from rejoinder.dialogue.reading import LogCoder
-from rejoinder.dialogue.rules import GUIDED, Rules
-from rejoinder.dialogue.tracker import Tracker, blank_tracker, hear, note
+from rejoinder.dialogue.formats.reading import LogCoder
+from rejoinder.dialogue.rules.registry import GUIDED, Rules
+from rejoinder.dialogue.tracking.tracker import Tracker, blank_tracker, hear, note
 from rejoinder.dialogue.turns import Action, UserTurn, no_action, pack, silent_user
 from rejoinder.dialogue.world import NONE, World
 from rejoinder.learn.environment import Ending, Observation, Outcome, Turns

@@ -18,10 +18,10 @@ from rejoinder.arrays.compilation import (
 from rejoinder.arrays.lanes import lanewise, to_lanes
 from rejoinder.arrays.packing import join
 from rejoinder.dialogue.controls import CoinFlips
-from rejoinder.dialogue.environment import DialogueEnvironment, DialogueState
+from rejoinder.dialogue.environment.core import DialogueEnvironment, DialogueState
+from rejoinder.dialogue.environment.scores import Score
 from rejoinder.dialogue.expert import EXPERT, Manner, expert_action
-from rejoinder.dialogue.rules import GUIDED
-from rejoinder.dialogue.scores import Score
+from rejoinder.dialogue.rules.registry import GUIDED
 from rejoinder.learn import chance, rollout
 from rejoinder.learn.actor import LANES, Actor, Move
 from rejoinder.learn.networks import NetworkPolicy, Policy

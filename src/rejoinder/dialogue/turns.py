@@ -18,7 +18,7 @@ LISTED = 3
 
 class UserTurn(NamedTuple):
     values: FieldCodes
-    """A wish's code (see tasks/index.py), DONT_CARE, or UNSET for a field that goes unmentioned."""
+    """A wish's code (see tasks/tables/index.py), DONT_CARE, or UNSET for a field that goes unmentioned."""
     refers: FieldCodes
     """The field whose value is meant ("the same day", "the hotel"), or NONE."""
     requests: FieldMask

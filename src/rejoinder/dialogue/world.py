@@ -6,8 +6,8 @@ import equinox as eqx
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
-from rejoinder.dialogue.shelves import LongTable, Shelf, arrange
-from rejoinder.tasks.index import NOT, PAIR, wish_parts
+from rejoinder.dialogue.tracking.layout import LongTable, Shelf, arrange
+from rejoinder.tasks.tables.index import NOT, PAIR, wish_parts
 from rejoinder.tasks.task import Field, Task
 from rejoinder.tasks.values import UNSET
 

@@ -21,8 +21,8 @@ from jaxtyping import Array
 
 from rejoinder.arrays.compilation import program, resident
 from rejoinder.arrays.lanes import from_lanes, lanewise
-from rejoinder.dialogue.environment import DialogueEnvironment
-from rejoinder.dialogue.scores import summarise
+from rejoinder.dialogue.environment.core import DialogueEnvironment
+from rejoinder.dialogue.environment.scores import summarise
 from rejoinder.dialogue.users import user_class
 from rejoinder.errors import RejoinderError
 from rejoinder.learn import chance, trees

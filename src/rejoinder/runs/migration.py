@@ -5,7 +5,7 @@ The new ones all come last. An old policy ignores those features and never says 
 
 import numpy as np
 
-from rejoinder.dialogue.situation import LATER_FEATURES
+from rejoinder.dialogue.rules.observation import LATER_FEATURES
 from rejoinder.learn.environment import Spec
 from rejoinder.learn.weights import Arrays
 

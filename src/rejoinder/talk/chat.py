@@ -16,13 +16,13 @@ from rejoinder.agent.conversation import Conversation, Reply
 from rejoinder.agent.sources import Tables
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import UserAct
-from rejoinder.dialogue.wire import read_acts, write_acts
+from rejoinder.dialogue.formats.wire import read_acts, write_acts
+from rejoinder.english.grammar import joined
 from rejoinder.errors import RejoinderError
 from rejoinder.talk.consent import is_agreement, without_consent
 from rejoinder.talk.context import Context
 from rejoinder.talk.faq import Faq
 from rejoinder.talk.llm import LanguageModel, ModelError, ModelUnderstanding
-from rejoinder.talk.phrasing.grammar import joined
 from rejoinder.talk.phrasing.phraser import Phraser, Wording
 from rejoinder.talk.quick_replies import QuickReply, quick_replies, yes_and_no
 from rejoinder.talk.understanding import Understanding, default_understanding

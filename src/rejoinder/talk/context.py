@@ -7,7 +7,7 @@ from datetime import date
 from rejoinder.agent.conversation import Conversation
 from rejoinder.agent.sources.base import Row
 from rejoinder.agent.writing import write_reply
-from rejoinder.dialogue.wire import write_acts
+from rejoinder.dialogue.formats.wire import write_acts
 from rejoinder.tasks.corpus import Dialogue, Turn
 from rejoinder.tasks.task import Domain, Field, Task
 from rejoinder.tasks.values import loose

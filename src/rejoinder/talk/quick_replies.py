@@ -6,7 +6,7 @@ from rejoinder.agent import replies as said
 from rejoinder.agent.conversation import Conversation
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import UserAct
-from rejoinder.talk.phrasing.grammar import capitalised
+from rejoinder.english.grammar import capitalised
 from rejoinder.talk.phrasing.values import ValueWords
 
 _MOST_VALUES = 7

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rejoinder.tasks.corpus import Wish
-from rejoinder.tasks.operators import wish_text
+from rejoinder.tasks.tables.operators import wish_text
 from rejoinder.tasks.task import Domain, Task
 from rejoinder.tasks.values import DONT_CARE, UNSET
 

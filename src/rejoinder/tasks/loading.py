@@ -5,20 +5,20 @@ from pathlib import Path
 
 from rejoinder.errors import RejoinderError, validated
 from rejoinder.files import digest, read_json, read_toml, write_json
-from rejoinder.tasks.columns import Column
+from rejoinder.tasks.corpora.logs import Logs, read_logs
+from rejoinder.tasks.corpora.multiwoz import load_multiwoz
+from rejoinder.tasks.corpora.sgd import load_sgd
+from rejoinder.tasks.corpora.sgd_files import is_unified_sgd
+from rejoinder.tasks.corpora.unified import load_unified
+from rejoinder.tasks.corpora.unknown_names import drop_unknown_names
 from rejoinder.tasks.corpus import read_dialogues, write_dialogues
-from rejoinder.tasks.logs import Logs, read_logs
-from rejoinder.tasks.multiwoz import load_multiwoz
 from rejoinder.tasks.problems import MOST_DOMAINS, Problems, small_file
-from rejoinder.tasks.schema import DomainSchema, TaskSchema, database_mistake, parse_schema
-from rejoinder.tasks.sgd import load_sgd
-from rejoinder.tasks.sgd_files import is_unified_sgd
-from rejoinder.tasks.tables import WORKBOOKS, Table, read_table
+from rejoinder.tasks.schema.definition import DomainSchema, TaskSchema, database_mistake, parse_schema
+from rejoinder.tasks.schema.warnings import warnings_of
+from rejoinder.tasks.tables.columns import Column
+from rejoinder.tasks.tables.files import WORKBOOKS, Table, read_table
 from rejoinder.tasks.task import Task
-from rejoinder.tasks.unified import load_unified
-from rejoinder.tasks.unknown_names import drop_unknown_names
 from rejoinder.tasks.values import is_dont_care
-from rejoinder.tasks.warnings import warnings_of
 
 TOWN = Path(__file__).with_name("builtin") / "town"
 _STORED, _STORED_DIALOGUES = "task.json", "dialogues.jsonl.gz"
@@ -137,7 +137,7 @@ def _read_task_file(path: Path) -> Task:
 def _read_rows(part: DomainSchema, folder: Path, problems: Problems) -> Table:
     if not part.database:
         return read_table(folder / (part.table or ""), part.stored_columns, problems, part.sheet)
-    from rejoinder.tasks.database import SqlTable, anchored
+    from rejoinder.tasks.tables.database import SqlTable, anchored
 
     part.database = anchored(part.database, folder)
     return SqlTable(part.database, part.table or "").snapshot(part)

@@ -9,12 +9,13 @@ from typing import cast
 import numpy as np
 
 from rejoinder.errors import RejoinderError, unknown
-from rejoinder.tasks import index, values
-from rejoinder.tasks.columns import Column
+from rejoinder.tasks import values
 from rejoinder.tasks.corpus import Dialogue, Split
 from rejoinder.tasks.problems import MOST_ROWS, Problems
-from rejoinder.tasks.schema import DomainSchema, TaskSchema
-from rejoinder.tasks.tables import Table
+from rejoinder.tasks.schema.definition import DomainSchema, TaskSchema
+from rejoinder.tasks.tables import index
+from rejoinder.tasks.tables.columns import Column
+from rejoinder.tasks.tables.files import Table
 from rejoinder.tasks.values import DAY, UNSET, Kind, Names, Scale, loose
 
 _QUARTER_HOURS = [values.clock_text(minutes) for minutes in range(0, DAY, 15)]

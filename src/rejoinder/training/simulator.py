@@ -6,17 +6,17 @@ from functools import cache, cached_property
 import numpy as np
 
 from rejoinder.arrays.compilation import resident
-from rejoinder.dialogue.environment import DialogueEnvironment, DialogueState
+from rejoinder.dialogue.environment.core import DialogueEnvironment, DialogueState
 from rejoinder.dialogue.replay import Replay, replay
-from rejoinder.dialogue.rules import rules_named
+from rejoinder.dialogue.rules.registry import rules_named
 from rejoinder.dialogue.simulation import BATCH, Dialogues, Played, Player
 from rejoinder.dialogue.users import user_class
 from rejoinder.dialogue.world import World
 from rejoinder.errors import RejoinderError
 from rejoinder.learn import chance
+from rejoinder.tasks.corpora.privacy import without_private_logs
 from rejoinder.tasks.corpus import Dialogue, Split
 from rejoinder.tasks.goals import Goal, playable_goals
-from rejoinder.tasks.privacy import without_private_logs
 from rejoinder.tasks.sampling import ENOUGH_GOALS, sample_goals
 from rejoinder.tasks.task import Domain, Task
 

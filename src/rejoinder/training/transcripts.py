@@ -6,8 +6,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from rejoinder.dialogue.formats.writing import write_system, write_user
 from rejoinder.dialogue.simulation import Played
-from rejoinder.dialogue.writing import write_system, write_user
 from rejoinder.learn import trees
 from rejoinder.learn.environment import Ending
 from rejoinder.tasks.corpus import Act

@@ -5,7 +5,7 @@ import numpy as np
 from rejoinder.dialogue.expert import SCRIPT, Manner
 from rejoinder.dialogue.simulation import Player
 from rejoinder.learn.networks import Policy
-from rejoinder.training.evaluation import evaluate_policy
+from rejoinder.training.evaluation.policies import evaluate_policy
 from rejoinder.training.simulator import Simulator
 
 CHOICES = Manner(

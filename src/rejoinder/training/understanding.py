@@ -12,15 +12,15 @@ from typing import Any
 from rejoinder.agent.agent import Agent
 from rejoinder.agent.answers import SURE
 from rejoinder.dialogue import acts as user
-from rejoinder.dialogue.references import referent
-from rejoinder.dialogue.scores import f1
-from rejoinder.dialogue.wire import read_acts, write_acts
+from rejoinder.dialogue.environment.scores import f1
+from rejoinder.dialogue.formats.wire import read_acts, write_acts
+from rejoinder.dialogue.tracking.references import referent
+from rejoinder.english.values import read_value
 from rejoinder.errors import RejoinderError
 from rejoinder.talk.context import Context, logged_turns
 from rejoinder.talk.understanding import Understanding, default_understanding
+from rejoinder.tasks.corpora.logs import read_logs
 from rejoinder.tasks.corpus import Act, Dialogue
-from rejoinder.tasks.details import read_value
-from rejoinder.tasks.logs import read_logs
 from rejoinder.tasks.problems import Problems
 from rejoinder.tasks.task import Field, Task
 from rejoinder.tasks.values import InvalidValueError, key_of, loose

@@ -7,10 +7,10 @@ from fastapi.responses import StreamingResponse
 
 from rejoinder.agent.booking import Hooks
 from rejoinder.dialogue.acts import UserAct
-from rejoinder.dialogue.wire import OPERATOR_INTENTS, read_acts, write_acts
+from rejoinder.dialogue.formats.wire import OPERATOR_INTENTS, read_acts, write_acts
 from rejoinder.talk.chat import TextAgent
 from rejoinder.tasks.corpus import Act
-from rejoinder.tasks.schema import GENERAL
+from rejoinder.tasks.schema.definition import GENERAL
 from rejoinder.tasks.task import Task
 from rejoinder.tasks.values import loose
 from rejoinder.web.guard import require_reviewer

@@ -11,7 +11,7 @@ import sqlalchemy as sql
 from rejoinder.agent.agent import Agent
 from rejoinder.agent.conversation import Reply
 from rejoinder.agent.replies import urgency
-from rejoinder.dialogue.wire import write_acts
+from rejoinder.dialogue.formats.wire import write_acts
 from rejoinder.tasks.corpus import Act
 from rejoinder.web.database import exchanges, sessions
 from rejoinder.web.messages import Message

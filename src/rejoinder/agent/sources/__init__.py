@@ -8,8 +8,8 @@ from typing import Any
 from rejoinder.agent.sources.base import Source
 from rejoinder.agent.sources.memory import FileSource, TableSource
 from rejoinder.errors import RejoinderError
-from rejoinder.tasks.schema import names_database
-from rejoinder.tasks.tables import table_from_rows
+from rejoinder.tasks.schema.definition import names_database
+from rejoinder.tasks.tables.files import table_from_rows
 from rejoinder.tasks.task import Domain, Task
 
 Rows = str | PathLike[str] | Sequence[Mapping[str, Any]]

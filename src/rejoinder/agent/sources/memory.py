@@ -12,10 +12,10 @@ import numpy as np
 
 from rejoinder.agent.sources.base import Found, Row, SourceDownError
 from rejoinder.errors import RejoinderError
-from rejoinder.tasks.columns import Column
 from rejoinder.tasks.constraints import Constraint, Order
 from rejoinder.tasks.problems import Problems
-from rejoinder.tasks.tables import Table, read_table
+from rejoinder.tasks.tables.columns import Column
+from rejoinder.tasks.tables.files import Table, read_table
 from rejoinder.tasks.task import Domain
 
 _MASK_BYTES = 2**25

@@ -23,10 +23,10 @@ import numpy as np
 import sqlalchemy as sa
 
 from rejoinder.agent.sources.base import Found, Row, SourceDownError
-from rejoinder.tasks.columns import Column
 from rejoinder.tasks.constraints import Constraint, Order
-from rejoinder.tasks.database import SNAPSHOT_ROWS, DatabaseError, Result, SqlTable, cell_text
-from rejoinder.tasks.tables import Table
+from rejoinder.tasks.tables.columns import Column
+from rejoinder.tasks.tables.database import SNAPSHOT_ROWS, DatabaseError, Result, SqlTable, cell_text
+from rejoinder.tasks.tables.files import Table
 from rejoinder.tasks.task import Domain, Field
 from rejoinder.tasks.values import BLANKS, as_text, words_of
 

@@ -22,7 +22,7 @@ from loky import cpu_count
 from rejoinder.agent.agent import Agent
 from rejoinder.arrays.compilation import program, resident
 from rejoinder.arrays.lanes import lanewise
-from rejoinder.dialogue.environment import DialogueEnvironment, DialogueState
+from rejoinder.dialogue.environment.core import DialogueEnvironment, DialogueState
 from rejoinder.dialogue.expert import expert_action
 from rejoinder.learn import chance, rollout
 from rejoinder.learn.environment import Ending, Spec
@@ -30,7 +30,7 @@ from rejoinder.learn.settings import AdversarialSettings
 from rejoinder.runs.dialogue import evaluation_goals, task_of
 from rejoinder.runs.folder import Run
 from rejoinder.talk.chat import TextAgent
-from rejoinder.training.evaluation import evaluate
+from rejoinder.training.evaluation.policies import evaluate
 from rejoinder.training.simulator import Simulator, openings
 
 _LANES, _STEPS = 128, 1000

@@ -23,7 +23,7 @@ from rejoinder.experiments.benchmark.processes import REJOINDER
 from rejoinder.talk.chat import TextAgent
 from rejoinder.tasks.corpus import Act
 from rejoinder.tasks.task import Task
-from rejoinder.training.wordings import Wordings
+from rejoinder.training.outside.wordings import Wordings
 
 _TURNS_A_SCRIPT = 10
 _ROUNDS = 5

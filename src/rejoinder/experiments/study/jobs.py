@@ -83,8 +83,8 @@ class Training:
     def do(self, simulator: "Simulator", path: Path) -> None:
         from rejoinder.runs.dialogue import evaluation_goals
         from rejoinder.runs.models import load_policy, rules_of
-        from rejoinder.training.dialogue import train
-        from rejoinder.training.evaluation import evaluate_policy
+        from rejoinder.training.evaluation.policies import evaluate_policy
+        from rejoinder.training.policy.dialogue import train
 
         if (path / RECORD).exists():
             train(simulator, out=path, resume=True)
@@ -115,7 +115,7 @@ class People:
         return (path / RESULT).exists()
 
     def do(self, simulator: "Simulator", path: Path) -> None:
-        from rejoinder.dialogue.human import score_logs
+        from rejoinder.dialogue.environment.human import score_logs
 
         dialogues = [dialogue for dialogue in simulator.task.split("test") if dialogue.goal]
         write_json(path / RESULT, score_logs(simulator.task, dialogues) if dialogues else {})
@@ -133,8 +133,8 @@ class Controls:
     def do(self, simulator: "Simulator", path: Path) -> None:
         from rejoinder.runs.dialogue import evaluation_wishes
         from rejoinder.tasks.goals import playable_goals
-        from rejoinder.training.dialogue import Options
-        from rejoinder.training.evaluation import CONTROLS, control_player, evaluate_policy
+        from rejoinder.training.evaluation.policies import CONTROLS, control_player, evaluate_policy
+        from rejoinder.training.policy.dialogue import Options
 
         user, rules, noise = self.conditions
         noise = Options.model_fields["noise"].default if noise is None else noise

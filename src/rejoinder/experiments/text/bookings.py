@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 from rejoinder.agent.booking import Booking
 from rejoinder.dialogue.acts import Inform
 from rejoinder.talk.chat import Chat, TextAgent
+from rejoinder.tasks.corpora.sgd import sgd_task
+from rejoinder.tasks.corpora.sgd_files import read_sgd
 from rejoinder.tasks.corpus import Dialogue, Turn
-from rejoinder.tasks.sgd import sgd_task
-from rejoinder.tasks.sgd_files import read_sgd
 from rejoinder.tasks.task import Task
 from rejoinder.tasks.values import is_dont_care, loose
-from rejoinder.training.dialogue import train
+from rejoinder.training.policy.dialogue import train
 
 UNSEEN = "Hotels_4", "Restaurants_2", "Services_4"
 """Those of dev/ that train/ lacks, and that book a named entity on a date."""

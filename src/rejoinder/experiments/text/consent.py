@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from rejoinder.english.assent import is_plain_yes
 from rejoinder.files import parse_json
-from rejoinder.tasks.sgd_files import read_sgd
+from rejoinder.tasks.corpora.sgd_files import read_sgd
 
 _STAR_READ_BACKS = (
     "ride_ask_confirm_booking",

@@ -8,18 +8,18 @@ from typing import Any
 
 from rejoinder.agent.agent import Agent
 from rejoinder.agent.sources import open_sources
-from rejoinder.dialogue.scores import f1
+from rejoinder.dialogue.environment.scores import f1
 from rejoinder.runs.dialogue import task_of
 from rejoinder.talk.understanding import Understanding, default_understanding
 from rejoinder.talk.understanding.encoder import Encoder, default_encoder
 from rejoinder.talk.understanding.labels import Mention
 from rejoinder.talk.understanding.network import Weights
 from rejoinder.talk.understanding.reader import Reader
+from rejoinder.tasks.corpora.multiwoz import load_multiwoz
+from rejoinder.tasks.corpora.sgd import sgd_task
+from rejoinder.tasks.corpora.sgd_files import Sgd, read_sgd
 from rejoinder.tasks.corpus import Split
-from rejoinder.tasks.multiwoz import load_multiwoz
-from rejoinder.tasks.sgd import sgd_task
-from rejoinder.tasks.sgd_files import Sgd, read_sgd
-from rejoinder.training.reader_corpora import restaurant_examples, restaurant_task
+from rejoinder.training.reader.corpora import restaurant_examples, restaurant_task
 from rejoinder.training.understanding import Tally
 
 

@@ -25,8 +25,8 @@ from rejoinder.training.outside.agents import Said
 from rejoinder.training.outside.evaluation import evaluate_agent
 from rejoinder.training.outside.referee import Referee
 from rejoinder.training.outside.users import Simulated
+from rejoinder.training.outside.wordings import Wordings
 from rejoinder.training.simulator import Simulator, openings
-from rejoinder.training.wordings import Wordings
 
 
 class _Chats:

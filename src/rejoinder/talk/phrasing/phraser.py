@@ -8,7 +8,7 @@ from rejoinder.agent import replies as said
 from rejoinder.agent.conversation import Conversation
 from rejoinder.agent.replies import SystemAct
 from rejoinder.dialogue.acts import Help
-from rejoinder.talk.phrasing.grammar import capitalised, joined, listed, numbered
+from rejoinder.english.grammar import capitalised, joined, listed, numbered
 from rejoinder.talk.phrasing.values import ValueWords, identifying, is_named
 from rejoinder.tasks.constraints import Constraint
 from rejoinder.tasks.task import Domain, Field, Task

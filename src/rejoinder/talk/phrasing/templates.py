@@ -5,13 +5,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from rejoinder import english
+from rejoinder.english.grammar import Noun, inflected
 from rejoinder.errors import RejoinderError, unknown
 from rejoinder.files import read_toml
-from rejoinder.talk.phrasing.grammar import Noun, inflected
 from rejoinder.tasks.task import Domain, Field, Task
 from rejoinder.tasks.values import spaced
 
-_DEFAULTS = read_toml(Path(__file__).with_suffix(".toml"))
+_DEFAULTS = read_toml(Path(english.__file__).with_name("templates.toml"))
 _PHRASES: dict[str, str] = _DEFAULTS["phrases"]
 _KINDS = list(_PHRASES)
 _PER_FIELD = set(_KINDS[: _KINDS.index("count")])

@@ -7,10 +7,10 @@ from datetime import date
 from itertools import pairwise
 
 from rejoinder.agent.booking import Booking
-from rejoinder.talk.phrasing.grammar import listed
+from rejoinder.english.dates import in_full
+from rejoinder.english.grammar import listed
 from rejoinder.talk.phrasing.templates import Templates
 from rejoinder.tasks.constraints import Constraint
-from rejoinder.tasks.dates import in_full
 from rejoinder.tasks.task import Domain, Field
 from rejoinder.tasks.values import is_blank, parse_truth, split_list
 

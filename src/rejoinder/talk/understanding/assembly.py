@@ -8,12 +8,12 @@ from typing import Any
 
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import Entity, UserAct
-from rejoinder.dialogue.wire import LONGEST_STRING, MOST_VALUES, REFERENCE
+from rejoinder.dialogue.formats.wire import LONGEST_STRING, MOST_VALUES, REFERENCE
+from rejoinder.english.clock import PARTS_OF_THE_DAY
+from rejoinder.english.quantities import in_digits, read_number
 from rejoinder.talk.context import Context
 from rejoinder.talk.understanding.labels import OPERATORS, PLAIN_MOVES, Key, Mention, Reading
 from rejoinder.talk.understanding.lexicon import Lexicon
-from rejoinder.tasks.clock import PARTS_OF_THE_DAY
-from rejoinder.tasks.quantities import in_digits, read_number
 from rejoinder.tasks.task import Field
 from rejoinder.tasks.values import InvalidValueError, loose, parse_time, spaced, words_of
 

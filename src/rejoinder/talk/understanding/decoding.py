@@ -8,11 +8,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from rejoinder.english.values import read_value
 from rejoinder.talk.understanding.features import FLAGS, Inputs
 from rejoinder.talk.understanding.labels import MARKS, MOVES, ROLES, SLOTLESS, Key, Mention, Reading
 from rejoinder.talk.understanding.lexicon import RELATIONS
 from rejoinder.talk.understanding.network import BEGINS, INSIDE, OUTSIDE, Outputs, softmax
-from rejoinder.tasks.details import read_value
 from rejoinder.tasks.task import Task
 from rejoinder.tasks.values import WEEKDAYS, InvalidValueError
 

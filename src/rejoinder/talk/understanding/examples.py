@@ -7,14 +7,14 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from rejoinder.dialogue import acts as user
-from rejoinder.dialogue.wire import REFERENCE, read_acts
+from rejoinder.dialogue.formats.wire import REFERENCE, read_acts
+from rejoinder.english.values import read_value
 from rejoinder.talk.context import Context, logged_turns
 from rejoinder.talk.understanding.encoder import Encoder, find_words
 from rejoinder.talk.understanding.features import situation_of
 from rejoinder.talk.understanding.labels import MARKS, MOVES, PLAIN_MOVES, Mention, Reading, Situation
 from rejoinder.talk.understanding.lexicon import MOST_VALUES, Lexicon, lexicon_of
 from rejoinder.tasks.corpus import Dialogue
-from rejoinder.tasks.details import read_value
 from rejoinder.tasks.task import Field, Task
 from rejoinder.tasks.values import InvalidValueError, loose, parse_truth, spaced, words_of
 

@@ -21,12 +21,12 @@ from rejoinder.talk.llm import LanguageModel
 from rejoinder.tasks.goals import playable_goals
 from rejoinder.tasks.loading import load_task
 from rejoinder.tasks.task import Task
-from rejoinder.training.evaluation import MOST_DIALOGUES, Scores, tally
+from rejoinder.training.evaluation.policies import MOST_DIALOGUES, Scores, tally
 from rejoinder.training.outside.agents import TIMEOUT, Said, connected
 from rejoinder.training.outside.meetings import Log, Meetings
 from rejoinder.training.outside.users import ModelUser
+from rejoinder.training.outside.wordings import Wordings
 from rejoinder.training.simulator import Simulator
-from rejoinder.training.wordings import Wordings
 
 
 def evaluate_agent(

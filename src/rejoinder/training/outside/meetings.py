@@ -11,11 +11,11 @@ import numpy as np
 
 from rejoinder.arrays.compilation import brief_program, resident
 from rejoinder.dialogue.acts import Bye, Thank
-from rejoinder.dialogue.environment import Exchange
-from rejoinder.dialogue.scores import score
+from rejoinder.dialogue.environment.core import Exchange
+from rejoinder.dialogue.environment.scores import score
+from rejoinder.dialogue.formats.wire import write_acts
 from rejoinder.dialogue.simulation import BATCH, Played
 from rejoinder.dialogue.turns import SystemTurn, silent_system, silent_user
-from rejoinder.dialogue.wire import write_acts
 from rejoinder.errors import RejoinderError
 from rejoinder.learn import chance, trees
 from rejoinder.learn.environment import Ending
@@ -25,8 +25,8 @@ from rejoinder.training.outside.agents import Said
 from rejoinder.training.outside.referee import Referee
 from rejoinder.training.outside.replies import acts_in, topic_of
 from rejoinder.training.outside.users import Message, Plain, Simulated
+from rejoinder.training.outside.wordings import Wordings
 from rejoinder.training.simulator import Simulator, openings
-from rejoinder.training.wordings import Wordings
 
 _score, _silence = brief_program(score), brief_program(silent_system)
 Log = list[dict[str, Any]]

@@ -9,13 +9,13 @@ import numpy as np
 
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import UserAct
-from rejoinder.dialogue.ledger import Standing
+from rejoinder.dialogue.environment.ledger import Standing
+from rejoinder.dialogue.formats.writing import UNKNOWN
 from rejoinder.dialogue.turns import COURTESIES, LISTED, SystemTurn
 from rejoinder.dialogue.world import NONE
-from rejoinder.dialogue.writing import UNKNOWN
 from rejoinder.tasks.corpus import Act
 from rejoinder.tasks.goals import Goal
-from rejoinder.tasks.index import row_numbers
+from rejoinder.tasks.tables.index import row_numbers
 from rejoinder.tasks.task import Domain, Field, Task
 from rejoinder.tasks.values import UNSET, is_blank, loose
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from rejoinder.dialogue.writing import UNKNOWN
+from rejoinder.dialogue.formats.writing import UNKNOWN
 from rejoinder.tasks.corpus import Act
 from rejoinder.tasks.task import Domain, Field, Task
 from rejoinder.tasks.values import loose, parse_truth, spaced

@@ -9,11 +9,11 @@ import numpy as np
 
 from rejoinder.arrays.compilation import brief_program
 from rejoinder.dialogue.acts import UserAct
-from rejoinder.dialogue.environment import DialogueEnvironment, DialogueState
-from rejoinder.dialogue.noise import mishear
+from rejoinder.dialogue.environment.core import DialogueEnvironment, DialogueState
+from rejoinder.dialogue.environment.noise import mishear
+from rejoinder.dialogue.formats.wire import read_acts
+from rejoinder.dialogue.formats.writing import user_acts
 from rejoinder.dialogue.turns import SystemTurn, UserTurn, in_full
-from rejoinder.dialogue.wire import read_acts
-from rejoinder.dialogue.writing import user_acts
 from rejoinder.errors import RejoinderError
 from rejoinder.learn import chance
 from rejoinder.learn.environment import Ending

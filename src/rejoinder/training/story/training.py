@@ -29,7 +29,7 @@ from rejoinder.story.recordings import demonstrations
 from rejoinder.story.scene import MoveKind
 from rejoinder.story.schema import Case
 from rejoinder.story.settings import IMITATORS, METHODS, story_settings
-from rejoinder.training.loop import Row, Watcher, fit, gather_material
+from rejoinder.training.policy.loop import Row, Watcher, fit, gather_material
 from rejoinder.training.story.checking import flaws, oddities
 
 DIALOGUES = 1000

@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Array, Bool
 
 from rejoinder.arrays.compilation import program
-from rejoinder.dialogue.reading import LogCoder
+from rejoinder.dialogue.formats.reading import LogCoder
 from rejoinder.dialogue.turns import Action, UserTurn, no_action, silent_system, silent_user
 from rejoinder.dialogue.users.vhus.tags import Cues, Progress, Tokens, listen, no_progress, remember, tag
 from rejoinder.dialogue.world import NONE, World

@@ -13,7 +13,7 @@ import optax
 from jaxtyping import Array
 
 from rejoinder.arrays.compilation import program
-from rejoinder.dialogue.scores import f1
+from rejoinder.dialogue.environment.scores import f1
 from rejoinder.dialogue.turns import silent_system
 from rejoinder.dialogue.users.vhus.corpus import Examples, logs_of, read_examples
 from rejoinder.dialogue.users.vhus.network import Intent, Network, State

@@ -1,0 +1,1 @@
+"""The simulated dialogue: a turn, its understanding errors, its bookings and its scores."""

@@ -1,0 +1,1 @@
+"""Acts as strings, as JSON and as arrays."""

@@ -1,0 +1,109 @@
+"""The rules of the VRB paper: the policy sees the paper's state, and all that it chooses is said.
+
+The state is [the user's last acts; the system's last acts; the belief; the query result]. As in the GDPL
+paper, the belief holds the slots that have a value, the requests still open, and the bookings made.
+No act is added, prompted, or masked by the state. So a policy can deny a match that exists, book with no
+details, or stay silent. Only an act with no value to put in it comes to nothing.
+"""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool
+
+from rejoinder.dialogue.rules.observation import HORIZON
+from rejoinder.dialogue.rules.registry import Rules
+from rejoinder.dialogue.rules.roles import Features, dialogue_roles
+from rejoinder.dialogue.tracking.tracker import Tracker, blank_tracker
+from rejoinder.dialogue.turns import (
+    COURTESIES,
+    Action,
+    SystemTurn,
+    action_space,
+    no_action,
+    pack,
+    silent_system,
+    unpack,
+)
+from rejoinder.dialogue.world import NONE, World, pick
+from rejoinder.learn.environment import Observation, Spec
+from rejoinder.tasks.task import Task
+from rejoinder.tasks.values import UNSET
+
+_BY_DOMAIN = ("count", "recommend", "no_offer", "offer_booking", "book", "no_booking")
+_MATCHES = {"no match": 0, "one match": 1, "up to four matches": 4, "many matches": np.inf}
+
+
+def observe(world: World, tracker: Tracker) -> Observation:
+    return Observation(jnp.concatenate(_features(world, tracker)), jnp.asarray(_corpus_acts(world)))
+
+
+def _features(world: World, tracker: Tracker) -> Features:
+    last, informable = unpack(world, tracker.last_acts), world.informable
+    band = (tracker.count > np.array([*_MATCHES.values()], np.float32)[:, None]).sum(0)
+    matches = world.any_in_domain(tracker.belief != UNSET) & (band == np.arange(len(_MATCHES))[:, None])
+    belief = tracker.booked != NONE, tracker.wants_offer, tracker.wants_booking, tracker.declined
+    by_domain = *(getattr(last, kind) for kind in _BY_DOMAIN), *belief, *matches, tracker.full
+    return Features(
+        informed=tracker.informed[:informable],
+        known=tracker.belief[:informable] != UNSET,
+        pending=tracker.pending,
+        told=last.inform,
+        by_domain=jnp.concatenate(by_domain),
+        topic=tracker.mentioned,
+        mentioned=tracker.mentioned[:0],
+        general=jnp.concatenate([last.request[:informable], last.courtesy, tracker.closing[None]]),
+    )
+
+
+def feature_names(task: Task) -> list[str]:
+    fields = [each.name for each in task.fields]
+    informable = fields[: task.informable]
+    states = [f"last {kind.replace('_', ' ')}" for kind in _BY_DOMAIN]
+    states += ["booked", "wants an offer", "wants a booking", "booking declined"]
+    states += [*(f"has {band}" for band in _MATCHES), "is full", "just mentioned"]
+    return [
+        *(f"{name} {state}" for state in ("just given", "known") for name in informable),
+        *(f"{name} {state}" for state in ("requested", "last told") for name in fields),
+        *(f"{domain.name} {state}" for state in states for domain in task.domains),
+        *(f"{name} last asked" for name in informable),
+        *(f"last {act}" for act in COURTESIES),
+        "closing",
+    ]
+
+
+def ground(world: World, tracker: Tracker, chosen: Bool[Array, " acts"]) -> SystemTurn:
+    """Facts are those of the row in focus, and booking details are the user's as they were heard."""
+    acts, has_row = unpack(world, chosen & _corpus_acts(world)), tracker.focus != NONE
+    has_value = jnp.where(world.detail, tracker.belief > UNSET, world.spread(has_row))
+    tells = (acts.inform | (world.label & world.spread(acts.recommend))) & has_value
+    acts = acts._replace(
+        inform=tells, recommend=acts.recommend & has_row, book=acts.book & has_row & world.bookable
+    )
+    echoed = jnp.where(world.detail, world.spread(acts.no_booking), world.spread(acts.no_offer))
+    return silent_system(world)._replace(
+        acts=acts,
+        values=jnp.where(tells, tracker.current, NONE),
+        echoes=jnp.where(echoed & (tracker.belief > UNSET), tracker.belief, UNSET),
+        row=tracker.focus,
+        subject=jnp.where(has_row, pick(tracker.current, world.label_of), UNSET),
+    )
+
+
+def imitate(world: World, tracker: Tracker, said: Action) -> Bool[Array, " acts"]:
+    return pack(world, said) & _corpus_acts(world)
+
+
+def spec(world: World) -> Spec:
+    sizes = Features(*map(len, jax.eval_shape(lambda world: _features(world, blank_tracker(world)), world)))
+    return Spec(sum(sizes), action_space(world), HORIZON, dialogue_roles(world, sizes))
+
+
+def _corpus_acts(world: World) -> Bool[Array, " acts"]:
+    """The same at every turn. Read-backs, lists, checks and relaxing belong to the guided rules."""
+    nothing = no_action(world)
+    kinds = "inform", "request", *_BY_DOMAIN, "courtesy"
+    return pack(world, nothing._replace(**{kind: ~getattr(nothing, kind) for kind in kinds}))
+
+
+BARE = Rules(spec, observe, ground, imitate, feature_names)

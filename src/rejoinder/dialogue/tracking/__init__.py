@@ -1,0 +1,1 @@
+"""The dialogue state, and the queries that keep it up to date."""

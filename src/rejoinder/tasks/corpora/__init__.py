@@ -1,0 +1,1 @@
+"""Logged dialogues and public corpora."""

@@ -1,0 +1,337 @@
+"""A first task file, guessed from tables."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from itertools import count, islice, permutations
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import tomlkit
+
+from rejoinder.errors import RejoinderError
+from rejoinder.files import write_bytes
+from rejoinder.tasks import values
+from rejoinder.tasks.problems import MOST_DOMAINS, MOST_SLOTS, Problems, some
+from rejoinder.tasks.schema.definition import (
+    GENERAL,
+    RESERVED_SLOTS,
+    DomainSchema,
+    database_mistake,
+    names_database,
+)
+from rejoinder.tasks.tables.columns import Column, guess_kind
+from rejoinder.tasks.tables.files import SUFFIXES, WORKBOOKS, Table, from_sheet, read_sheets, read_table
+from rejoinder.tasks.values import loose
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_NAMES = _words("name title nom nombre nome naam titel titre название имя 名称 名前 이름")
+_IDS = _words("id uuid key index lat latitude lon lng longitude")
+_FACTS = _words(
+    "phone telephone tel telefon telefono mobile fax email mail address adresse direccion street postcode "
+    "zip plz url website web link description notes isbn code"
+)
+_AT_MOST = _words(
+    "price msrp cost fee fare rate rent charge deposit budget distance duration minutes weight mileage wait "
+    "runtime km kms miles odometer calories preis miete prix precio prezzo цена arrive arrives arrival by "
+    "end ends opens"
+)
+_AT_LEAST = _words(
+    "stars rating score rooms bedrooms bed beds bath baths seats capacity size area memory ram storage "
+    "experience votes reviews metascore horsepower mpg gallon zimmer flache leave leaves depart departs "
+    "departure start starts closes"
+)
+_LISTS = _words(
+    "genre genres tags amenities features cuisines languages actors cast authors categories skills"
+)
+_DATABASES = (".db", ".sqlite", ".sqlite3")
+_SAMPLE = 2000
+"""Distinct values of a column that a guess looks at."""
+_MOST_SEARCHED = 10
+_FEW = 12
+"""So many distinct values make a column a category in a table of any size."""
+
+
+class _Found(NamedTuple):
+    name: str
+    keys: dict[str, str]
+    """Those of a task file that say where the table is."""
+    table: Table
+
+
+def new_task(
+    *paths: str | PathLike[str], out: str | PathLike[str] | None = None, force: bool = False
+) -> Path:
+    """Write a commented task file for some tables, or for those in a folder, and return its path.
+
+    It is task.toml beside the first table, unless `out` or one of `paths` names a .toml file. The first
+    path may also be a database, as a SQLite file, a URL or $NAME, and the others then name its tables.
+    """
+    texts = [os.fspath(path) for path in paths]
+    named = [Path(out)] if out else [Path(text) for text in texts if text.lower().endswith(".toml")]
+    texts = [text for text in texts if Path(text) not in named] or [str(named[0].parent if named else ".")]
+    is_url = names_database(texts[0])
+    is_database = is_url or texts[0].lower().endswith(_DATABASES)
+    files = [] if is_database else list(dict.fromkeys(file for t in texts for file in _tables_at(Path(t))))
+    target = named[0] if named else Path() if is_url else (files or [Path(texts[0])])[0].parent
+    if target.suffix.lower() != ".toml":
+        target /= "task.toml"
+    if target.exists() and not force:
+        raise RejoinderError(f"{target}: exists. Add --force to replace it, or name another with --out.")
+
+    problems, found = Problems(), list[_Found]()
+    if is_database:
+        url = texts[0] if is_url else f"sqlite:///{_relative(Path(texts[0]), target.parent)}"
+        found += _in_database(url, texts[1:], target.parent)
+    for file in files[: MOST_DOMAINS + 1]:
+        with problems.gather():
+            found += _in_file(file, target.parent)
+    if len(found) > MOST_DOMAINS:
+        raise RejoinderError(f"a task may have {MOST_DOMAINS} tables, and these are more. Name fewer.")
+    problems.raise_any()
+    document, domains, taken = _head(target.parent), tomlkit.table(is_super_table=True), {GENERAL, ""}
+    for each in found:
+        names = (f"{_singular(each.name)}{number if number > 1 else ''}" for number in count(1))
+        name = next(name for name in names if loose(name) not in taken)
+        taken.add(loose(name))
+        domains[name] = _section(name, each)
+    write_bytes(target, tomlkit.dumps(document.add("domains", domains)).encode())
+    return target
+
+
+def guess_label(table: Table) -> str:
+    """The column that is called a name, or else the first of short texts that tell the rows apart."""
+
+    def merit(slot: str) -> tuple[float, ...]:
+        words, texts = _words_of(slot), _sample(table, slot)
+        distinct = len(set(table.columns[slot])) / table.rows
+        is_fact = (
+            bool(words & _FACTS - {"address"})
+            or not texts
+            or _is_prose(texts)
+            or bool(guess_comparison(slot, table))
+        )
+        is_name = loose(slot) in _NAMES, bool(words & _NAMES) and distinct > 0.2
+        is_wordy = guess_kind("", texts) == "text" and not _is_list(slot, table)
+        is_fit = is_wordy or bool(words & _IDS and not words & {"lat", "latitude", "lon", "lng", "longitude"})
+        telling = min(distinct, 0.9) if distinct > 0.5 or (is_wordy and distinct > 0.05) else 0
+        telling = min(telling, 0.5) if "address" in words else telling  # it names a house, but no shop
+        return not is_fact, *is_name, is_fit, is_wordy and distinct > 0.2, telling, not words & _IDS
+
+    return max(table.columns, key=merit)
+
+
+def guess_comparison(slot: str, table: Table) -> str | None:
+    """How a bound on a column of numbers or clock times is meant, if its name gives a hint."""
+    words, kind = _words_of(slot), guess_kind(slot, _sample(table, slot), share=0.67)
+    if words & _FACTS or kind not in ("number", "time"):
+        return None
+    if words & _AT_MOST and not {"miles", "per"} <= words:
+        return "at most"
+    return "at least" if words & _AT_LEAST or kind == "time" else None
+
+
+def _tables_at(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    files = sorted(file for file in path.iterdir() if not file.name.startswith((".", "~")))
+    for suffixes in (SUFFIXES, WORKBOOKS):  # a CSV beside a workbook was saved from it
+        if found := [file for file in files if file.suffix.lower() in suffixes]:
+            return found
+    raise RejoinderError(
+        f"{path}: holds no table. Save one there as CSV, JSON or a workbook, or name its file."
+    )
+
+
+def _relative(file: Path, folder: Path) -> str:
+    return Path(os.path.relpath(file, folder)).as_posix()
+
+
+def _in_file(file: Path, folder: Path) -> list[_Found]:
+    relative = _relative(file, folder)
+    sheets = read_sheets(file) if file.suffix.lower() in WORKBOOKS else {}
+    tables = {name: rows for name, rows in sheets.items() if len(rows) > 1 and len(rows[0]) > 1}
+    if len(sheets) < 2 or not tables:
+        return [_Found(file.stem, {"table": relative}, read_table(file))]
+    problems, found = Problems(), []
+    for name, rows in tables.items():
+        table = from_sheet(rows, f"{file}, {name}", None, problems)
+        found.append(
+            _Found(name if len(tables) > 1 else file.stem, {"table": relative, "sheet": name}, table)
+        )
+    problems.raise_any()
+    return found
+
+
+def _in_database(database: str, names: list[str], folder: Path) -> Iterator[_Found]:
+    from rejoinder.tasks.tables.database import SqlTable, anchored, table_names
+
+    if mistake := database_mistake(database):
+        raise RejoinderError(mistake)
+    url = anchored(database, folder)
+    if (
+        not names and len(names := table_names(url)) != 1
+    ):  # a run keeps what it reads, and some may be private
+        raise RejoinderError(f"database: after it, name the tables that users may search: {some(names, 40)}.")
+    for name in names[: MOST_DOMAINS + 1]:
+        keys = {"database": database, "table": name}
+        yield _Found(name.rpartition(".")[2], keys, SqlTable(url, name).snapshot())
+
+
+def _head(folder: Path) -> tomlkit.TOMLDocument:
+    head, logs = tomlkit.document(), sorted(folder.glob("*.jsonl"))
+    name = folder.resolve().name[:100] or "task"
+    _add(head, "Guessed from the tables. Edit it, then run `rejoinder task check` on it.", name=name)
+    _add(
+        head,
+        "Logged dialogues to learn from. Without them, a scripted expert demonstrates.",
+        'dialogues = "logs.jsonl"',
+        dialogues=logs[0].name if len(logs) == 1 else None,
+    )
+    _add(head, "Other words that users have for a value.", 'synonyms = { cheap = ["inexpensive", "budget"] }')
+    return head
+
+
+def _section(name: str, found: _Found) -> Any:
+    table, label, section = found.table, guess_label(found.table), tomlkit.table()
+    usable = [s for s in table.columns if s != label and _is_filled(table, s) and not _words_of(s) <= _IDS]
+    usable = usable[: MOST_SLOTS - 10]  # with room for booking details
+    lists = [slot for slot in usable if _is_list(slot, table)]
+    bounds = {slot: how for slot in usable if (how := guess_comparison(slot, table))}
+    schema = DomainSchema(table=name, label=label, compare=bounds, lists=lists)  # type: ignore[arg-type]
+    schema.decimal = _decimal_mark([Column(table, slot, schema) for slot in usable if slot not in lists])
+    bounds = {slot: how for slot, how in bounds.items() if not any(Column(table, slot, schema).problems())}
+    chosen = [slot for slot in usable if slot in lists or (slot not in bounds and _is_category(slot, table))]
+    chosen = [*chosen[: _MOST_SEARCHED - min(len(bounds), 4)], *bounds][:_MOST_SEARCHED]
+    search = [slot for slot in usable if slot in chosen]
+    bounds = {slot: how for slot, how in bounds.items() if slot in search}
+    ids = [
+        s
+        for s in table.columns
+        if loose(s) in ("id", "uuid", "key") and len(set(table.columns[s])) == table.rows
+    ]
+
+    section.update(found.keys)
+    _add(section, "The column that names a row.", label=label)
+    _add(section, "The column that tells rows apart for good.", key=next(iter(ids), None))
+    _add(
+        section,
+        "Columns that users choose by, and columns that they ask about. One may be in both.",
+        search=[label, *search],
+        request=[slot for slot in usable if slot not in search or slot in bounds],
+    )
+    if unused := [slot for slot in table.columns if slot not in (label, *usable, *ids[:1])]:
+        section.add(tomlkit.comment(f"Left out: {', '.join(unused)}."))
+    _add(section, "Columns whose cells hold several values.", lists=lists or None)
+    _add(
+        section,
+        'What a bare number or time means: that a row has "at least" or "at most" that.',
+        'compare = { price = "at most" }',
+        compare=bounds or None,
+    )
+    _add(
+        section,
+        "A time that comes after another, and so falls on the next day where it looks earlier.",
+        after=dict(_past_midnight(table, list(bounds))) or None,
+    )
+    _add(
+        section,
+        'The decimal mark: with "." the cell 1,234 is over a thousand, and with "," it is under two.',
+        decimal=schema.decimal,
+    )
+    _add(
+        section,
+        "Acts keep these names for themselves, so there the columns go by others.",
+        wire={slot: f"{name} {slot}" for slot in (label, *usable) if loose(slot) in RESERVED_SLOTS} or None,
+    )
+    _add(
+        section,
+        "To take bookings, list their details: each with the values on offer, or with its kind.",
+        'book = { date = "date", time = "time", people = "number", guest = "person", phone = "phone" }',
+    )
+    return section
+
+
+def _add(part: Any, comment: str, example: str | None = None, **keys: Any) -> None:
+    """Keys under a comment. If they have no values, the example stands in their place, or else nothing."""
+    given = {key: value for key, value in keys.items() if value is not None}
+    for line in [comment] if given else [comment, example] if example else []:
+        part.add(tomlkit.comment(line))
+    for key, value in given.items():
+        if isinstance(value, Mapping):
+            value, pairs = tomlkit.inline_table(), value
+            value.update(pairs)
+        part.add(key, value)
+
+
+def _decimal_mark(columns: list[Column]) -> Any:
+    """If a column leaves it in doubt: as the others show it, or else so that 1,234 is over a thousand."""
+    numeric = [column for column in columns if column.kind == "number"]
+    doubtful = [t for c in numeric if not c.convention for t in c.texts if values.parse_number(t) is None]
+    doubtful = [text for text in doubtful if values.readings(text)]
+    shown = {column.convention for column in numeric} - {None}
+    if not doubtful or len(shown) > 1:
+        return None
+    return shown.pop() if shown else "." if all("," in text for text in doubtful) else None
+
+
+def _past_midnight(table: Table, slots: list[str]) -> Iterator[tuple[str, str]]:
+    """Pairs of clock times of which the first is the later in most rows, but not in all."""
+    timed = [slot for slot in slots if any(map(values.looks_like_time, _sample(table, slot)))]
+    times = {slot: list(map(values.parse_time, table.columns[slot][:_SAMPLE])) for slot in timed}
+    for later, earlier in permutations(timed, 2) if len(timed) == 2 else ():
+        pairs = zip(times[later], times[earlier], strict=True)
+        wraps = [end < start for end, start in pairs if end is not None and start is not None]
+        if 0 < sum(wraps) < len(wraps) / 2:
+            yield later, earlier
+
+
+def _is_filled(table: Table, slot: str) -> bool:
+    return 10 * sum(map(bool, table.columns[slot])) > table.rows
+
+
+def _is_category(slot: str, table: Table) -> bool:
+    texts, distinct = _sample(table, slot), len(set(table.columns[slot]))
+    if _words_of(slot) & _FACTS or _is_prose(texts) or len(texts) < 2:
+        return False
+    if guess_kind(slot, texts, share=0.67) in ("number", "time", "date"):
+        return distinct <= min(10 * _FEW if "year" in _words_of(slot) else _FEW, table.rows / 2)
+    return distinct <= 0.7 * table.rows or (distinct <= _FEW and (distinct < table.rows or table.rows < 5))
+
+
+def _is_list(slot: str, table: Table) -> bool:
+    """Short items that come in any order, unlike the parts of "Austin, Texas" or of a sentence."""
+    texts, words = _sample(table, slot), _words_of(slot)
+    cells = list(map(values.split_list, texts))
+    later = [item for items in cells for item in items[1:]]
+    if words & (_FACTS | _NAMES) or 10 * len(later) <= len(cells) or guess_kind(slot, texts, 0.5) != "text":
+        return False
+    firsts = {items[0] for items in cells if items}
+    are_short = sum(map(len, later)) < 25 * len(later)
+    return are_short and (bool(words & _LISTS) or 4 * sum(item in firsts for item in later) > len(later))
+
+
+def _is_prose(texts: list[str]) -> bool:
+    return sum(map(len, texts)) > 60 * len(texts)
+
+
+def _sample(table: Table, slot: str) -> list[str]:
+    return [
+        t for t in islice(dict.fromkeys(table.columns[slot]), _SAMPLE) if not values.is_blank(t) and t != "NA"
+    ]
+
+
+def _words_of(slot: str) -> set[str]:
+    return set(values.words_of(values.spaced(slot)))
+
+
+def _singular(stem: str) -> str:
+    name = re.sub(r"[ _-]db$", "", values.plain(values.as_text(stem)))
+    return re.sub(
+        r"(?<=ss)es$|(?<=[cs]h)es$|(?<=\w[^suiy])s$", "", re.sub(r"(?<=rr|it|rt|ac|ar)ies$", "y", name)
+    )

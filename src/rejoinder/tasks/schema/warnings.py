@@ -1,0 +1,89 @@
+"""What is odd in a task that can be trained all the same."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from rejoinder.tasks.corpora.logs import CLOSINGS
+from rejoinder.tasks.corpora.unknown_names import acts_of
+from rejoinder.tasks.goals import encode_goals, solvable
+from rejoinder.tasks.problems import some
+from rejoinder.tasks.task import Field, Task
+from rejoinder.tasks.values import UNSET, is_dont_care, loose
+
+_MANGLED = re.compile(r"#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|#+)|\d[.,]\d+E\+(09|1\d)")
+_INTENTS = {
+    "user": ["inform", "request", "reqalts", "book", "affirm", "negate", "greet", "hello", *CLOSINGS],
+    "system": "inform request select recommend nooffer offerbook book offerbooked nobook "  # noqa: SIM905
+    "confirm reqmore greet welcome bye".split(),
+}
+
+
+def warnings_of(task: Task) -> Iterator[str]:
+    for domain in (domain for domain in task.domains if domain.has_table):
+        yield from domain.table.notes
+        for each in domain.fields.values():
+            if not each.detail:
+                yield from _about_column(each)
+    for speaker, known in _INTENTS.items():
+        intents = Counter(loose(act[0]) for act in acts_of(task.dialogues, speaker))
+        if strange := [f"{intent} ({count:,})" for intent, count in intents.items() if intent not in known]:
+            yield f"These {speaker} intents in the logs mean nothing to the agent: {some(strange, 12)}."
+    if task.dialogues and not any(dialogue.demonstrates for dialogue in task.dialogues):
+        yield "The logs have no system acts, so they show what users say and not what to answer."
+    goals = [dialogue.goal for dialogue in task.dialogues if dialogue.goal]
+    asked = {(name, slot) for goal in goals for name, wish in goal.items() for slot in wish.request}
+    fields = {task.require(name, "goal").require(slot, "goal") for name, slot in asked}
+    if unlisted := sorted(each.name for each in fields if not each.requested):
+        yield (
+            f"Logged goals ask for {some(unlisted)}. List those under `request`, "
+            "so that Inform F1 counts them when they are told unasked."
+        )
+    if impossible := int((~solvable(task, encode_goals(task, goals))).sum()):
+        yield (
+            f"No row meets {impossible:,} of the {len(goals):,} logged goals, "
+            "so simulated users leave those out."
+        )
+
+
+def _about_column(each: Field) -> Iterator[str]:
+    table, texts = each.domain.table, each.texts
+
+    def rows(numbers: list[int]) -> str:
+        return f"{table.place}, row{'s' * (len(numbers) > 1)} {some(map(table.number, numbers))}"
+
+    unknown = np.flatnonzero(each.cells == UNSET).tolist()
+    if len(unknown) == table.rows:
+        yield f"{table.place}: {each.slot} is blank in every row. Fill it in, or take it out of the task."
+    elif unknown and each is each.domain.label:
+        yield (
+            f'{rows(unknown)}: no {each.slot}, so it is offered as "unknown". Fill it in, or delete the row.'
+        )
+    if each.ordered:
+        return
+    if each.kind in ("number", "time", "date") and (odd := next(each.column.problems(), None)):
+        yield f"{odd} Until then such cells meet no bound."
+    if mangled := [row for row, text in enumerate(texts) if _MANGLED.fullmatch(text)]:
+        yield (
+            f"{rows(mangled)}: {each.slot} is {texts[mangled[0]]!r}, which a spreadsheet may have made. "
+            "Check it."
+        )
+    if not each.searched or each is each.domain.label:
+        return
+    first: dict[str, int] = {}
+    for row in sorted(np.unique(each.cells, return_index=True)[1].tolist()):
+        if each.cells[row] == UNSET:
+            continue
+        if (other := first.setdefault(loose(texts[row]), row)) != row:
+            both = f"{texts[other]!r} and {texts[row]!r}"
+            yield (
+                f"{rows([other, row])}: {both} count as two values of {each.slot}. If they are one, "
+                "spell them alike."
+            )
+        if is_dont_care(texts[row]):
+            yield (
+                f"{rows([row])}: {each.slot} is {texts[row]!r}, "
+                "which is a value like others and matches no other."
+            )

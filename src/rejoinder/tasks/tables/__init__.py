@@ -1,0 +1,1 @@
+"""Reading tables from files and databases, and finding rows in them."""

@@ -1,0 +1,148 @@
+"""A SQL table or view, read-only. No message holds a credential."""
+
+import os
+import re
+from collections.abc import Callable
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+import sqlalchemy as sa
+
+from rejoinder.errors import RejoinderError, unknown
+from rejoinder.tasks.schema.definition import DomainSchema
+from rejoinder.tasks.tables.files import Table
+from rejoinder.tasks.values import as_text, loose
+
+SNAPSHOT_ROWS = 20_000
+_PATIENCE = 10
+"""Seconds that PostgreSQL gets to connect, and to answer a live query."""
+_BINARY = sa.LargeBinary, sa.BINARY, sa.VARBINARY
+
+Result = TypeVar("Result")
+
+
+class DatabaseError(RejoinderError):
+    """The database cannot be reached, or refuses a query."""
+
+
+def anchored(database: str, folder: Path) -> str:
+    """With a SQLite file's path made absolute, so that a run finds it from anywhere."""
+    scheme, _, path = database.partition(":///")
+    return f"{scheme}:///{(folder / path).resolve()}" if scheme.startswith("sqlite") and path else database
+
+
+def cell_text(cell: object) -> str:
+    """SQLite keeps a time as text, down to its microseconds."""
+    text = as_text(cell)
+    return re.sub(r"(?<=\d\d:\d\d):\d\d(\.\d+)?$", "", text).removesuffix(" 00:00") if ":" in text else text
+
+
+class SqlTable:
+    def __init__(self, database: str, name: str, live: bool = False) -> None:
+        """`database` is a URL, or $NAME for the environment variable that holds one. Nothing connects yet."""
+        url = os.environ.get(database[1:].strip("{}")) if database.startswith("$") else database
+        if not url:
+            raise RejoinderError(f"database: {database} is not set. Set it to the database's URL.")
+        self.name, self._engine = name, _engine(url, live)
+        self.is_sqlite = self._engine.name == "sqlite"
+        schema, _, table = name.rpartition(".")
+        self._path = table, schema or None
+
+    def read(self, query: Callable[[sa.Connection], Result], again: bool = True) -> Result:
+        """What `query` gives. It gets a second try if its connection was lost while it lay in the pool."""
+        try:
+            with self._engine.connect() as connection:
+                return query(connection)
+        except sa.exc.NoSuchTableError:
+            raise DatabaseError(f"database: no table or view {self.name!r}. Check its name.") from None
+        except sa.exc.SQLAlchemyError as error:
+            if again and getattr(error, "connection_invalidated", False):
+                return self.read(query, again=False)
+            cause, url = str(getattr(error, "orig", None) or error).partition("\n")[0], self._engine.url
+            for secret in filter(None, [url.password, url.username, *url.query.values()]):
+                cause = cause.replace(str(secret), "...")
+            raise DatabaseError(f"database: {self.name} cannot be read ({cause}).") from None
+
+    @cached_property
+    def types(self) -> dict[str, Any]:
+        """Each column's SQL type."""
+        columns = self.read(lambda connection: sa.inspect(connection).get_columns(*self._path))
+        return {column["name"]: column["type"] for column in columns}
+
+    @cached_property
+    def primary_key(self) -> list[str]:
+        key = self.read(lambda connection: sa.inspect(connection).get_pk_constraint(*self._path))
+        return key["constrained_columns"]
+
+    @cached_property
+    def clause(self) -> sa.TableClause:
+        """Its columns have no types, so that cells arrive as the driver gives them."""
+        return sa.table(self._path[0], *map(sa.column, self.types), schema=self._path[1])
+
+    def column(self, slot: str) -> sa.ColumnClause[Any]:
+        for name in self.types:
+            if loose(name) == loose(slot):
+                return self.clause.c[name]
+        raise DatabaseError(f"database: {self.name} has an {unknown('column', slot, self.types)}")
+
+    def snapshot(self, schema: DomainSchema | None = None) -> Table:
+        """The columns that a domain reads, or all of them. Of a large table, evenly spaced rows."""
+        slots = (
+            schema.stored_columns
+            if schema
+            else [n for n, t in self.types.items() if not isinstance(t, _BINARY)]
+        )
+        columns = list(map(self.column, slots))
+        keys = [schema.key] if schema and schema.key else self.primary_key
+        place = sa.func.row_number().over(order_by=list(map(self.column, keys))).label(None)
+        numbered = sa.select(place, *columns).subquery()
+        counting = sa.select(sa.func.count()).select_from(self.clause)
+        if not (count := self.read(lambda connection: connection.scalar(counting))):
+            raise DatabaseError(f"database: {self.name} has no rows. Training needs some.")
+        step, (number, *cells) = -(-count // SNAPSHOT_ROWS), numbered.c
+        sample = sa.select(*cells).where(number % step == 0).order_by(number)
+        rows = self.read(lambda connection: connection.execute(sample).all())
+        texts = {slot: [cell_text(row[place]) for row in rows] for place, slot in enumerate(slots)}
+        note = (
+            f"{self.name}: training sees {len(rows):,} of its {count:,} rows. The live agent sees them all."
+        )
+        numeric = any(isinstance(self.types[column.name], sa.Numeric | sa.Float) for column in columns)
+        return Table(texts, self.name, decimal="." if numeric else None, notes=[note] * (step > 1))
+
+
+def table_names(database: str) -> list[str]:
+    def names(connection: sa.Connection) -> list[str]:
+        inspector = sa.inspect(connection)
+        return [*inspector.get_table_names(), *inspector.get_view_names()]
+
+    return SqlTable(database, "its list of tables").read(names)
+
+
+@lru_cache(maxsize=64)
+def _engine(text: str, live: bool) -> sa.Engine:
+    """Domains in one database share its connections."""
+    try:
+        url, options = sa.make_url(text), dict[str, Any]()
+        if url.drivername in ("postgres", "postgresql"):
+            url = url.set(drivername="postgresql+psycopg")
+        if url.get_backend_name() == "postgresql":
+            limits = f"-c default_transaction_read_only=on -c statement_timeout={_PATIENCE * 1000 * live}"
+            options["connect_args"] = {
+                "options": f"{url.query.get('options', '')} {limits}",
+                "client_encoding": "utf8",  # a database in SQL_ASCII would answer in bytes
+                "connect_timeout": _PATIENCE,
+                "tcp_user_timeout": _PATIENCE * 1000,
+            }
+        if url.drivername == "postgresql+psycopg":  # a prepared query is planned without its values
+            options["connect_args"]["prepare_threshold"] = None
+        if url.get_backend_name() == "sqlite":  # a new connection each time, as the file may be replaced
+            url = url.set(database=f"file:{quote(url.database or '')}", query={"mode": "ro", "uri": "true"})
+            options["poolclass"] = sa.NullPool
+        return sa.create_engine(url, isolation_level="AUTOCOMMIT", hide_parameters=True, **options)
+    except ImportError as error:
+        remedy = "`pip install rejoinder[postgres]`" if error.name == "psycopg" else "Install it"
+        raise RejoinderError(f"database: its driver, {error.name}, is missing. {remedy}.") from None
+    except (sa.exc.ArgumentError, ValueError):
+        raise RejoinderError("database: not a SQLAlchemy URL such as postgresql://host/shop.") from None

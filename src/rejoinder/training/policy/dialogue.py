@@ -1,0 +1,232 @@
+"""Training a dialogue policy into a run folder."""
+
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from rejoinder.arrays.compilation import resident
+from rejoinder.arrays.packing import join
+from rejoinder.dialogue.environment.core import DialogueEnvironment, DialogueState
+from rejoinder.dialogue.environment.scores import summarise
+from rejoinder.dialogue.simulation import BATCH, Dialogues, Player
+from rejoinder.dialogue.users import user_class
+from rejoinder.errors import RejoinderError, validated
+from rejoinder.learn import chance
+from rejoinder.learn.method import Material
+from rejoinder.learn.methods import settings_for
+from rejoinder.learn.networks import Policy
+from rejoinder.runs.dialogue import evaluation_goals, store_world, task_of
+from rejoinder.runs.folder import Record, Run, claim, fresh_path
+from rejoinder.runs.models import load_reward, method_of, rules_of
+from rejoinder.talk.phrasing.templates import Templates
+from rejoinder.talk.understanding.adaptation import store_adapted_reader
+from rejoinder.tasks.goals import Goal
+from rejoinder.tasks.loading import load_task
+from rejoinder.tasks.task import Task
+from rejoinder.training.evaluation.policies import (
+    Scores,
+    evaluate_policy,
+    human_similarity,
+    prepare_similarity,
+)
+from rejoinder.training.policy.demonstrations import (
+    demonstration_notes,
+    gather_demonstrations,
+    uncovered_domains,
+)
+from rejoinder.training.policy.loop import OPENING_BATCHES, Fitted, Row, Watcher, fit
+from rejoinder.training.simulator import Simulator
+
+DEFAULT_USER = "mixed"
+NOISY_SHARE = 0.75
+"""Of training dialogues, those on a noisy line."""
+_SAMPLES = 3
+
+
+class Options(BaseModel):
+    """What a dialogue run chooses beside its method's settings."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    task: str
+    user: str = DEFAULT_USER
+    user_version: int = 1
+    rules: str = "guided"
+    noise: float = Field(0.3, ge=0, le=1)
+    demonstrations: int | None = Field(None, ge=1)
+
+
+def train(
+    task: str | Path | Task | Simulator | None = None,
+    *,
+    data: str | Path | None = None,
+    method: str | None = None,
+    user: str | None = None,
+    rules: str | None = None,
+    seed: int | None = None,
+    turns: int | None = None,
+    noise: float | None = None,
+    demonstrations: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    out: str | PathLike[str] | None = None,
+    resume: bool = False,
+    watch: Watcher | None = None,
+    announce: Callable[[Run], None] | None = None,
+) -> Run:
+    """Train a policy and score it. The scores are the returned run's `result`.
+
+    By default that is VRB on `town` with agenda users and shoppers, seed 0, into a new folder under ./runs.
+    With `resume`, the run in `out` goes on, and whatever else is given must agree with its record.
+    `announce` gets the run once its folder exists, and `watch` gets each iteration's metrics.
+    """
+    changes = _given(turns=turns) | dict(settings or {})
+    options = _given(user=user, rules=rules, noise=noise, demonstrations=demonstrations)
+    if resume:
+        if out is None:
+            raise RejoinderError("--resume needs the run's folder. Name it with --out.")
+        run = Run.open(out, "dialogue")
+        _require_agreement(run, _given(method=method, seed=seed), options, changes)
+        simulator = _simulator_to_resume(run, task, data)
+        with claim(run.path, resume=True):
+            return run if run.result else _train(run, simulator, watch, announce)
+
+    chosen = settings_for(method or "vrb", changes)
+    user_version = user_class(user or DEFAULT_USER).version
+    simulator = _simulator_for(task or "town", data, rules or "guided")
+    checked = validated(
+        Options, options | {"task": simulator.task.name, "user_version": user_version}, "train"
+    )
+    # Refuse bad phrases, and a user that cannot be had, before a folder exists.
+    Templates(simulator.task)
+    simulator.user(checked.user, True)
+    record = {
+        "world": "dialogue",
+        "method": method or "vrb",
+        "seed": seed or 0,
+        "settings": chosen.model_dump(),
+        "options": checked.model_dump(),
+        "environment_version": DialogueEnvironment.version,
+        "hashes": simulator.task.hashes,
+        "notes": simulator.task.notes + demonstration_notes(simulator.task),
+    }
+    new = validated(Record, record, "train")
+    path = Path(out) if out else fresh_path(f"{simulator.task.name}-{new.method}")
+    with claim(path):
+        store_world(path, simulator.task)
+        store_adapted_reader(simulator.logged, path)
+        return _train(Run.create(path, new), simulator, watch, announce)
+
+
+def _simulator_for(task: str | Path | Task | Simulator, data: str | Path | None, rules: str) -> Simulator:
+    if isinstance(task, Simulator):
+        return task.under(rules)
+    return Simulator(task if isinstance(task, Task) else load_task(task, data), rules)
+
+
+def _simulator_to_resume(
+    run: Run, task: str | Path | Task | Simulator | None, data: str | Path | None
+) -> Simulator:
+    """The run's own task, which must be the one that is named, if any is."""
+    options = validated(Options, run.record.options, run.path)
+    if options.user_version != user_class(options.user).version:
+        raise RejoinderError(f"{run.path}: begun with another version of its user. Train a new run.")
+    if task is None:
+        return Simulator(task_of(run), options.rules)
+    simulator = _simulator_for(task, data, options.rules)
+    if simulator.task.hashes != run.record.hashes:
+        raise RejoinderError(
+            f"{run.path}: begun on other files than this task's. Leave out --task to resume."
+        )
+    return simulator
+
+
+def _train(
+    run: Run, simulator: Simulator, watch: Watcher | None, announce: Callable[[Run], None] | None
+) -> Run:
+    if announce:
+        announce(run)
+    options, seed = validated(Options, run.record.options, run.path), run.record.seed
+    goals = simulator.sample_goals(OPENING_BATCHES * BATCH, seed, purpose=12)
+    env = simulator.environment(options.user, goals, True, options.noise, NOISY_SHARE)
+    shapes = jax.eval_shape(lambda seed: method_of(run).blank_policy(simulator.spec, seed), chance.root(0))
+    blank = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
+
+    # The logs are replayed while the simulator compiles.
+    dialogues = Dialogues(env, blank)
+    dialogues.prepare(Player(blank))
+    if uncovered_domains(simulator.task):
+        dialogues.prepare(Player(blank, np.True_))
+    with ThreadPoolExecutor(2) as aside:
+        opened = aside.submit(_training_openings, dialogues, goals, seed)
+        simulator.replay("train")
+        aside.submit(prepare_similarity, simulator, blank)
+        shown = gather_demonstrations(simulator, env, blank, options.demonstrations)
+        selection = dialogues.open(simulator.selection_goals, 0, 0)
+        material = Material(env, opened.result(), resident(shown))
+
+    def select(policy: Policy) -> Row:
+        played = dialogues.play(Player(policy), selection, chance.root(0), record=False)
+        scores = summarise(played.scores, played.episodes.final.turn)
+        return {name: scores[name] for name in ("strict_success", "inform_f1", "turns")}
+
+    fitted = fit(run, material, select, watch, awaited=("strict_success", "inform_f1"))
+    run.write_result(_result(run, simulator, options, fitted))
+    return run
+
+
+def _training_openings(dialogues: Dialogues, goals: Goal, seed: int) -> DialogueState:
+    batches = [dialogues.open(goals, batch, seed).states for batch in range(OPENING_BATCHES)]
+    return resident(join(batches).batch_first())
+
+
+def _result(run: Run, simulator: Simulator, options: Options, fitted: Fitted) -> Scores:
+    """The scores of the policy, of its start, and of the policy on a noisy line."""
+    goals, reward = evaluation_goals(run, simulator.task), load_reward(run, simulator.spec)
+
+    def score(policy: Policy, noise: float = 0, **shown: Any) -> Scores:
+        env = simulator.environment(options.user, goals, False, noise)
+        scores = evaluate_policy(simulator, env, policy, goals, **shown)
+        return scores if noise else scores | human_similarity(simulator, policy, scores, "test")
+
+    with ThreadPoolExecutor(1) as aside:
+        start = aside.submit(score, fitted.first)
+        result = score(fitted.policy, samples=_SAMPLES, reward=reward)
+    del result["each"]
+    if options.noise:
+        noisy = score(fitted.policy, options.noise, reward=reward)
+        kept = {name: noisy[name] for name in ("failures_by_cause", "failed_numbers", "examples")}
+        result["noisy"] = {"noise": options.noise} | _numbers(noisy) | kept
+    result |= {"turns_trained": fitted.history.turns, "train_seconds": fitted.history.seconds}
+    return result | {"start": _numbers(start.result()), "guarded": fitted.guarded}
+
+
+def _numbers(scores: dict[str, Any]) -> dict[str, float]:
+    return {name: score for name, score in scores.items() if isinstance(score, int | float)}
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _require_agreement(
+    run: Run, head: dict[str, Any], options: dict[str, Any], changes: dict[str, Any]
+) -> None:
+    record = run.record
+    asked = settings_for(record.method, record.settings | changes).model_dump()
+    for stored, given in (
+        (record.model_dump(), head),
+        ({"rules": rules_of(run)} | record.options, options),
+        (record.settings, asked),
+    ):
+        for name, value in given.items():
+            if stored.get(name, value) != value:
+                raise RejoinderError(
+                    f"{run.path}: begun with {name} = {stored[name]}, not {value}. "
+                    "Leave that out to resume, or train a new run."
+                )
