@@ -69,6 +69,7 @@ class Conversation:
                 "Train one with --rules guided."
             )
         self.task, self.hooks, self.state, self._setting = setting.task, hooks, state, setting
+        self.sources = setting.sources
         self._flags, state.tracker = setting.engine.flags_named(state.tracker), {}
         self.attempted: set[str] = set()
         """Keys that a hook was called with and did not answer. A yes goes straight to the hook again."""

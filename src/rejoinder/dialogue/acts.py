@@ -3,7 +3,7 @@
 An empty `domain` means the one under discussion. Values are text, as the user typed it.
 """
 
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -51,8 +51,22 @@ class Refer(_Act, frozen=True):
     """That domain, or empty for the latest that has such a value."""
 
 
+class Until(_Act, frozen=True):
+    """The end of a stay or a period whose start is `slot`, where no slot holds its end: "until Sunday"."""
+
+    slot: str = ""
+    value: str = ""
+
+
+class Identify(_Act, frozen=True):
+    """A value that picks out a standing booking, and is no wish: "move the Friday one"."""
+
+    slot: str = ""
+    value: str = ""
+
+
 class Adjust(_Act, frozen=True):
-    """Add to a detail that is a number, or minutes to a time: "one more person", "an hour earlier"."""
+    """Add to a number, minutes to a time or days to a day: "one more person", "an hour earlier"."""
 
     slot: str = ""
     by: int = 0
@@ -98,13 +112,29 @@ class Total(_Act, frozen=True):
 
 
 class Options(_Act, frozen=True):
-    """Which values are there for a slot?"""
+    """Which values does a slot have among the matches?"""
 
     slot: str = ""
 
 
+Statistic = Literal["count", "average", "total", "commonest"]
+
+
+class Aggregate(_Act, frozen=True):
+    """A figure over the matches: how many there are, or a column's average, total or commonest value."""
+
+    slot: str = ""
+    statistic: Statistic = "count"
+
+
+class Describe(_Act, frozen=True):
+    """Tell me about the entity under discussion, or about those in `of`."""
+
+    of: tuple[Entity, ...] = ()
+
+
 class Sort(_Act, frozen=True):
-    """Order the matches, and offer the first: "the cheapest", "the last ferry"."""
+    """Order the matches, and offer the first: "the cheapest". Several in one turn weigh together."""
 
     slot: str = ""
     descending: bool = False
@@ -121,6 +151,8 @@ class Show(_Act, frozen=True):
     """List some matches, or with `more` the next ones."""
 
     more: bool = False
+    count: int = 0
+    """How many, as in "the top three". By default five."""
 
 
 class Select(_Act, frozen=True):
@@ -161,7 +193,7 @@ class Amend(_Act, frozen=True):
 
 
 class Availability(_Act, frozen=True):
-    """Is there room? The turn's details belong to the question."""
+    """Is there room, or when? The turn's details, which may be bounds, belong to the question."""
 
 
 class Decline(_Act, frozen=True):
@@ -172,10 +204,14 @@ class Cancel(_Heard, frozen=True):
     """Cancel a standing booking. The turn's names and details say which."""
 
     reference: str = ""
+    all: bool = False
+    """Every one that fits: "cancel both"."""
 
 
 class Recall(_Act, frozen=True):
-    """What have I booked?"""
+    """What have I booked? A reference may be of an earlier conversation."""
+
+    reference: str = ""
 
 
 class Affirm(_Heard, frozen=True):
@@ -223,8 +259,8 @@ class OffTopic(_Act, frozen=True):
 
 
 UserAct = (
-    Inform | DontCare | Refer | Adjust | Unmatched
-    | Request | Verify | Compare | Total | Options
+    Inform | DontCare | Refer | Until | Identify | Adjust | Unmatched
+    | Request | Verify | Compare | Total | Options | Aggregate | Describe
     | Sort | Step | Show | Select | Open | Suggest | Another | Nearest
     | Book | Amend | Availability | Decline | Cancel | Recall | Affirm | Negate
     | Greet | Thank | Bye | Pause | Help | Repeat | Restart | Handoff | OffTopic

@@ -151,7 +151,7 @@ class Chat:
 
     @property
     def context(self) -> Context:
-        return Context.of(self.conversation)
+        return Context.of(self.conversation, self.transcript[-1].text if self.transcript else "")
 
     @property
     def transcript(self) -> list[Line]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 
 from rejoinder.agent.conversation import Conversation
-from rejoinder.agent.sources.base import Row
+from rejoinder.agent.sources.base import Row, Source
 from rejoinder.agent.writing import write_reply
 from rejoinder.dialogue.formats.wire import write_acts
 from rejoinder.tasks.corpus import Dialogue, Turn
@@ -24,9 +24,13 @@ class Context:
     focus: Mapping[Domain, Row] = field(default_factory=dict)
     """The rows under discussion."""
     today: date | None = None
+    reply: str = ""
+    """The system's last words, where it spoke in words."""
+    sources: Mapping[str, Source] = field(default_factory=dict, repr=False)
+    """By domain, the rows that this caller may see. A logged turn has none."""
 
     @classmethod
-    def of(cls, conversation: Conversation) -> "Context":
+    def of(cls, conversation: Conversation, reply: str = "") -> "Context":
         task, last = conversation.task, conversation.last
         waiting = [question for question in conversation.questions if question not in last]
         return cls(
@@ -36,6 +40,8 @@ class Context:
             write_reply(task, [*last, *waiting], with_names=True),
             {domain: row for domain in task.domains if (row := conversation.focus(domain))},
             conversation.now().date(),
+            reply,
+            conversation.sources,
         )
 
     @property

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import UserAct
-from rejoinder.errors import RejoinderError
+from rejoinder.errors import RejoinderError, unknown
 from rejoinder.tasks.constraints import Operator
 from rejoinder.tasks.corpus import Act
 from rejoinder.tasks.schema.definition import GENERAL
@@ -37,9 +37,13 @@ _TEXTS: dict[type, str] = {
     user.Unmatched: "words",
     user.Amend: "reference",
     user.Cancel: "reference",
+    user.Recall: "reference",
+    user.Until: "value",
+    user.Identify: "value",
+    user.Aggregate: "statistic",
 }
 _NUMBERS: dict[type, str] = {user.Adjust: "by", user.Total: "quantity", user.Select: "place"}
-_FLAGS = ("descending", "more", "additional", "back")
+_FLAGS = ("descending", "more", "additional", "back", "all")
 _CORPUS_FORMS: dict[type, tuple[str, str, str]] = {
     user.Open: ("Inform", "none", "none"),
     user.Suggest: ("Inform", "Choice", "any"),
@@ -121,14 +125,27 @@ def _from_strings(task: Task, act: Act, diagnostics: list[str]) -> list[UserAct]
         parts["slot"] = slot
     if "values" in known:
         parts["values"] = (value,)
-    if kind in _TEXTS and has_value:
+    if kind is user.Aggregate:
+        return _aggregate(name, slot, loose(value) if has_value else "count", diagnostics)
+    if kind in _TEXTS and has_value and not parts.get("all"):
         parts[_TEXTS[kind]] = value
+    if kind is user.Describe and has_value:
+        parts["of"] = (value,)
+    if kind is user.Show and re.fullmatch(r"[0-9]{1,4}", value):
+        parts["count"] = int(value)
     if kind in _NUMBERS:
         if not re.fullmatch(r"[+-]?[0-9]{1,9}", value):
             diagnostics.append(f"{act[0]} takes a whole number, and {value!r} is none")
             return []
         parts[_NUMBERS[kind]] = int(value)
     return [kind(name, **parts)]
+
+
+def _aggregate(domain: str, slot: str, statistic: Any, diagnostics: list[str]) -> list[UserAct]:
+    if statistic not in get_args(user.Statistic):
+        diagnostics.append(unknown("statistic", statistic, get_args(user.Statistic)))
+        return []
+    return [user.Aggregate(domain, "" if statistic == "count" else slot, statistic)]
 
 
 def _value_act(
@@ -180,7 +197,8 @@ def _spelled(task: Task, act: Any, diagnostics: list[str]) -> UserAct | None:
 def in_domain(domain: Domain, act: Any, diagnostics: list[str]) -> UserAct:
     """The act as one of this domain. If the domain lacks its slot, it becomes `Unmatched`."""
     slot = getattr(act, "slot", REFERENCE)
-    if slot == REFERENCE and (type(act) is user.Request or not hasattr(act, "slot")):
+    is_count = type(act) is user.Aggregate and not slot
+    if is_count or (slot == REFERENCE and (type(act) is user.Request or not hasattr(act, "slot"))):
         return act if act.domain == domain.name else replace(act, domain=domain.name)
     if each := domain.find(slot):
         return replace(act, domain=domain.name, slot=each.slot)
@@ -206,6 +224,10 @@ def _to_strings(task: Task, act: Any) -> list[Act]:
         return [("Request", name, slot, str(entity)) for entity in act.of or ["?"]]
     values = [*getattr(act, "values", ()), *(flag for flag in reversed(_FLAGS) if getattr(act, flag, False))]
     if part := _TEXTS.get(kind) or _NUMBERS.get(kind):
-        values = [str(getattr(act, part))]
+        values = [*filter(None, [str(getattr(act, part))]), *values]
+    elif kind is user.Describe:
+        values = list(map(str, act.of))
+    elif kind is user.Show and act.count:
+        values.append(str(act.count))
     intent = kind.__name__.lower() if kind in (user.Greet, user.Thank, user.Bye) else kind.__name__
     return [(intent, name, slot, "".join(values[:1]) or "none")]

@@ -1,0 +1,1 @@
+"""The trained policy in a live turn: typed features in, typed choices out. It runs on NumPy."""
