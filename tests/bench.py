@@ -12,7 +12,8 @@ from rejoinder.dialogue.formats.reading import LogCoder
 from rejoinder.dialogue.formats.writing import act_names, write_system, write_user
 from rejoinder.dialogue.rules.grounding import ground
 from rejoinder.dialogue.rules.observation import observe
-from rejoinder.dialogue.tracking.tracker import blank_tracker, hear, note
+from rejoinder.dialogue.tracking.hearing import hear
+from rejoinder.dialogue.tracking.tracker import blank_tracker, note
 from rejoinder.dialogue.turns import silent_system, silent_user
 from rejoinder.dialogue.users.agenda import AgendaUser
 from rejoinder.dialogue.users.styles import Habits, Population

@@ -6,8 +6,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from rejoinder.learn import chance, rollout
-from rejoinder.learn.environment import Ending, Environment, Observation, Outcome, Spec
+from rejoinder.learn.environment import Ending, Environment, Outcome, Spec
 from rejoinder.learn.method import Material
+from rejoinder.learn.observation import Observation
 from rejoinder.learn.spaces import ActSet, Choice, Space
 
 SPACES = {"set": ActSet(4), "choice": Choice(4)}

@@ -4,12 +4,10 @@ import random
 from collections import Counter
 from datetime import datetime
 
-import jax
-import numpy as np
 import pytest
+from weights import with_random_weights
 
 from rejoinder import Agent, Refusal
-from rejoinder.agent import agent as agent_module
 from rejoinder.agent import replies as said
 from rejoinder.agent.booking import Hooks
 from rejoinder.dialogue import acts as user
@@ -92,16 +90,9 @@ def agrees(turn, domain, also):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_no_write_without_agreement_to_exactly_that(town_run, monkeypatch, seed):
-    weights, load = np.random.default_rng(seed), agent_module.load_policy
-    monkeypatch.setattr(
-        agent_module,
-        "load_policy",
-        lambda *given: jax.tree.map(
-            lambda leaf: weights.normal(size=leaf.shape).astype(leaf.dtype), load(*given)
-        ),
-    )
-    agent, draw, seen = Agent.load(town_run, now=datetime(2027, 1, 5)), random.Random(seed), Counter()
+def test_no_write_without_agreement_to_exactly_that(town_run, tmp_path, seed):
+    run = with_random_weights(town_run, tmp_path / "run", seed)
+    agent, draw, seen = Agent.load(run, now=datetime(2027, 1, 5)), random.Random(seed), Counter()
     calls = []
 
     def hook(kind, *answers):

@@ -34,7 +34,7 @@ def test_the_state_is_both_sides_last_acts_the_belief_and_the_query_result():
     assert seen(visit) == known | {"hotel.area just given"}
     say(visit, "count hotel", "reqmore")
     assert seen(visit) == known | {"hotel last count", "last reqmore"}
-    assert bare.spec(town()[1]).prompts is None
+    assert town()[1].spec(bare.BARE).prompts is None
 
 
 def test_nothing_is_added_to_a_turn_and_it_may_be_empty():

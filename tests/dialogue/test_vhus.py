@@ -6,13 +6,14 @@ import pytest
 
 from rejoinder.arrays.lanes import over_batch
 from rejoinder.dialogue.formats.writing import write_user
+from rejoinder.dialogue.ontology import NONE
 from rejoinder.dialogue.turns import in_full, no_action, silent_system
 from rejoinder.dialogue.users import user_class
 from rejoinder.dialogue.users.vhus import training as vhus_training
 from rejoinder.dialogue.users.vhus.corpus import read_examples
 from rejoinder.dialogue.users.vhus.training import Recipe, Sizes, fitted_network, score_vhus
 from rejoinder.dialogue.users.vhus.user import LearnedUser
-from rejoinder.dialogue.world import NONE, World
+from rejoinder.dialogue.world import World
 from rejoinder.errors import RejoinderError
 from rejoinder.learn import trees
 from rejoinder.tasks.corpus import Dialogue, Turn, Wish

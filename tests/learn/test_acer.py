@@ -5,10 +5,11 @@ import pytest
 from probes import SPACES, echo_material, learn, success_rate
 
 from rejoinder.learn import chance
-from rejoinder.learn.environment import Observation, Spec
+from rejoinder.learn.environment import Spec
 from rejoinder.learn.methods import make_method
 from rejoinder.learn.methods.acer import policy_gradient, retrace, within_trust
 from rejoinder.learn.methods.repertoire import ListPolicy
+from rejoinder.learn.observation import Observation
 from rejoinder.learn.spaces import ActSet
 
 # No cloning, so that only the reward can teach.

@@ -5,10 +5,11 @@ from probes import SPACES, echo_material, learn, success_rate
 
 from rejoinder.errors import RejoinderError
 from rejoinder.learn import chance
-from rejoinder.learn.environment import Observation, Outcome, Spec, Turns
+from rejoinder.learn.environment import Outcome, Spec, Turns
 from rejoinder.learn.methods import make_method
 from rejoinder.learn.methods.aldm import Discriminator, Padded, successful_episodes
 from rejoinder.learn.methods.returns import returns
+from rejoinder.learn.observation import Observation
 from rejoinder.learn.spaces import Choice
 
 # No cloning, so that only the discriminator can teach.

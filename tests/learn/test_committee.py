@@ -4,9 +4,11 @@ import pytest
 from probes import SPACES, echo_material, learn, success_rate
 
 from rejoinder.learn import rollout
-from rejoinder.learn.environment import Observation, Outcome, Turns
+from rejoinder.learn.environment import Outcome, Turns
 from rejoinder.learn.methods import make_method
-from rejoinder.learn.methods.committee import CommitteePolicy, Evidence, gather_evidence, summarise, vote
+from rejoinder.learn.methods.committee import CommitteePolicy, Evidence, gather_evidence
+from rejoinder.learn.methods.voting import summarise, vote
+from rejoinder.learn.observation import Observation
 from rejoinder.learn.roles import SHARED, Roles
 
 NOISE, PRIOR = 0.5, 2.0

@@ -6,10 +6,11 @@ import pytest
 from bench import town
 
 from rejoinder.dialogue.formats.writing import act_names
-from rejoinder.dialogue.rules.observation import LATER_FEATURES, dialogue_spec, feature_names
+from rejoinder.dialogue.rules.observation import LATER_FEATURES, feature_names
 from rejoinder.learn import chance
-from rejoinder.learn.environment import Ending, Observation, Outcome, Turns
+from rejoinder.learn.environment import Ending, Outcome, Turns
 from rejoinder.learn.methods import settings_for
+from rejoinder.learn.observation import Observation
 from rejoinder.learn.roles import Roles
 from rejoinder.learn.spaces import ActSet
 from rejoinder.learn.weights import load_tree, save_tree
@@ -22,7 +23,7 @@ FEATURES, ACTS = 164, 87
 
 @pytest.fixture(scope="module")
 def specs():
-    new = dialogue_spec(town()[1])
+    new = town()[1].spec()
     groups, roles = new.roles[1:3], new.roles[3:]
     old_roles = Roles(
         new.roles.turn_of, *(part[:FEATURES] for part in groups), *(part[:ACTS] for part in roles)

@@ -1,27 +1,21 @@
 """A trained policy in live conversations: acts in, acts out. See docs/agent.md."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
-from functools import cached_property
 from os import PathLike
 from typing import Any, Self
 from zoneinfo import ZoneInfo
 
-import jax
 import numpy as np
 
 from rejoinder.agent.booking import AvailabilityHook, BookingHook, CancelHook, Hooks
 from rejoinder.agent.conversation import Conversation, Reply, Setting, opening_state
-from rejoinder.agent.engine import Engine, Outputs
+from rejoinder.agent.policy.features import Decision
+from rejoinder.agent.policy.live import LivePolicy
 from rejoinder.agent.saved import restore
 from rejoinder.agent.sources import Tables, open_sources
-from rejoinder.arrays.compilation import brief_program, resident
-from rejoinder.dialogue.rules.registry import rules_named
-from rejoinder.dialogue.world import World
-from rejoinder.learn.environment import Ending, Observation, Outcome, Turns
 from rejoinder.runs.dialogue import task_of
 from rejoinder.runs.folder import Run
-from rejoinder.runs.models import load_policy, load_reward, rules_of
 
 
 class Agent:
@@ -32,11 +26,8 @@ class Agent:
         self.task = task = task_of(run, with_dialogues=False)
         self._zone = ZoneInfo(task.schema.timezone) if task.schema.timezone else None
         self.sources = open_sources(task, tables)
-        self.world, rules = World.of(task), rules_named(rules_of(run))
-        self.spec = rules.spec(self.world)
-        self.policy = resident(load_policy(run, self.spec))
-        engine = Engine(self.world, rules, self.policy, self.spec)
-        self._setting = Setting(task, self.sources, engine, self.now)
+        self.policy = LivePolicy.load(run, task)
+        self._setting = Setting(task, self.sources, self.policy, self.now)
         self._own = self.conversation()
 
     @classmethod
@@ -78,28 +69,14 @@ class Agent:
     def reset(self) -> None:
         self._own = self.conversation()
 
-    def decision(self, reply: Reply) -> Outputs | None:
+    def decision(self, reply: Reply) -> Decision | None:
         """What the policy saw and chose for `reply`. None if rules alone gave it."""
-        return None if reply.output is None else self._setting.engine.outputs.unpack(reply.output)
+        return reply.decision
 
     def probabilities(self, reply: Reply) -> np.ndarray | None:
         """The policy's probability of each act when it gave `reply`; `act_names` names them."""
-        decision = self.decision(reply)
-        return decision and np.asarray(_probabilities(self.policy, decision.seen))
+        return None if reply.decision is None else self.policy.probabilities(reply.decision)
 
     def reward(self, reply: Reply) -> float | None:
         """The learned reward of a turn, were the dialogue to end there. None if there is none."""
-        if self._reward is None or (decision := self.decision(reply)) is None:
-            return None
-        zero, seen = np.float32(0), decision.seen
-        outcome = Outcome(np.int32(Ending.COMPLETED), zero, zero, np.False_)  # type: ignore[arg-type]
-        return float(self._reward(Turns(seen, decision.action, seen.features, outcome, zero, zero)))  # type: ignore[arg-type]
-
-    @cached_property
-    def _reward(self) -> Callable[[Turns], np.ndarray] | None:
-        return load_reward(self.run, self.spec)
-
-
-@brief_program
-def _probabilities(policy: Any, seen: Observation) -> jax.Array:
-    return policy.probabilities(seen)
+        return None if reply.decision is None else self.policy.reward(reply.decision)

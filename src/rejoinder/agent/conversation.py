@@ -6,13 +6,13 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 import msgspec
-import numpy as np
 
 from rejoinder.agent import replies as agent
 from rejoinder.agent.booking import Booking, Hooks
 from rejoinder.agent.concluding import conclude
 from rejoinder.agent.consulting import consult
-from rejoinder.agent.engine import Engine
+from rejoinder.agent.policy.features import Decision
+from rejoinder.agent.policy.live import LivePolicy
 from rejoinder.agent.replies import SystemAct
 from rejoinder.agent.sources.base import Row, Source
 from rejoinder.agent.state import FORMAT, ConversationState, DomainState
@@ -35,7 +35,7 @@ class Setting(NamedTuple):
 
     task: Task
     sources: Mapping[str, Source]
-    engine: Engine
+    policy: LivePolicy
     now: Callable[[], datetime]
 
 
@@ -47,8 +47,8 @@ class Reply(list[list[str]]):
     heard: tuple[UserAct, ...]
     diagnostics: list[str]
     """What could not be used of the user's turn."""
-    output: np.ndarray | None
-    """The engine's, if the policy had a part in the turn."""
+    decision: Decision | None
+    """If the policy had a part in the turn."""
 
     @property
     def bookings(self) -> list[Booking]:
@@ -63,14 +63,14 @@ class Reply(list[list[str]]):
 
 class Conversation:
     def __init__(self, setting: Setting, hooks: Hooks, state: ConversationState) -> None:
-        if any(hooks) and not setting.engine.guided:
+        if any(hooks) and not setting.policy.guided:
             raise RejoinderError(
                 "a run with bare rules can say untrue things, so it takes no booking hook. "
                 "Train one with --rules guided."
             )
         self.task, self.hooks, self.state, self._setting = setting.task, hooks, state, setting
         self.sources = setting.sources
-        self._flags, state.tracker = setting.engine.flags_named(state.tracker), {}
+        self._memory, state.tracker = setting.policy.restore_memory(state.tracker), {}
         self.attempted: set[str] = set()
         """Keys that a hook was called with and did not answer. A yes goes straight to the hook again."""
 
@@ -79,7 +79,7 @@ class Conversation:
 
         `read_back` is for acts that were read from text: no booking is then made without a read-back.
         """
-        task, sources, engine, now = self._setting
+        task, sources, policy, now = self._setting
         heard, diagnostics = read_acts(task, acts)
         state = self.state.next()
         state.reads_back |= read_back or any(self.hooks)
@@ -88,14 +88,14 @@ class Conversation:
         if turn.ledger.failure and not turn.ledger.written:
             self.attempted.update(act.booking.key for act in turn.said if isinstance(act, agent.DeskFailed))
             raise turn.ledger.failure
-        flags = engine.blank_flags if user.Restart in turn.kinds else self._flags
-        output = consult(engine, turn, flags, read_back) if turn.parts else None
+        memory = policy.blank if user.Restart in turn.kinds else self._memory
+        decision = consult(policy, turn, memory, read_back) if turn.parts else None
         said = conclude(turn, one_question=read_back)
         state.heard = tuple(heard)
-        self.state, self._flags = state, flags if output is None else output[: len(flags)]
+        self.state, self._memory = state, decision.memory if decision else memory
 
         reply = Reply(write_reply(task, said, state.reads_back))
-        reply.acts, reply.heard, reply.output = said, state.heard, output
+        reply.acts, reply.heard, reply.decision = said, state.heard, decision
         invalid = [act for act in said if isinstance(act, agent.Invalid) and act.value]
         reply.diagnostics = diagnostics + turn.diagnostics
         reply.diagnostics += [
@@ -105,7 +105,7 @@ class Conversation:
 
     def save(self) -> str:
         """The conversation as JSON, for `Agent.restore`."""
-        tracker = self._setting.engine.named_flags(self._flags)
+        tracker = self._setting.policy.save_memory(self._memory)
         return msgspec.json.encode(msgspec.structs.replace(self.state, tracker=tracker)).decode()
 
     def now(self) -> datetime:

@@ -1,30 +1,15 @@
 """From the policy's choices in a domain to typed acts, with the live rows' values."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from rejoinder.agent import replies as agent
 from rejoinder.agent.domain_turn import DomainTurn
+from rejoinder.agent.policy.features import Choices
 from rejoinder.agent.settling import book_by_convention
 from rejoinder.agent.sources.base import Row
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.turns import LISTED
 from rejoinder.tasks.constraints import Constraint
-
-
-class Choices(NamedTuple):
-    """The policy's grounded acts in one domain. The lists are of slots."""
-
-    tells: list[str]
-    asks: list[str]
-    checks: list[str]
-    relaxes: list[str]
-    counts: bool
-    recommends: bool
-    lists: bool
-    no_offer: bool
-    offers_booking: bool
-    books: bool
-    no_booking: bool
 
 
 def speak(part: DomainTurn, chosen: Choices, guided: bool, in_words: bool) -> None:
@@ -47,7 +32,7 @@ def speak(part: DomainTurn, chosen: Choices, guided: bool, in_words: bool) -> No
         _lead_on(part, state.focus, in_words)
 
 
-def _no_match(part: DomainTurn, relaxes: list[str], in_words: bool) -> None:
+def _no_match(part: DomainTurn, relaxes: Sequence[str], in_words: bool) -> None:
     """A person also gets the nearest rows, and a question that leads out."""
     search, state, domain = part.search, part.state, part.domain
     part.said.append(agent.NoMatch(domain.name, state.constraints))

@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 
 import jax
 from jax._src import xla_bridge
-from jax.experimental.xla_metadata import set_xla_metadata
 from jaxlib import xla_client
 
 from rejoinder.arrays.cache import (
@@ -117,18 +116,6 @@ def setup_program(function: Callable[..., Any]) -> Program:
 def brief_program(function: Callable[..., Any]) -> Program:
     """A `program` with little to do. It compiles in a fifth of the time, and runs ten times as slowly."""
     return Program(function, _CPU_OPTIONS | {"xla_backend_optimization_level": 0})
-
-
-def small_program(function: Callable[..., Any]) -> Program:
-    """A `program` on one episode's arrays. It is compiled as one kernel, and so runs in half the time.
-
-    XLA aborts if it holds more than plain arithmetic, gathers, reductions and products.
-    """
-
-    def as_one_kernel(*arguments: Any) -> Any:
-        return set_xla_metadata(jax.jit(function)(*arguments), xla_cpu_small_call="true", inlineable="false")
-
-    return Program(as_one_kernel, _CPU_OPTIONS | {"xla_disable_hlo_passes": "tree_reduction_rewriter"})
 
 
 def compile_soon(program: Program, *arguments: Any, core: int = 0) -> "Future[Callable[..., Any]]":

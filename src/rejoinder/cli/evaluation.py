@@ -61,8 +61,9 @@ def evaluate(
         raise RejoinderError("name one of: a RUN, which holds its own task; --agent with --task; --human.")
     if (logs or now) and not (logs and text):
         raise RejoinderError("LOGS and --now score the understanding: rejoinder evaluate RUN --text LOGS.")
+    from rejoinder.dialogue.formats.writing import format_acts
     from rejoinder.training.evaluation import policies as evaluation
-    from rejoinder.training.transcripts import format_acts, format_transcript
+    from rejoinder.training.transcripts import format_transcript
 
     common: dict[str, Any] = {
         "user": user, "noise": noise, "dialogues": dialogues, "seed": seed, "failures": failures,
@@ -112,8 +113,8 @@ def convlab(
     json: JsonOption = False,
 ) -> None:
     """Score a run, or any agent, with ConvLab-3's user and evaluator."""
+    from rejoinder.dialogue.formats.writing import format_acts
     from rejoinder.integrations.convlab_judge import evaluate_with_convlab
-    from rejoinder.training.transcripts import format_acts
 
     scores = evaluate_with_convlab(
         run, agent=agent, data=data, dialogues=dialogues, seed=seed, failures=failures, timeout=timeout

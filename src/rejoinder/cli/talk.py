@@ -164,7 +164,7 @@ def _print(text: str) -> None:
 
 
 def _show(answer: "Answer", insight: "Insight | None") -> None:
-    from rejoinder.training.transcripts import format_acts
+    from rejoinder.dialogue.formats.writing import format_acts
 
     _print(f"  heard   {format_acts(answer.heard)}")
     if answer.reply is not None and insight:

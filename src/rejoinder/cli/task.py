@@ -81,8 +81,8 @@ def score(
 
 
 def _print_dialogue(dialogue: dict[str, Any]) -> None:
+    from rejoinder.dialogue.formats.writing import format_acts
     from rejoinder.tasks.values import as_text
-    from rejoinder.training.transcripts import format_acts
 
     print(f"{dialogue['score']:.2f}  {dialogue['id']} ({dialogue['place']})")
     for turn in dialogue["turns"]:

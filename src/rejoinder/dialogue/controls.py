@@ -6,8 +6,9 @@ import numpy as np
 from jaxtyping import Array
 
 from rejoinder.learn import chance
-from rejoinder.learn.environment import Observation, Spec
+from rejoinder.learn.environment import Spec
 from rejoinder.learn.networks import Policy
+from rejoinder.learn.observation import Observation
 
 
 class Echo(Policy):

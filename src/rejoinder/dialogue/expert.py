@@ -6,10 +6,11 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool
 
+from rejoinder.dialogue.ontology import NONE
 from rejoinder.dialogue.rules.observation import assess, truthful_acts
 from rejoinder.dialogue.tracking.tracker import Tracker
 from rejoinder.dialogue.turns import COURTESIES, DOUBTS, Action, pack, unpack
-from rejoinder.dialogue.world import NONE, World
+from rejoinder.dialogue.world import World
 from rejoinder.tasks.values import UNSET
 
 

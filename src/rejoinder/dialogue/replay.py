@@ -11,11 +11,14 @@ from rejoinder.arrays.compilation import brief_program, resident, setup_program
 from rejoinder.arrays.lanes import from_lanes, lanewise
 from rejoinder.arrays.packing import Packed, join, take
 from rejoinder.dialogue.formats.reading import LogCoder
+from rejoinder.dialogue.ontology import NONE
 from rejoinder.dialogue.rules.registry import GUIDED, Rules
-from rejoinder.dialogue.tracking.tracker import Tracker, blank_tracker, hear, note
+from rejoinder.dialogue.tracking.hearing import hear
+from rejoinder.dialogue.tracking.tracker import Tracker, blank_tracker, note
 from rejoinder.dialogue.turns import Action, UserTurn, no_action, pack, silent_user
-from rejoinder.dialogue.world import NONE, World
-from rejoinder.learn.environment import Ending, Observation, Outcome, Turns
+from rejoinder.dialogue.world import World
+from rejoinder.learn.environment import Ending, Outcome, Turns
+from rejoinder.learn.observation import Observation
 from rejoinder.tasks.corpus import Dialogue
 from rejoinder.tasks.task import Task
 

@@ -2,12 +2,10 @@
 
 from typing import Any, NamedTuple
 
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Int
 
-from rejoinder.dialogue.world import NONE, DomainInts, DomainMask, FieldCodes, FieldMask, World
-from rejoinder.learn.spaces import ActSet
+from rejoinder.arrays.shapes import Array, Bool, Int
+from rejoinder.dialogue.ontology import NONE, DomainInts, DomainMask, FieldCodes, FieldMask, Ontology
 
 COURTESIES = ("reqmore", "greet", "welcome", "bye")
 DOUBTS = np.array([0.6, 0.8, 0.95], np.float32)
@@ -54,7 +52,7 @@ class Action(NamedTuple):
 
     inform: FieldMask
     request: FieldMask
-    count: DomainMask  # type: ignore[assignment]
+    count: DomainMask
     """Say how many rows match."""
     recommend: DomainMask
     read_back: DomainMask
@@ -103,59 +101,60 @@ class SystemTurn(NamedTuple):
 DOMAIN_ACTS = Action._fields[2 : Action._fields.index("courtesy")]
 
 
-def _sizes(world: World) -> list[int]:
+def _sizes(world: Ontology) -> list[int]:
     """Of each kind of act in the policy's vector."""
     general = [len(COURTESIES), 1, len(DOUBTS), len(world.at_place)]
     return [world.fields, world.informable, *[world.domains] * len(DOMAIN_ACTS), *general]
 
 
-def pack(world: World, action: Action) -> Bool[Array, " acts"]:
+def pack(world: Ontology, action: Action) -> Bool[Array, " acts"]:
     xp = action.inform.__array_namespace__()
     return xp.concat(action._replace(request=action.request[..., : world.informable]), axis=-1)
 
 
-def unpack(world: World, acts: Bool[Array, " acts"]) -> Action:
-    action = Action(*jnp.split(acts, np.cumsum(_sizes(world))[:-1].tolist()))
-    return action._replace(request=jnp.pad(action.request, (0, world.fields - world.informable)))
+def unpack(world: Ontology, acts: Bool[Array, " acts"]) -> Action:
+    xp = world.xp
+    action = Action(*xp.split(acts, np.cumsum(_sizes(world))[:-1].tolist()))
+    return action._replace(request=xp.pad(action.request, (0, world.fields - world.informable)))
 
 
-def action_space(world: World) -> ActSet:
-    """`world` must hold real arrays: the groups are read from it."""
-    domain_of = np.asarray(world.domain_of).tolist()
+def act_domains(world: Ontology) -> tuple[int, ...]:
+    """The domain of each of the policy's acts, or NONE."""
+    domain_of = world.domain_of.tolist()
     by_domain = list(range(world.domains)) * len(DOMAIN_ACTS)
     groups = (*domain_of, *domain_of[: world.informable], *by_domain)
-    size = sum(_sizes(world))
-    return ActSet(size, groups + (NONE,) * (size - len(groups)))
+    return groups + (NONE,) * (sum(_sizes(world)) - len(groups))
 
 
-def silent_user(world: World, *batch: int) -> UserTurn:
+def silent_user(world: Ontology, *batch: int) -> UserTurn:
     """Empty turns as NumPy arrays, to be filled in."""
     fields, domains = (*batch, world.fields), (*batch, world.domains)
     parts = {name: np.zeros(domains, bool) for name in UserTurn._fields}
     parts |= {name: np.zeros(batch, bool) for name in ("closes", "affirms", "negates")}
     parts |= {"values": np.zeros(fields, np.int32), "refers": np.full(fields, NONE, np.int32)}
     parts |= {"requests": np.zeros(fields, bool), "confidence": np.ones(fields, np.float32)}
-    return UserTurn(**parts | {"selects": np.zeros(domains, np.int32)})  # type: ignore[arg-type]
+    return UserTurn(**parts | {"selects": np.zeros(domains, np.int32)})
 
 
-def in_full(world: World, turn: UserTurn) -> UserTurn:
+def in_full(world: Ontology, turn: UserTurn) -> UserTurn:
     """The turn with arrays in place of the defaults that its user left."""
     blanks = zip(turn, silent_user(world), strict=True)
-    return UserTurn(*(jnp.broadcast_to(part, like.shape).astype(like.dtype) for part, like in blanks))
+    return UserTurn(*(world.xp.broadcast_to(part, like.shape).astype(like.dtype) for part, like in blanks))
 
 
-def no_action(world: World, *batch: int) -> Action:
+def no_action(world: Ontology, *batch: int) -> Action:
     """Empty actions as NumPy arrays, to be filled in."""
     sizes = [world.fields] * 2 + _sizes(world)[2:]
-    return Action(*(np.zeros((*batch, size), bool) for size in sizes))  # type: ignore[arg-type]
+    return Action(*(np.zeros((*batch, size), bool) for size in sizes))
 
 
-def silent_system(world: World) -> SystemTurn:
+def silent_system(world: Ontology) -> SystemTurn:
     """What a user's opening turn responds to."""
-    fields, domains = jnp.zeros(world.fields, jnp.int32), jnp.zeros(world.domains, jnp.int32)
+    xp = world.xp
+    fields, domains = xp.zeros(world.fields, np.int32), xp.zeros(world.domains, np.int32)
     acts, listed = (
-        Action(*map(jnp.asarray, no_action(world))),
-        jnp.full((LISTED, world.domains), NONE, jnp.int32),
+        Action(*map(xp.asarray, no_action(world))),
+        xp.full((LISTED, world.domains), NONE, np.int32),
     )
     questions = acts.book, listed, acts.inform, acts.inform
     return SystemTurn(acts, fields + NONE, fields, domains, domains, *questions, *[acts.book] * 4)

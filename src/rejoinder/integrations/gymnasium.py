@@ -26,7 +26,8 @@ from rejoinder.dialogue.environment.scores import summarise
 from rejoinder.dialogue.users import user_class
 from rejoinder.errors import RejoinderError
 from rejoinder.learn import chance, trees
-from rejoinder.learn.environment import Ending, Environment, Observation, Outcome, Spec
+from rejoinder.learn.environment import Ending, Environment, Outcome, Spec
+from rejoinder.learn.observation import Observation
 from rejoinder.learn.spaces import Choice
 from rejoinder.story.case import DEFAULT_CASE, load_case
 from rejoinder.story.detectives import scores_of

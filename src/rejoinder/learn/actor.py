@@ -15,8 +15,9 @@ from jaxtyping import Array
 from rejoinder.arrays.compilation import Program, compile_soon, program, resident
 from rejoinder.arrays.packing import Packed
 from rejoinder.learn import chance, rollout
-from rejoinder.learn.environment import Environment, Observation, Turns
+from rejoinder.learn.environment import Environment, Turns
 from rejoinder.learn.networks import NetworkPolicy
+from rejoinder.learn.observation import Observation
 from rejoinder.learn.rollout import Flow
 from rejoinder.learn.spaces import Acts
 

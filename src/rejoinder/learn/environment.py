@@ -12,6 +12,7 @@ import equinox as eqx
 from jaxtyping import Array, Bool, Float, Int, Shaped
 
 from rejoinder.learn.chance import Seed
+from rejoinder.learn.observation import Observation
 from rejoinder.learn.roles import Roles
 from rejoinder.learn.spaces import Space
 
@@ -23,13 +24,6 @@ class Ending(IntEnum):
     """The other side closed it in good order. That is not yet success."""
     ABANDONED = 2
     TIMED_OUT = 3
-
-
-class Observation(NamedTuple):
-    features: Shaped[Array, "*batch features"]
-    """Boolean or float. All that a policy may know."""
-    mask: Bool[Array, "*batch acts"]
-    """The acts that are allowed now; at least one is."""
 
 
 class Outcome(NamedTuple):

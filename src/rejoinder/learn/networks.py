@@ -9,11 +9,10 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Shaped
 
 from rejoinder.learn import chance
-from rejoinder.learn.environment import Observation, Spec
+from rejoinder.learn.environment import Spec
+from rejoinder.learn.observation import Observation
+from rejoinder.learn.settings import PROMPT_SCALE
 from rejoinder.learn.spaces import Acts, Logits, PerSample, Space
-
-_PROMPT_SCALE = 10
-"""Lets a single weight move as fast as a layer of them."""
 
 
 class MLP(eqx.Module):
@@ -64,7 +63,7 @@ class NetworkPolicy(Policy):
         if self.prompt_weight is None:
             return self.network(features)
         prompted = _columns(features.astype(jnp.float32), self.prompts or ())
-        return self.network(features) + _PROMPT_SCALE * self.prompt_weight * prompted
+        return self.network(features) + PROMPT_SCALE * self.prompt_weight * prompted
 
     def act(self, seen: Observation) -> Acts:
         return self.space.mode(self.logits(seen.features), seen.mask)

@@ -12,8 +12,9 @@ from rejoinder.arrays.compilation import program
 from rejoinder.arrays.lanes import from_lanes, keep, lanewise, over_batch, to_lanes
 from rejoinder.arrays.packing import Packed
 from rejoinder.learn import chance, trees
-from rejoinder.learn.environment import Ending, Environment, Observation, Turns
+from rejoinder.learn.environment import Ending, Environment, Turns
 from rejoinder.learn.networks import Policy
+from rejoinder.learn.observation import Observation
 from rejoinder.learn.spaces import Acts, PerSample
 
 Behaviour = Callable[[Observation, chance.Seed], tuple[Acts, PerSample]]

@@ -7,6 +7,8 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+PROMPT_SCALE = 10
+"""Lets a policy's single prompt weight move as fast as a layer of weights."""
 _PATIENCE = "End early after this many checks without a rise. 0 for never, as when turns are given."
 _FORMER_NAMES = {f"judge_{part}": f"discriminator_{part}" for part in ("width", "rate", "batch")}
 _FORMER_WAYS = {"overlap": False, "excess_weight": 0.0}

@@ -37,6 +37,11 @@ def task_of(run: Run, with_dialogues: bool = True) -> Task:
     return task
 
 
+def rules_of(run: Run) -> str:
+    """The name of the rules that a dialogue run's policy learned under."""
+    return run.record.options.get("rules", "guided")
+
+
 def evaluation_goals(run: Run, task: Task) -> Goal:
     path = run.path / _TASK / _GOALS
     try:

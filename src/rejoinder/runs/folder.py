@@ -93,6 +93,11 @@ class Run:
             f"{self.path}: its training is unfinished, so this is its last checkpoint. Go on with --resume."
         )
 
+    def policy_file(self) -> Path:
+        if not (path := self.path / POLICY).exists():
+            raise RejoinderError(f"{path}: missing. If training was cut short, go on with --resume.")
+        return path
+
     def write_result(self, result: dict[str, Any]) -> None:
         write_json(self.path / RESULT, result)
 

@@ -5,25 +5,25 @@ The new ones all come last. An old policy ignores those features and never says 
 
 import numpy as np
 
+from rejoinder.arrays.storage import Arrays, Migration, Shapes
 from rejoinder.dialogue.rules.observation import LATER_FEATURES
-from rejoinder.learn.environment import Spec
-from rejoinder.learn.weights import Arrays
+from rejoinder.runs.folder import Run
 
 _NEVER = -1e4
 
 
-def grow_policy(stored: Arrays, shapes: dict[str, tuple[int, ...]]) -> Arrays:
+def migration_of(run: Run) -> Migration | None:
+    """For the run's policy and for its estimator."""
+    return _grow if (run.record.world, run.record.environment_version) == ("dialogue", 1) else None
+
+
+def _grow(stored: Arrays, shapes: Shapes) -> Arrays:
+    if (first := "g.network.weights.0") in stored:  # g reads the features, as h does, and then the action
+        places = [len(stored["h.network.weights.0"])] * LATER_FEATURES
+        stored = stored | {first: np.insert(stored[first], places, 0, axis=0)}
     if "root" in stored:
         return stored | _grow_committee(stored, shapes["weights"][1])
     return {name: _padded(array, shapes.get(name, array.shape)) for name, array in stored.items()}
-
-
-def grow_estimator(spec: Spec, stored: Arrays, shapes: dict[str, tuple[int, ...]]) -> Arrays:
-    """g reads the features and then the action."""
-    if (first := "g.network.weights.0") in stored:
-        places = [spec.features - LATER_FEATURES] * LATER_FEATURES
-        stored = stored | {first: np.insert(stored[first], places, 0, axis=0)}
-    return grow_policy(stored, shapes)
 
 
 def _padded(array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

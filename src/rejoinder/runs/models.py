@@ -1,38 +1,29 @@
 """The trained networks of a run."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import jax
 import numpy as np
 
 from rejoinder.arrays.compilation import brief_program, resident
-from rejoinder.errors import RejoinderError
 from rejoinder.learn import chance
 from rejoinder.learn.environment import Spec, Turns
 from rejoinder.learn.method import Method
 from rejoinder.learn.methods import make_method
 from rejoinder.learn.networks import Policy
 from rejoinder.learn.weights import load_tree
-from rejoinder.runs.folder import ESTIMATOR, POLICY, Run
-from rejoinder.runs.migration import grow_estimator, grow_policy
+from rejoinder.runs.folder import ESTIMATOR, Run
+from rejoinder.runs.migration import migration_of
 
 
 def method_of(run: Run) -> Method:
     return make_method(run.record.method, run.record.settings)
 
 
-def rules_of(run: Run) -> str:
-    """The name of the rules that a dialogue run's policy learned under."""
-    return run.record.options.get("rules", "guided")
-
-
 def load_policy(run: Run, spec: Spec) -> Policy:
-    if not (run.path / POLICY).exists():
-        raise RejoinderError(f"{run.path / POLICY}: missing. If training was cut short, go on with --resume.")
     like = jax.eval_shape(lambda seed: method_of(run).blank_policy(spec, seed), chance.root(0))
-    return _load(run, POLICY, like, grow_policy)
+    return load_tree(run.policy_file(), like, migration_of(run))[0]
 
 
 def load_reward(run: Run, spec: Spec) -> Callable[[Turns], np.ndarray] | None:
@@ -41,17 +32,9 @@ def load_reward(run: Run, spec: Spec) -> Callable[[Turns], np.ndarray] | None:
     like = jax.eval_shape(lambda seed: method.blank_estimator(spec, seed), chance.root(0))
     if like is None:
         return None
-    estimator = _load(run, ESTIMATOR, like, partial(grow_estimator, spec))
+    estimator = load_tree(run.path / ESTIMATOR, like, migration_of(run))[0]
     models = resident((method, estimator, load_policy(run, spec)))
     return lambda turns: np.asarray(_log_d(*models, turns))
-
-
-def _load(run: Run, file: str, like: Any, grow: Callable[..., Any]) -> Any:
-    if (run.record.world, run.record.environment_version) != ("dialogue", 1):
-        return load_tree(run.path / file, like)[0]
-    leaves = jax.tree.leaves_with_path(like)
-    shapes = {jax.tree_util.keystr(path, simple=True, separator="."): leaf.shape for path, leaf in leaves}
-    return load_tree(run.path / file, like, lambda stored: grow(stored, shapes))[0]
 
 
 @brief_program

@@ -10,8 +10,8 @@ from jaxtyping import Array, Bool, Int
 
 from rejoinder.arrays.compilation import program
 from rejoinder.learn import chance, rollout, trees
-from rejoinder.learn.environment import Observation
 from rejoinder.learn.networks import Policy
+from rejoinder.learn.observation import Observation
 from rejoinder.learn.spaces import Acts, Choice, PerSample
 from rejoinder.story.environment import Interview, Tactic
 from rejoinder.story.scene import Move, MoveKind, SceneState, Status

@@ -13,7 +13,8 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from rejoinder.learn import chance
-from rejoinder.learn.environment import Ending, Environment, Observation, Outcome, Spec
+from rejoinder.learn.environment import Ending, Environment, Outcome, Spec
+from rejoinder.learn.observation import Observation
 from rejoinder.learn.spaces import Choice
 from rejoinder.story.fear import BANDS, TERROR
 from rejoinder.story.plot import way_to_proof

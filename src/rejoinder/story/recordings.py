@@ -19,7 +19,8 @@ from rejoinder.arrays.compilation import program, resident
 from rejoinder.errors import RejoinderError, validated
 from rejoinder.files import parse_json, read_text, write_bytes
 from rejoinder.learn import trees
-from rejoinder.learn.environment import Observation, Outcome, Turns
+from rejoinder.learn.environment import Outcome, Turns
+from rejoinder.learn.observation import Observation
 from rejoinder.story.detectives import Detective, play_out
 from rejoinder.story.environment import Interview
 from rejoinder.story.scene import (

@@ -30,7 +30,7 @@ class Simulator:
         self.task = without_private_logs(task)
         self.world = World.of(self.task)
         self.rules = rules_named(rules)
-        self.spec = self.rules.spec(self.world)
+        self.spec = self.world.spec(self.rules)
         self.user = cache(lambda name, training: user_class(name).of(self.task, training))
         self._replays: dict[Split, Replay | None] = {}
         self._siblings = {rules: self}

@@ -1,16 +1,14 @@
 """Simulated dialogues in a form that a person can read."""
 
-from itertools import groupby
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from rejoinder.dialogue.formats.writing import write_system, write_user
+from rejoinder.dialogue.formats.writing import format_acts, write_system, write_user
 from rejoinder.dialogue.simulation import Played
 from rejoinder.learn import trees
 from rejoinder.learn.environment import Ending
-from rejoinder.tasks.corpus import Act
 from rejoinder.tasks.goals import ADDS, AMENDS, CANCELS, decode_goal
 from rejoinder.tasks.task import Task
 
@@ -84,17 +82,6 @@ def format_transcript(transcript: Transcript) -> str:
         lines[-1] += f"   [reward {turn['reward']:.2f}]" if "reward" in turn else ""
     verdict = ", ".join(f"{cause} ({domain})" for cause, domain in transcript["causes"])
     return "\n".join([*lines, f"result  {verdict or 'strict success'}"])
-
-
-def format_acts(acts: list[Act]) -> str:
-    """Acts as `inform hotel(area=east, stars=4)`."""
-    groups = []
-    for (intent, domain), same in groupby(acts, lambda act: (act[0].lower(), act[1].lower())):
-        slots = [
-            s.lower() + (f"={v}" if v not in ("?", "none") else "") for _, _, s, v in same if s != "none"
-        ]
-        groups.append(intent if domain == "general" else f"{intent} {domain}({', '.join(slots)})")
-    return "  ".join(groups) or "(nothing)"
 
 
 def _listed(part: dict[str, str] | list[str]) -> str:

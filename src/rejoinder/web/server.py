@@ -23,8 +23,6 @@ from uvicorn.supervisors import Multiprocess
 from rejoinder.agent.booking import Hooks
 from rejoinder.errors import RejoinderError
 from rejoinder.runs.folder import Run
-from rejoinder.runs.story import open_story
-from rejoinder.story import javascript
 from rejoinder.talk.chat import TextAgent
 from rejoinder.web.conversations import Conversations, without_handoff
 from rejoinder.web.database import connect, default_store
@@ -35,7 +33,6 @@ from rejoinder.web.monitoring import LOGGING, WORKERS_FOLDER, Monitor, metrics
 from rejoinder.web.review import add_review_routes
 from rejoinder.web.sessions import Sessions
 from rejoinder.web.store import Store
-from rejoinder.web.story import add_story_routes
 from rejoinder.web.transcripts import Transcripts
 
 Served = str | PathLike[str] | TextAgent
@@ -101,6 +98,11 @@ def create_app(
     elif loading or log:
         raise RejoinderError(f"{run}: a story takes no hooks, tables or --log. Leave them out.")
     else:
+        # A story runs on JAX, which a dialogue's server does without.
+        from rejoinder.runs.story import open_story
+        from rejoinder.story import javascript
+        from rejoinder.web.story import add_story_routes
+
         if opened and opened.notice:
             notify(opened.notice)
         case, detective = open_story(folder)

@@ -3,7 +3,11 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from rejoinder.agent.sources.base import Row
+from rejoinder.dialogue.tracking.tracker import Tracker
+from rejoinder.learn.observation import Observation
 from rejoinder.tasks.constraints import Constraint
 from rejoinder.tasks.task import Domain
 
@@ -60,3 +64,17 @@ class Choices(NamedTuple):
     offers_booking: bool = False
     books: bool = False
     no_booking: bool = False
+
+
+Memory = Tracker
+"""What the policy keeps of a conversation from turn to turn. It is never changed in place."""
+
+
+class Decision(NamedTuple):
+    memory: Memory
+    choices: dict[str, Choices]
+    """By the domain's name, for those with some choice."""
+    courtesies: list[str]
+    seen: Observation
+    action: np.ndarray
+    """As the policy chose it, before grounding."""

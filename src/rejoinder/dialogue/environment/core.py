@@ -11,15 +11,18 @@ from jaxtyping import Array, Bool, Float, Int
 from rejoinder.dialogue.environment.ledger import Ledger, announce, blank_ledger, consult_desk, settle
 from rejoinder.dialogue.environment.noise import mishear
 from rejoinder.dialogue.environment.scores import Score, score
+from rejoinder.dialogue.ontology import NONE, DomainInts, FieldMask
 from rejoinder.dialogue.rules.grounding import fault
 from rejoinder.dialogue.rules.registry import GUIDED, Rules
-from rejoinder.dialogue.tracking.tracker import Tracker, blank_tracker, hear, note, puts_forward
+from rejoinder.dialogue.tracking.hearing import hear
+from rejoinder.dialogue.tracking.tracker import Tracker, blank_tracker, note, puts_forward
 from rejoinder.dialogue.turns import SystemTurn, UserTurn, in_full, silent_system, silent_user
 from rejoinder.dialogue.users.base import User
-from rejoinder.dialogue.world import NONE, DomainInts, FieldMask, World
+from rejoinder.dialogue.world import World
 from rejoinder.errors import RejoinderError
 from rejoinder.learn import chance, trees
-from rejoinder.learn.environment import Ending, Environment, Observation, Outcome, Spec
+from rejoinder.learn.environment import Ending, Environment, Outcome, Spec
+from rejoinder.learn.observation import Observation
 from rejoinder.tasks.goals import Goal
 from rejoinder.tasks.values import UNSET
 
@@ -83,7 +86,7 @@ class DialogueEnvironment(Environment):
         read_back: bool | None = None,
     ) -> Self:
         awaits_yes = np.array([False, True] if read_back is None else [read_back] * 2)
-        shapes, noises = rules.spec(world), np.array([noise, noisy_share], np.float32)
+        shapes, noises = world.spec(rules), np.array([noise, noisy_share], np.float32)
         return cls(world, user, goals, noises[0], noises[1], awaits_yes, rules, shapes)  # type: ignore[arg-type]
 
     @property

@@ -9,9 +9,10 @@ from rejoinder.arrays.compilation import brief_program
 from rejoinder.arrays.lanes import over_batch
 from rejoinder.dialogue.environment.scores import score, summarise
 from rejoinder.dialogue.formats.reading import LogCoder
+from rejoinder.dialogue.ontology import NONE
 from rejoinder.dialogue.tracking.tracker import Tracker, blank_tracker
 from rejoinder.dialogue.turns import UserTurn, no_action, silent_user
-from rejoinder.dialogue.world import NONE, World
+from rejoinder.dialogue.world import World
 from rejoinder.learn import trees
 from rejoinder.tasks.corpus import Dialogue
 from rejoinder.tasks.goals import ABSENT, Goal, encode_goals

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Bool
 
+from rejoinder.dialogue.ontology import NONE, DomainInts, DomainMask, FieldCodes
 from rejoinder.dialogue.tracking.tracker import Tracker
 from rejoinder.dialogue.turns import SystemTurn, UserTurn
-from rejoinder.dialogue.world import NONE, DomainInts, DomainMask, FieldCodes, World
+from rejoinder.dialogue.world import World
 from rejoinder.tasks.goals import Goal
 from rejoinder.tasks.values import UNSET
 
@@ -18,7 +19,7 @@ from rejoinder.tasks.values import UNSET
 class Standing(NamedTuple):
     """The bookings that stand. Of each domain's, the last two are kept in full."""
 
-    count: DomainInts  # type: ignore[assignment]
+    count: DomainInts
     row: DomainInts
     details: FieldCodes
     earlier_row: DomainInts

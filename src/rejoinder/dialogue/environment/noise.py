@@ -3,8 +3,9 @@
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from rejoinder.dialogue.ontology import NONE
 from rejoinder.dialogue.turns import UserTurn
-from rejoinder.dialogue.world import NONE, World
+from rejoinder.dialogue.world import World
 from rejoinder.learn import chance
 from rejoinder.tasks.values import UNSET
 

@@ -7,8 +7,9 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from rejoinder.dialogue.environment.ledger import Standing
+from rejoinder.dialogue.ontology import NONE, DomainMask, pick
 from rejoinder.dialogue.tracking.tracker import Tracker
-from rejoinder.dialogue.world import NONE, DomainMask, World, pick
+from rejoinder.dialogue.world import World
 from rejoinder.tasks.goals import ABSENT, ADDS, CANCELS, Goal
 from rejoinder.tasks.values import UNSET
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import UserAct
 from rejoinder.dialogue.formats.wire import REFERENCE, in_domain, read_acts
+from rejoinder.dialogue.ontology import NONE
 from rejoinder.dialogue.tracking.references import referent
 from rejoinder.dialogue.turns import COURTESIES, Action, UserTurn
-from rejoinder.dialogue.world import NONE
 from rejoinder.errors import RejoinderError
 from rejoinder.tasks.constraints import Constraint
 from rejoinder.tasks.corpus import Act

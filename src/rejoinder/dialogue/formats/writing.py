@@ -1,12 +1,13 @@
 """From arrays to acts."""
 
+from itertools import groupby
 from typing import Any
 
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import UserAct
 from rejoinder.dialogue.formats.wire import REFERENCE, write_acts
+from rejoinder.dialogue.ontology import NONE, DomainInts
 from rejoinder.dialogue.turns import COURTESIES, DOMAIN_ACTS, DOUBTS, Action, SystemTurn, UserTurn
-from rejoinder.dialogue.world import NONE, DomainInts
 from rejoinder.tasks.corpus import Act
 from rejoinder.tasks.tables.index import PLAIN, wish_parts
 from rejoinder.tasks.tables.operators import constraint_of, wish_text
@@ -23,7 +24,7 @@ def reference(row: int) -> str:
 def write_system(task: Task, reply: SystemTurn, counts: DomainInts) -> list[Act]:
     """The acts of a turn of NumPy arrays. A table's values are told as they were written."""
     acts: list[Act] = []
-    said = Action(*(part.tolist() for part in reply.acts))  # type: ignore[arg-type]
+    said = Action(*(part.tolist() for part in reply.acts))
     values, echoes, rows = reply.values.tolist(), reply.echoes.tolist(), reply.row.tolist()
     for domain in task.domains:
         name, number, fields = domain.name, domain.number, domain.fields.values()
@@ -116,6 +117,17 @@ def _value_act(task: Task, each: Field, turn: UserTurn) -> UserAct | None:
 
 def write_user(task: Task, turn: UserTurn) -> list[Act]:
     return write_acts(task, user_acts(task, turn))
+
+
+def format_acts(acts: list[Act]) -> str:
+    """Acts as `inform hotel(area=east, stars=4)`."""
+    groups = []
+    for (intent, domain), same in groupby(acts, lambda act: (act[0].lower(), act[1].lower())):
+        slots = [
+            s.lower() + (f"={v}" if v not in ("?", "none") else "") for _, _, s, v in same if s != "none"
+        ]
+        groups.append(intent if domain == "general" else f"{intent} {domain}({', '.join(slots)})")
+    return "  ".join(groups) or "(nothing)"
 
 
 def act_names(task: Task) -> list[str]:

@@ -6,12 +6,10 @@ No act is added, prompted, or masked by the state. So a policy can deny a match 
 details, or stay silent. Only an act with no value to put in it comes to nothing.
 """
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool
 
-from rejoinder.dialogue.rules.observation import HORIZON
+from rejoinder.arrays.shapes import Array, Bool
+from rejoinder.dialogue.ontology import NONE, Ontology, pick
 from rejoinder.dialogue.rules.registry import Rules
 from rejoinder.dialogue.rules.roles import Features, dialogue_roles
 from rejoinder.dialogue.tracking.tracker import Tracker, blank_tracker
@@ -19,14 +17,13 @@ from rejoinder.dialogue.turns import (
     COURTESIES,
     Action,
     SystemTurn,
-    action_space,
+    act_domains,
     no_action,
     pack,
     silent_system,
     unpack,
 )
-from rejoinder.dialogue.world import NONE, World, pick
-from rejoinder.learn.environment import Observation, Spec
+from rejoinder.learn.observation import Layout, Observation
 from rejoinder.tasks.task import Task
 from rejoinder.tasks.values import UNSET
 
@@ -34,11 +31,13 @@ _BY_DOMAIN = ("count", "recommend", "no_offer", "offer_booking", "book", "no_boo
 _MATCHES = {"no match": 0, "one match": 1, "up to four matches": 4, "many matches": np.inf}
 
 
-def observe(world: World, tracker: Tracker) -> Observation:
-    return Observation(jnp.concatenate(_features(world, tracker)), jnp.asarray(_corpus_acts(world)))
+def observe(world: Ontology, tracker: Tracker) -> Observation:
+    xp = world.xp
+    return Observation(xp.concatenate(_features(world, tracker)), xp.asarray(_corpus_acts(world)))
 
 
-def _features(world: World, tracker: Tracker) -> Features:
+def _features(world: Ontology, tracker: Tracker) -> Features:
+    xp = world.xp
     last, informable = unpack(world, tracker.last_acts), world.informable
     band = (tracker.count > np.array([*_MATCHES.values()], np.float32)[:, None]).sum(0)
     matches = world.any_in_domain(tracker.belief != UNSET) & (band == np.arange(len(_MATCHES))[:, None])
@@ -49,10 +48,10 @@ def _features(world: World, tracker: Tracker) -> Features:
         known=tracker.belief[:informable] != UNSET,
         pending=tracker.pending,
         told=last.inform,
-        by_domain=jnp.concatenate(by_domain),
+        by_domain=xp.concatenate(by_domain),
         topic=tracker.mentioned,
         mentioned=tracker.mentioned[:0],
-        general=jnp.concatenate([last.request[:informable], last.courtesy, tracker.closing[None]]),
+        general=xp.concatenate([last.request[:informable], last.courtesy, tracker.closing[None]]),
     )
 
 
@@ -72,38 +71,39 @@ def feature_names(task: Task) -> list[str]:
     ]
 
 
-def ground(world: World, tracker: Tracker, chosen: Bool[Array, " acts"]) -> SystemTurn:
+def ground(world: Ontology, tracker: Tracker, chosen: Bool[Array, " acts"]) -> SystemTurn:
     """Facts are those of the row in focus, and booking details are the user's as they were heard."""
+    xp = world.xp
     acts, has_row = unpack(world, chosen & _corpus_acts(world)), tracker.focus != NONE
-    has_value = jnp.where(world.detail, tracker.belief > UNSET, world.spread(has_row))
+    has_value = xp.where(world.detail, tracker.belief > UNSET, world.spread(has_row))
     tells = (acts.inform | (world.label & world.spread(acts.recommend))) & has_value
     acts = acts._replace(
         inform=tells, recommend=acts.recommend & has_row, book=acts.book & has_row & world.bookable
     )
-    echoed = jnp.where(world.detail, world.spread(acts.no_booking), world.spread(acts.no_offer))
+    echoed = xp.where(world.detail, world.spread(acts.no_booking), world.spread(acts.no_offer))
     return silent_system(world)._replace(
         acts=acts,
-        values=jnp.where(tells, tracker.current, NONE),
-        echoes=jnp.where(echoed & (tracker.belief > UNSET), tracker.belief, UNSET),
+        values=xp.where(tells, tracker.current, NONE),
+        echoes=xp.where(echoed & (tracker.belief > UNSET), tracker.belief, UNSET),
         row=tracker.focus,
-        subject=jnp.where(has_row, pick(tracker.current, world.label_of), UNSET),
+        subject=xp.where(has_row, pick(tracker.current, world.label_of), UNSET),
     )
 
 
-def imitate(world: World, tracker: Tracker, said: Action) -> Bool[Array, " acts"]:
+def imitate(world: Ontology, tracker: Tracker, said: Action) -> Bool[Array, " acts"]:
     return pack(world, said) & _corpus_acts(world)
 
 
-def spec(world: World) -> Spec:
-    sizes = Features(*map(len, jax.eval_shape(lambda world: _features(world, blank_tracker(world)), world)))
-    return Spec(sum(sizes), action_space(world), HORIZON, dialogue_roles(world, sizes))
+def layout(world: Ontology) -> Layout:
+    sizes = Features(*map(len, _features(world, blank_tracker(world))))
+    return Layout(sum(sizes), act_domains(world), dialogue_roles(world, sizes))
 
 
-def _corpus_acts(world: World) -> Bool[Array, " acts"]:
+def _corpus_acts(world: Ontology) -> Bool[Array, " acts"]:
     """The same at every turn. Read-backs, lists, checks and relaxing belong to the guided rules."""
     nothing = no_action(world)
     kinds = "inform", "request", *_BY_DOMAIN, "courtesy"
     return pack(world, nothing._replace(**{kind: ~getattr(nothing, kind) for kind in kinds}))
 
 
-BARE = Rules(spec, observe, ground, imitate, feature_names)
+BARE = Rules(layout, observe, ground, imitate, feature_names)

@@ -11,20 +11,20 @@
 - The turn is never empty.
 """
 
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float
 
+from rejoinder.arrays.shapes import Array, Bool, Float
+from rejoinder.dialogue.ontology import NONE, FieldMask, Ontology, pick
 from rejoinder.dialogue.rules.observation import Situation, assess, observe, truthful_acts
 from rejoinder.dialogue.tracking.tracker import Tracker
 from rejoinder.dialogue.turns import COURTESIES, Action, SystemTurn, pack, silent_system, unpack
-from rejoinder.dialogue.world import NONE, FieldMask, World, pick
 from rejoinder.tasks.values import UNSET
 
 _REQMORE, _BYE = np.isin(COURTESIES, "reqmore"), np.isin(COURTESIES, "bye")
 
 
-def ground(world: World, tracker: Tracker, chosen: Bool[Array, " acts"]) -> SystemTurn:
+def ground(world: Ontology, tracker: Tracker, chosen: Bool[Array, " acts"]) -> SystemTurn:
+    xp = world.xp
     now = assess(world, tracker)
     true = truthful_acts(world, tracker, now)
     acts = unpack(world, chosen & pack(world, true))
@@ -41,24 +41,24 @@ def ground(world: World, tracker: Tracker, chosen: Bool[Array, " acts"]) -> Syst
     awaits_answer = (asks | checks | relaxes).any() | lists.any()
     courtesy = acts.courtesy & ~(_REQMORE & (awaits_answer | (acts.courtesy & _BYE).any()))
     acts = acts._replace(
-        inform=tells, request=asks, read_back=jnp.zeros_like(acts.read_back), courtesy=courtesy
+        inform=tells, request=asks, read_back=xp.zeros_like(acts.read_back), courtesy=courtesy
     )
     acts = acts._replace(courtesy=acts.courtesy | (_REQMORE & ~pack(world, acts).any()))
-    echoed = jnp.where(world.detail, world.spread(acts.no_booking), world.spread(acts.no_offer))
+    echoed = xp.where(world.detail, world.spread(acts.no_booking), world.spread(acts.no_offer))
     return silent_system(world)._replace(
         acts=acts,
-        values=jnp.where(tells, tracker.current, NONE),
-        echoes=jnp.where((echoed | checks) & (tracker.belief > UNSET), tracker.belief, UNSET),
+        values=xp.where(tells, tracker.current, NONE),
+        echoes=xp.where((echoed | checks) & (tracker.belief > UNSET), tracker.belief, UNSET),
         row=tracker.focus,
-        subject=jnp.where(tracker.count > 0, pick(tracker.current, world.label_of), UNSET),
+        subject=xp.where(tracker.count > 0, pick(tracker.current, world.label_of), UNSET),
         lists=lists,
-        listed=jnp.where(lists, tracker.listed, NONE),
+        listed=xp.where(lists, tracker.listed, NONE),
         checks=checks,
         relaxes=relaxes,
     )
 
 
-def imitate(world: World, tracker: Tracker, said: Action) -> Bool[Array, " acts"]:
+def imitate(world: Ontology, tracker: Tracker, said: Action) -> Bool[Array, " acts"]:
     """The allowed acts among those that were said, less the informs that grounding would add."""
     unconfirmed = assess(world, tracker).unconfirmed
     reads_back = world.any_in_domain(unconfirmed) & ~world.any_in_domain(unconfirmed & ~said.inform)
@@ -67,11 +67,12 @@ def imitate(world: World, tracker: Tracker, said: Action) -> Bool[Array, " acts"
     return chosen & observe(world, tracker).mask
 
 
-def _one_question(world: World, now: Situation, acts: Action) -> tuple[Action, FieldMask, FieldMask]:
+def _one_question(world: Ontology, now: Situation, acts: Action) -> tuple[Action, FieldMask, FieldMask]:
     """The acts, with at most one thing for a yes to mean; the wishes to check; and the wish to relax."""
+    xp = world.xp
     checks = (now.doubtful & acts.check[:, None]).any(0)
-    places = jnp.arange(len(acts.relax))
-    relax = (places == jnp.where(acts.relax, places, len(places)).min()) & ~checks.any()
+    places = xp.arange(len(acts.relax))
+    relax = (places == xp.where(acts.relax, places, len(places)).min()) & ~checks.any()
     may_book = ~checks.any() & ~relax.any()
     acts = acts._replace(
         no_offer=acts.no_offer | (now.on_topic & relax.any()),
@@ -82,14 +83,14 @@ def _one_question(world: World, now: Situation, acts: Action) -> tuple[Action, F
     return acts, checks, now.relaxable & (world.at_place & relax[:, None]).any(0)
 
 
-def _needed(world: World, tracker: Tracker) -> FieldMask:
+def _needed(world: Ontology, tracker: Tracker) -> FieldMask:
     """The required slots of the domains just raised, and the details of a booking that was asked for."""
     wants_booking = tracker.wants_booking | (world.any_in_domain(tracker.pending) & ~world.has_table)
     details = world.missing_details(tracker.belief) & world.spread(wants_booking)
     return (details | (world.required & (tracker.idle == 0))) & world.spread(tracker.mentioned)
 
 
-def _introductions(world: World, tracker: Tracker, acts: Action, tells: FieldMask) -> FieldMask:
+def _introductions(world: Ontology, tracker: Tracker, acts: Action, tells: FieldMask) -> FieldMask:
     """What must come with this turn for the user to know which entity it is about.
 
     That is its label, and its value of any required slot that the user has left open. A label that users
@@ -102,7 +103,7 @@ def _introductions(world: World, tracker: Tracker, acts: Action, tells: FieldMas
     return (world.label & (world.spread(acts.recommend) | unprompted)) | assumed
 
 
-def fault(world: World, tracker: Tracker, reply: SystemTurn) -> Float[Array, ""]:
+def fault(world: Ontology, tracker: Tracker, reply: SystemTurn) -> Float[Array, ""]:
     """Facts that nobody asked for, plus the domains whose newly heard values are not read back.
 
     This reads the tracker alone: neither the goal nor the score.

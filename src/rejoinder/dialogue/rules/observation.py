@@ -2,11 +2,10 @@
 
 from typing import NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool
 
+from rejoinder.arrays.shapes import Array, Bool
+from rejoinder.dialogue.ontology import NONE, DomainMask, FieldMask, Ontology, pick
 from rejoinder.dialogue.rules.roles import Features, dialogue_roles
 from rejoinder.dialogue.tracking.tracker import Tracker, blank_tracker
 from rejoinder.dialogue.turns import (
@@ -14,17 +13,15 @@ from rejoinder.dialogue.turns import (
     DOMAIN_ACTS,
     DOUBTS,
     Action,
-    action_space,
+    act_domains,
     no_action,
     pack,
     unpack,
 )
-from rejoinder.dialogue.world import NONE, DomainMask, FieldMask, World, pick
-from rejoinder.learn.environment import Observation, Spec
+from rejoinder.learn.observation import Layout, Observation
 from rejoinder.tasks.task import Task
 from rejoinder.tasks.values import UNSET
 
-HORIZON = 40
 _CALLED_FOR = ("book", "no_offer", "no_booking", "read_back", "recommend")
 _COUNT_BANDS = np.array([0, 1, 4, 16])
 _WISH_BANDS, _LINGERING_BANDS, _CROWD = np.array([0, 1, 3]), np.array([2, 5, 8]), 64
@@ -54,13 +51,14 @@ class Situation(NamedTuple):
     relaxable: FieldMask
 
 
-def assess(world: World, tracker: Tracker) -> Situation:
+def assess(world: Ontology, tracker: Tracker) -> Situation:
+    xp = world.xp
     has_match, known = tracker.count > 0, tracker.belief > UNSET
     has_details = ~world.any_in_domain(world.missing_details(tracker.belief))
     # A required slot is waived for a user who repeats themselves in place of giving it.
     vague = world.any_in_domain(world.required & (tracker.belief == UNSET)) & (tracker.idle == 0)
     # Where there is no table, to answer is to book.
-    has_facts = has_match & jnp.where(world.has_table, ~vague, has_details & ~tracker.full)
+    has_facts = has_match & xp.where(world.has_table, ~vague, has_details & ~tracker.full)
     tellable = world.spread(has_facts) & ~world.detail | (known & (world.detail | world.spread(has_match)))
     differs = tellable & (tracker.told != tracker.current)
     altered = world.any_in_domain(world.detail & (tracker.belief != tracker.booked_with))
@@ -72,7 +70,7 @@ def assess(world: World, tracker: Tracker) -> Situation:
     asked_for = tracker.wants_booking | world.any_in_domain(world.detail & known)
     ready = world.bookable & has_details & has_facts & asked_for & ~tracker.declined & ~tracker.full
     can_book = ready & (~stands | tracker.wants_booking)
-    on_topic = jnp.arange(world.domains) == tracker.topic
+    on_topic = xp.arange(world.domains) == tracker.topic
     outstanding = can_book | (has_match & (tracker.wants_offer | world.any_in_domain(tracker.pending)))
     live = on_topic | tracker.mentioned | outstanding
     unconfirmed = tellable & known & tracker.changed
@@ -93,11 +91,12 @@ def assess(world: World, tracker: Tracker) -> Situation:
     )
 
 
-def truthful_acts(world: World, tracker: Tracker, now: Situation) -> Action:
+def truthful_acts(world: Ontology, tracker: Tracker, now: Situation) -> Action:
     """The acts that would be true and in place. Nothing else can be said, whatever the policy."""
+    xp = world.xp
     found = now.live & (tracker.count > 0)
     may_book = found & ~tracker.declined & ~now.vague
-    may_ask = jnp.where(world.detail, world.spread(may_book), world.searched & world.spread(found))
+    may_ask = xp.where(world.detail, world.spread(may_book), world.searched & world.spread(found))
     # A list is for a user who has yet to settle on an entity.
     asked_about = world.any_in_domain(
         tracker.pending | ((tracker.told != NONE) & ~world.searched & ~world.label)
@@ -117,25 +116,26 @@ def truthful_acts(world: World, tracker: Tracker, now: Situation) -> Action:
         & ~tracker.wants_booking,
         book=now.can_book,
         no_booking=found & tracker.full,
-        courtesy=jnp.where(tracker.closing, ~_GREETING, ~_FAREWELLS & ~(_GREETING & tracker.last_acts.any())),
+        courtesy=xp.where(tracker.closing, ~_GREETING, ~_FAREWELLS & ~(_GREETING & tracker.last_acts.any())),
         show=(now.on_topic & (tracker.count > 1) & undecided & ~tracker.closing).any(keepdims=True),
         check=now.doubtful.any(1) & ~tracker.closing,
         relax=(world.at_place & now.relaxable).any(1),
     )
 
 
-def _see(world: World, tracker: Tracker) -> tuple[Features, Array]:
+def _see(world: Ontology, tracker: Tracker) -> tuple[Features, Array]:
+    xp = world.xp
     now = assess(world, tracker)
     true = truthful_acts(world, tracker, now)
     # After a user's turn that added nothing, the agent must try something new. It may still give
     # what the user is waiting for, and can always ask how else to help.
-    owed = Action(*map(jnp.zeros_like, true))._replace(
+    owed = Action(*map(xp.zeros_like, true))._replace(
         inform=tracker.pending,
         recommend=tracker.wants_offer,
         no_offer=true.no_offer,
         book=true.book,
         no_booking=true.no_booking,
-        courtesy=jnp.asarray(np.isin(COURTESIES, ["reqmore", "bye"])),
+        courtesy=xp.asarray(np.isin(COURTESIES, ["reqmore", "bye"])),
         show=tracker.wants_list.any(keepdims=True),
         check=true.check,
     )
@@ -153,15 +153,15 @@ def _see(world: World, tracker: Tracker) -> tuple[Features, Array]:
         known=tracker.belief[: world.informable] != UNSET,
         pending=tracker.pending,
         told=tracker.told != NONE,
-        by_domain=jnp.concatenate(by_domain),
-        topic=jnp.arange(world.domains) == tracker.topic,
+        by_domain=xp.concatenate(by_domain),
+        topic=xp.arange(world.domains) == tracker.topic,
         mentioned=tracker.mentioned,
-        general=jnp.concatenate(
+        general=xp.concatenate(
             [
-                pick(jnp.stack(of_topic, 1), tracker.topic),
+                pick(xp.stack(of_topic, 1), tracker.topic),
                 pick(tracker.count, tracker.topic) > _COUNT_BANDS,
                 last.courtesy,
-                jnp.stack(general),
+                xp.stack(general),
                 *_later_features(world, tracker, now, true, last),
             ]
         ),
@@ -170,7 +170,7 @@ def _see(world: World, tracker: Tracker) -> tuple[Features, Array]:
 
 
 def _later_features(
-    world: World, tracker: Tracker, now: Situation, true: Action, last: Action
+    world: Ontology, tracker: Tracker, now: Situation, true: Action, last: Action
 ) -> list[Array]:
     """What bears on asking, listing, checking and relaxing. The last one calls for a list."""
     wishes = world.searched & ~world.label & world.spread(now.on_topic)
@@ -183,14 +183,14 @@ def _later_features(
         (wishes & (tracker.belief == UNSET)).sum() > _WISH_BANDS,
         (wishes & (tracker.belief > UNSET)).sum() > _WISH_BANDS,
         tracker.lingering > _LINGERING_BANDS,
-        jnp.stack(flags),
+        world.xp.stack(flags),
     ]
 
 
-def observe(world: World, tracker: Tracker) -> Observation:
+def observe(world: Ontology, tracker: Tracker) -> Observation:
     """The policy sees no value, so a table may change under it."""
     features, mask = _see(world, tracker)
-    return Observation(jnp.concatenate(features), mask)
+    return Observation(world.xp.concatenate(features), mask)
 
 
 def feature_names(task: Task) -> list[str]:
@@ -223,23 +223,17 @@ def feature_names(task: Task) -> list[str]:
     return [*names, f"topic matches over {_CROWD}", "any value just given", "wants a list"]
 
 
-def dialogue_spec(world: World) -> Spec:
-    sizes = Features(*map(len, jax.eval_shape(_first_features, world)))
-    return Spec(
-        sum(sizes), action_space(world), HORIZON, dialogue_roles(world, sizes), _prompts(world, sizes)
-    )
+def layout(world: Ontology) -> Layout:
+    sizes = Features(*map(len, _see(world, blank_tracker(world))[0]))
+    return Layout(sum(sizes), act_domains(world), dialogue_roles(world, sizes), _prompts(world, sizes))
 
 
-def _prompts(world: World, sizes: Features) -> tuple[int, ...]:
+def _prompts(world: Ontology, sizes: Features) -> tuple[int, ...]:
     """For each act, the feature that most directly calls for it."""
     starts, domains = Features(*np.cumsum([0, *sizes[:-1]])), np.arange(world.domains)
-    prompts = Action(*(np.full(len(part), NONE) for part in no_action(world)))  # type: ignore[arg-type]
+    prompts = Action(*(np.full(len(part), NONE) for part in no_action(world)))
     called_for = {kind: starts.by_domain + n * world.domains + domains for n, kind in enumerate(_CALLED_FOR)}
     called_for["show"] = np.array([sum(sizes) - 1])
     return tuple(
         pack(world, prompts._replace(inform=starts.pending + np.arange(world.fields), **called_for)).tolist()
     )
-
-
-def _first_features(world: World) -> Features:
-    return _see(world, blank_tracker(world))[0]

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rejoinder.dialogue.turns import DOMAIN_ACTS, action_space
-from rejoinder.dialogue.world import World
+from rejoinder.dialogue.ontology import Ontology
+from rejoinder.dialogue.turns import DOMAIN_ACTS, act_domains
 from rejoinder.learn.roles import SHARED, Roles
 
 
@@ -27,12 +27,12 @@ class Features(NamedTuple):
     general: Any
 
 
-def dialogue_roles(world: World, sizes: Features) -> Roles:
+def dialogue_roles(world: Ontology, sizes: Features) -> Roles:
     """A slot's role is its kind and its place among its domain's slots of that kind.
 
-    `world` must hold real arrays. Roles follow from the schema alone, so tables may change.
+    Roles follow from the schema alone, so tables may change.
     """
-    domain_of, domains = np.asarray(world.domain_of).tolist(), range(world.domains)
+    domain_of, domains = world.domain_of.tolist(), range(world.domains)
     kinds = np.select([world.label, world.detail, world.searched], ["label", "detail", "search"], "fact")
     by_kind = list(zip(domain_of, kinds.tolist(), strict=True))
     by_slot = [
@@ -51,7 +51,7 @@ def dialogue_roles(world: World, sizes: Features) -> Roles:
     acts: list[tuple[int, Hashable]] = [(SHARED, "answer")] * world.fields
     acts += by_slot[: world.informable]
     acts += [(domain, kind) for kind in DOMAIN_ACTS for domain in domains]
-    acts += [(SHARED, place) for place in range(action_space(world).size - len(acts))]
+    acts += [(SHARED, place) for place in range(len(act_domains(world)) - len(acts))]
     cues = (*range(starts.pending, starts.told), *[SHARED] * (len(acts) - world.fields))
     return Roles(tuple(range(starts.topic, starts.mentioned)), *_numbered(features), *_numbered(acts), cues)
 

@@ -12,9 +12,10 @@ from jaxtyping import Array, Bool, Int, UInt32
 
 from rejoinder.arrays.lanes import keep
 from rejoinder.arrays.tracing import as_one_operation
+from rejoinder.dialogue.ontology import NONE, DomainInts, DomainMask, FieldCodes, FieldMask, pick
 from rejoinder.dialogue.tracking.layout import LongTable, Shelf
 from rejoinder.dialogue.turns import LISTED
-from rejoinder.dialogue.world import NONE, DomainInts, DomainMask, FieldCodes, FieldMask, World, pick
+from rejoinder.dialogue.world import World
 from rejoinder.tasks.tables.index import BEST, KNOWN, WORD, combine, lookups, rows_having, wish_parts
 
 _VERY_LONG = 512
@@ -29,7 +30,7 @@ def _never(needless: Array, otherwise: Callable[[], Array], work: Callable[[], A
 
 
 class Found(NamedTuple):
-    count: DomainInts  # type: ignore[assignment]
+    count: DomainInts
     rows: Int[Array, "listed domains"]
     """The match to talk about, and those after it; NONE where they run out."""
     blocking: FieldMask

@@ -2,16 +2,13 @@
 
 from typing import Any, NamedTuple
 
-import jax
-import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, Int
+import numpy as np
 
-from rejoinder.dialogue.tracking.query import Found, search
+from rejoinder.arrays.shapes import Array, Bool, Float, Int
+from rejoinder.dialogue.ontology import NONE, DomainInts, DomainMask, FieldCodes, FieldMask, Ontology
 from rejoinder.dialogue.turns import DOUBTS, LISTED, SystemTurn, UserTurn, no_action, pack
-from rejoinder.dialogue.world import NONE, DomainInts, DomainMask, FieldCodes, FieldMask, World, pick
-from rejoinder.tasks.values import DONT_CARE, UNSET
+from rejoinder.tasks.values import UNSET
 
-_PAST_THE_END = 2**28
 _IDLE_CYCLE = 4
 
 
@@ -31,7 +28,7 @@ class Tracker(NamedTuple):
     booked_with: FieldCodes
     """The details of the booking that was last put forward."""
 
-    count: DomainInts  # type: ignore[assignment]
+    count: DomainInts
     """Rows that fit the belief."""
     focus: DomainInts
     """The row under discussion, or NONE."""
@@ -77,18 +74,19 @@ class Tracker(NamedTuple):
     """User turns since the topic changed."""
 
 
-def blank_tracker(world: World) -> Tracker:
-    codes, rows = jnp.zeros(world.fields, jnp.int32), jnp.full(world.domains, NONE, jnp.int32)
-    fields, domains = jnp.zeros(world.fields, bool), jnp.zeros(world.domains, bool)
-    acts, no, zero = jnp.asarray(pack(world, no_action(world))), jnp.zeros((), bool), jnp.zeros((), jnp.int32)
+def blank_tracker(world: Ontology) -> Tracker:
+    xp = world.xp
+    codes, rows = xp.zeros(world.fields, np.int32), xp.full(world.domains, NONE, np.int32)
+    fields, domains = xp.zeros(world.fields, bool), xp.zeros(world.domains, bool)
+    acts, no, zero = xp.asarray(pack(world, no_action(world))), xp.zeros((), bool), xp.zeros((), np.int32)
     return Tracker(
         belief=codes, informed=fields, changed=fields, pending=fields,
         current=codes, told=codes + NONE, booked_with=codes,
         count=rows - NONE, focus=rows, spoken=rows, booked=rows, mentioned=domains, wants_offer=domains,
         wants_booking=domains, declined=domains, full=domains,
         topic=zero + NONE, closing=no, corrected=no, idle=zero, last_acts=acts, spent=acts,
-        confidence=jnp.ones(world.fields, jnp.float32), checked=fields, relaxing=fields, firm=fields,
-        blocking=fields, listed=jnp.stack([rows] * LISTED), wants_list=domains,
+        confidence=xp.ones(world.fields, np.float32), checked=fields, relaxing=fields, firm=fields,
+        blocking=fields, listed=xp.stack([rows] * LISTED), wants_list=domains,
         affirmed=no, negated=no, poor_line=no, lingering=zero,
     )  # fmt: skip
 
@@ -98,7 +96,7 @@ class Lookup(NamedTuple):
 
     informed: FieldMask
     belief: FieldCodes
-    count: DomainInts  # type: ignore[assignment]
+    count: DomainInts
     focus: DomainInts
     current: FieldCodes
     blocking: Any = None
@@ -106,37 +104,23 @@ class Lookup(NamedTuple):
     listed: Any = None
 
 
-def hear(world: World, tracker: Tracker, turn: UserTurn) -> Tracker:
-    """Take in a user's turn, with the task's own index as the source of rows."""
-    values = jnp.where(turn.refers == NONE, turn.values, pick(_referents(tracker), turn.refers))
-    informed = (values != UNSET) & (world.searched | world.detail)
-    denied = tracker.checked & turn.negates & (tracker.checked.sum() == 1)  # of several, it is unclear which
-    belief = jnp.where(tracker.relaxing & turn.affirms, DONT_CARE, jnp.where(denied, UNSET, tracker.belief))
-    belief = jnp.where(informed, values, belief)
-    # Naming an entity replaces what was said before in the search for one.
-    renamed = world.any_in_domain(world.unique & (belief > UNSET) & (belief != tracker.belief))
-    belief = jnp.where(world.spread(renamed) & world.searched & ~informed, UNSET, belief)
-    count, rows, blocking = _refocus(world, tracker, belief, turn)
-    current = jnp.where(world.detail, belief, world.cells(rows[0]))
-    return take_in(world, tracker, turn, Lookup(informed, belief, count, rows[0], current, blocking, rows))
-
-
-def take_in(world: World, tracker: Tracker, turn: UserTurn, found: Lookup) -> Tracker:
+def take_in(world: Ontology, tracker: Tracker, turn: UserTurn, found: Lookup) -> Tracker:
     """Take in a user's turn and a source's answer to it. Codes are only compared for equality here."""
+    xp = world.xp
     informed, belief, count, focus, current, blocking, listed = found
     selects, books, declines = turn.selects > 0, turn.books | turn.adds, turn.declines | turn.cancels
     changed = belief != tracker.belief
     requests = turn.requests & (~world.detail | (belief > UNSET))
     moves = turn.opens | turn.picks | turn.another | turn.shows | selects | declines | books
     mentioned = moves | world.any_in_domain(informed | turn.requests | (turn.refers != NONE))
-    topic = _topic(tracker.topic, mentioned)
+    topic = _topic(world, tracker.topic, mentioned)
     gave_details = world.any_in_domain(world.detail & informed & (belief > UNSET))
     declined = (tracker.declined | declines) & ~(gave_details | books)
 
     gives_way = world.any_in_domain(tracker.relaxing) & turn.affirms
     news = changed.any() | (requests & ~tracker.pending & (tracker.told == NONE)).any()
     news |= (turn.another | selects).any() | turn.affirms | turn.negates
-    idle = jnp.where(news | (topic != tracker.topic) | (turn.closes != tracker.closing), 0, tracker.idle + 1)
+    idle = xp.where(news | (topic != tracker.topic) | (turn.closes != tracker.closing), 0, tracker.idle + 1)
     return tracker._replace(
         belief=belief,
         informed=informed,
@@ -156,7 +140,7 @@ def take_in(world: World, tracker: Tracker, turn: UserTurn, found: Lookup) -> Tr
         # Forget now and then, so that the agent never runs out of things to say. It may ask again what
         # went unheard.
         spent=(idle > ~mentioned.any()) & (tracker.last_acts | (tracker.spent & (idle % _IDLE_CYCLE > 0))),
-        confidence=_confidence(tracker, turn, informed, changed),
+        confidence=_confidence(world, tracker, turn, informed, changed),
         firm=(tracker.firm | (tracker.relaxing & turn.negates)) & ~changed.any(),
         blocking=tracker.blocking if blocking is None else blocking,
         listed=tracker.listed if listed is None else listed,
@@ -164,21 +148,22 @@ def take_in(world: World, tracker: Tracker, turn: UserTurn, found: Lookup) -> Tr
         affirmed=turn.affirms,
         negated=turn.negates,
         poor_line=tracker.poor_line | (informed & (turn.confidence < DOUBTS[1])).any(),
-        lingering=jnp.where(topic == tracker.topic, tracker.lingering + 1, 0),
+        lingering=xp.where(topic == tracker.topic, tracker.lingering + 1, 0),
     )
 
 
-def note(world: World, tracker: Tracker, reply: SystemTurn) -> Tracker:
+def note(world: Ontology, tracker: Tracker, reply: SystemTurn) -> Tracker:
     """Take in the agent's own turn."""
+    xp = world.xp
     tells = reply.values != NONE
     describes = world.any_in_domain(tells & ~world.detail)
     books = puts_forward(world, tracker, reply)
     return tracker._replace(
         pending=tracker.pending & ~tells,
-        told=jnp.where(tells, reply.values, tracker.told),
-        booked_with=jnp.where(world.spread(books) & world.detail, tracker.belief, tracker.booked_with),
-        spoken=jnp.where(describes, reply.row, tracker.spoken),
-        booked=jnp.where(books, reply.row, tracker.booked),
+        told=xp.where(tells, reply.values, tracker.told),
+        booked_with=xp.where(world.spread(books) & world.detail, tracker.belief, tracker.booked_with),
+        spoken=xp.where(describes, reply.row, tracker.spoken),
+        booked=xp.where(books, reply.row, tracker.booked),
         wants_offer=tracker.wants_offer & ~world.any_in_domain(tells & world.label),
         wants_booking=tracker.wants_booking & ~books,
         last_acts=pack(world, reply.acts),
@@ -187,48 +172,26 @@ def note(world: World, tracker: Tracker, reply: SystemTurn) -> Tracker:
     )
 
 
-def puts_forward(world: World, tracker: Tracker, reply: SystemTurn) -> DomainMask:
+def puts_forward(world: Ontology, tracker: Tracker, reply: SystemTurn) -> DomainMask:
     """Where there is no table, giving the desk's answers for new details is the booking."""
     describes = world.any_in_domain((reply.values != NONE) & ~world.detail)
     is_new = (tracker.booked == NONE) | world.any_in_domain(
         world.detail & (tracker.belief != tracker.booked_with)
     )
-    return jnp.where(world.has_table, reply.acts.book, describes & is_new)
+    return world.xp.where(world.has_table, reply.acts.book, describes & is_new)
 
 
-def _confidence(tracker: Tracker, turn: UserTurn, informed: FieldMask, changed: FieldMask) -> Array:
+def _confidence(
+    world: Ontology, tracker: Tracker, turn: UserTurn, informed: FieldMask, changed: FieldMask
+) -> Array:
     """Hearing a value again multiplies the doubts, and a yes to a check ends them."""
-    doubt = jnp.where(changed, 1, jnp.where(tracker.checked & turn.affirms, 0, 1 - tracker.confidence))
-    return 1 - jnp.where(informed, doubt * (1 - turn.confidence), doubt * ~changed)
+    xp = world.xp
+    doubt = xp.where(changed, 1, xp.where(tracker.checked & turn.affirms, 0, 1 - tracker.confidence))
+    return 1 - xp.where(informed, doubt * (1 - turn.confidence), doubt * ~changed)
 
 
-def _referents(tracker: Tracker) -> FieldCodes:
-    """What each field means when a user refers back to it: their own value, or else the entity's."""
-    return jnp.where(tracker.belief > UNSET, tracker.belief, tracker.current)
-
-
-def _topic(before: Array, mentioned: DomainMask) -> Array:
+def _topic(world: Ontology, before: Array, mentioned: DomainMask) -> Array:
     """The domain that the user has moved to, or else the one that they were on."""
-    moved_to = mentioned & (jnp.arange(len(mentioned)) != before)
-    return jnp.where(moved_to.any(), jax.lax.argmax(moved_to, 0, jnp.int32), before)
-
-
-def _refocus(world: World, tracker: Tracker, belief: FieldCodes, turn: UserTurn) -> Found:
-    """Find the matches. An entity that was introduced stays in focus for as long as it fits."""
-    another = turn.another
-    introduced = world.any_in_domain(
-        (tracker.told != NONE) & (world.label | ~(world.searched | world.detail))
-    )
-    fits = ~world.any_in_domain(world.searched & ~world.meets(tracker.current, belief))
-    keeps = (
-        (introduced | (tracker.booked != NONE) | another | tracker.wants_offer)
-        & fits
-        & (tracker.focus != NONE)
-    )
-    # Someone who must arrive by a time wants the last such row of a timetable, not the first.
-    backwards = world.any_in_domain(world.deadline & (belief > UNSET)) & ~another
-    backwards &= ~world.any_in_domain(world.ordered & ~world.deadline & (belief > UNSET))
-    start = jnp.where(keeps, tracker.focus + another, _PAST_THE_END)
-    for place, rows in enumerate(tracker.listed, 1):
-        start = jnp.where(turn.selects == place, rows, start)
-    return search(world, belief, start, backwards)
+    xp = world.xp
+    moved_to = mentioned & (xp.arange(len(mentioned)) != before)
+    return xp.where(moved_to.any(), moved_to.argmax().astype(np.int32), before)

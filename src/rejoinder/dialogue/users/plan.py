@@ -9,8 +9,9 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from rejoinder.dialogue.ontology import NONE, FieldCodes, FieldMask
 from rejoinder.dialogue.users.styles import Habits
-from rejoinder.dialogue.world import NONE, FieldCodes, FieldMask, World
+from rejoinder.dialogue.world import World
 from rejoinder.learn import chance
 from rejoinder.tasks.goals import ABSENT, Goal
 from rejoinder.tasks.values import UNSET

@@ -3,11 +3,12 @@
 import jax.numpy as jnp
 from jaxtyping import Array, Bool
 
+from rejoinder.dialogue.ontology import NONE, DomainInts, DomainMask, FieldMask, pick
 from rejoinder.dialogue.turns import SystemTurn
 from rejoinder.dialogue.users import shopping
 from rejoinder.dialogue.users.plan import one_of
 from rejoinder.dialogue.users.state import Agenda, unfinished
-from rejoinder.dialogue.world import NONE, DomainInts, DomainMask, FieldMask, World, pick
+from rejoinder.dialogue.world import World
 from rejoinder.learn import chance
 from rejoinder.tasks.goals import ABSENT, ADDS, CANCELS, Goal
 from rejoinder.tasks.values import UNSET

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
+from rejoinder.dialogue.ontology import NONE, DomainInts, FieldCodes, FieldMask
 from rejoinder.dialogue.tracking.query import search
 from rejoinder.dialogue.turns import SystemTurn
 from rejoinder.dialogue.users.plan import one_of
-from rejoinder.dialogue.world import NONE, DomainInts, FieldCodes, FieldMask, World
+from rejoinder.dialogue.world import World
 from rejoinder.learn import chance
 from rejoinder.tasks.goals import ABSENT, ADDS, AMENDS, CANCELS, Goal
 from rejoinder.tasks.tables.index import BEST, NOT, PAIR, PAIR_LIMIT, wish_code

@@ -5,13 +5,14 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Bool
 
+from rejoinder.dialogue.ontology import NONE, DomainInts, DomainMask, FieldMask, pick
 from rejoinder.dialogue.turns import UserTurn
 from rejoinder.dialogue.users.plan import PHASES, one_of
 from rejoinder.dialogue.users.state import Agenda
 from rejoinder.dialogue.users.styles import (
     MOST_ACTS,
 )
-from rejoinder.dialogue.world import NONE, DomainInts, DomainMask, FieldMask, World, pick
+from rejoinder.dialogue.world import World
 from rejoinder.learn import chance
 from rejoinder.tasks.goals import Goal
 from rejoinder.tasks.values import DONT_CARE, UNSET

@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 from jaxtyping import Array, Bool, Int
 
+from rejoinder.dialogue.ontology import DomainMask, FieldCodes, FieldMask
 from rejoinder.dialogue.users import shopping
 from rejoinder.dialogue.users.plan import Plan
 from rejoinder.dialogue.users.styles import (
     Style,
 )
-from rejoinder.dialogue.world import DomainMask, FieldCodes, FieldMask, World
+from rejoinder.dialogue.world import World
 
 
 class Agenda(NamedTuple):

@@ -81,8 +81,8 @@ class Training:
         return (path / RESULT).exists() and not self._unheard(path)
 
     def do(self, simulator: "Simulator", path: Path) -> None:
-        from rejoinder.runs.dialogue import evaluation_goals
-        from rejoinder.runs.models import load_policy, rules_of
+        from rejoinder.runs.dialogue import evaluation_goals, rules_of
+        from rejoinder.runs.models import load_policy
         from rejoinder.training.evaluation.policies import evaluate_policy
         from rejoinder.training.policy.dialogue import train
 

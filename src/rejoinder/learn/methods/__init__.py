@@ -28,6 +28,11 @@ def register_method(name: str, method: "type[Method]", settings: type[Settings])
     METHODS[name] = method, settings
 
 
+def is_shipped(name: str) -> bool:
+    """Whether it is one of our methods, and no class of one's own has taken its name."""
+    return name in METHODS and isinstance(METHODS[name][0], str)
+
+
 def settings_for(name: str, given: Mapping[str, Any]) -> Settings:
     """The method's default settings, overridden by `given`."""
     return validated(method_entry(name)[1], dict(given), f"settings of {name}")

@@ -6,33 +6,22 @@ episodes GP-SARSA is then exactly Bayesian linear regression of returns on x, fo
 """
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
-import numpy as np
-from jaxtyping import Array, ArrayLike, Bool, Float, Int
+from jaxtyping import Array, ArrayLike, Float
 
 from rejoinder.learn import chance, rollout, trees
 from rejoinder.learn.baseline_settings import CommitteeSettings
-from rejoinder.learn.environment import Observation, Spec
+from rejoinder.learn.environment import Spec
 from rejoinder.learn.method import Material, Method, Metrics, tally
 from rejoinder.learn.methods.returns import returns
+from rejoinder.learn.methods.voting import Voters, summarise
 from rejoinder.learn.networks import Policy
-from rejoinder.learn.roles import SHARED, Roles
-from rejoinder.learn.spaces import Acts, Choice, Logits, PerSample
-
-
-class Summary(NamedTuple):
-    """An observation in terms of roles."""
-
-    member: Int[Array, "*batch"]
-    """Whose domain has the floor."""
-    x: Float[Array, "*batch roles"]
-    """The features of that domain, and a constant."""
-    acts: Acts
-    """The acts that summary actions stand for now."""
+from rejoinder.learn.observation import Observation
+from rejoinder.learn.roles import Roles
+from rejoinder.learn.spaces import Acts, PerSample
 
 
 class Evidence(NamedTuple):
@@ -42,33 +31,8 @@ class Evidence(NamedTuple):
     moment: Float[Array, "members actions roles"]
 
 
-def summarise(roles: Roles, seen: Observation) -> Summary:
-    member = seen.features[..., np.array(roles.turn_of)].argmax(-1)
-
-    def in_play(groups: tuple[int, ...]) -> Array:
-        return (np.array(groups) == SHARED) | (np.array(groups) == member[..., None])
-
-    x = (seen.features * in_play(roles.feature_groups)) @ _one_hot(roles.feature_roles)
-    x = x.astype(seen.features.dtype).astype(jnp.float32)  # of Boolean features with one role: any
-    cues = np.array(roles.act_cues)
-    called_for = (cues == SHARED) | (seen.features[..., cues] > 0)
-    x = jnp.concatenate([x, jnp.ones_like(x[..., :1])], -1)
-    return Summary(member, x, seen.mask & in_play(roles.act_groups) & called_for)
-
-
-def vote(means: Array, variances: Array, prior: Array) -> tuple[Array, Array]:
-    """The committee of the M members on axis -2: 1/v = sum 1/v_i - (M - 1)/k(x, x), m = v sum m_i/v_i."""
-    variance = 1 / ((1 / variances).sum(-2) - (means.shape[-2] - 1) / prior)
-    return variance * (means / variances).sum(-2), variance
-
-
-class CommitteePolicy(Policy):
-    weights: Float[Array, "members actions roles"]
-    """The posterior mean."""
-    root: Float[Array, "members actions roles roles"]
-    """R, where R'R is the posterior covariance."""
-    prior: Float[Array, ""]
-    roles: Roles = eqx.field(static=True)
+class CommitteePolicy(Voters, Policy):
+    xp: ClassVar[Any] = jnp
 
     @classmethod
     def of(cls, roles: Roles, evidence: Evidence, noise: ArrayLike, prior: ArrayLike) -> "CommitteePolicy":
@@ -80,32 +44,12 @@ class CommitteePolicy(Policy):
         whitened = (root * evidence.moment[..., None, :]).sum(-1, keepdims=True)
         return cls((root * whitened).sum(-2) / noise**2, root, jnp.float32(prior), roles)
 
-    def values(self, x: Float[Array, "*batch roles"]) -> tuple[Array, Array]:
-        """The committee's mean and variance of Q, for each summary action."""
-        means = jnp.einsum("...r,mar->...ma", x, self.weights)
-        variances = (jnp.einsum("...r,masr->...mas", x, self.root) ** 2).sum(-1)
-        return vote(means, variances, self.prior**2 * (x**2).sum(-1, keepdims=True))
-
-    def act(self, seen: Observation) -> Acts:
-        summary = summarise(self.roles, seen)
-        return self._best(summary, self.values(summary.x)[0])
-
-    def probabilities(self, seen: Observation) -> Logits:
-        return self.act(seen).astype(jnp.float32)
-
     def explore(self, scale: ArrayLike, seen: Observation, seed: chance.Seed) -> tuple[Acts, PerSample]:
         """Thompson sampling. Nothing needs the action's probability, which is left at 0."""
         summary = summarise(self.roles, seen)
         mean, variance = self.values(summary.x)
         drawn = mean + scale * jnp.sqrt(variance) * chance.normal(seed, mean.shape)
         return self._best(summary, drawn), jnp.zeros(mean.shape[:-1])
-
-    def actions_of(self, acts: Acts) -> Bool[Array, "*batch actions"]:
-        return acts @ _one_hot(self.roles.act_roles) > 0
-
-    def _best(self, summary: Summary, values: Array) -> Acts:
-        chosen = Choice(values.shape[-1]).best(values, self.actions_of(summary.acts))
-        return summary.acts & chosen[..., np.array(self.roles.act_roles)]
 
 
 class CommitteeState(NamedTuple):
@@ -152,14 +96,10 @@ class Committee(Method):
 
     def _untrained(self, spec: Spec) -> CommitteeState:
         roles = spec.roles or Roles.plain(spec.features, spec.space.size)
-        shape = len(roles.turn_of), max(roles.act_roles) + 1, max(roles.feature_roles) + 2
+        shape = Voters.shape(roles)
         return self._given(roles, Evidence(jnp.zeros((*shape, shape[-1])), jnp.zeros(shape)))
 
     def _given(self, roles: Roles, evidence: Evidence) -> CommitteeState:
         return CommitteeState(
             CommitteePolicy.of(roles, evidence, self.settings.noise, self.settings.prior), evidence
         )
-
-
-def _one_hot(roles: tuple[int, ...]) -> np.ndarray:
-    return np.eye(max(roles) + 1, dtype=np.float32)[list(roles)]

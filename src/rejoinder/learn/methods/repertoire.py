@@ -6,8 +6,9 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from rejoinder.learn import chance
-from rejoinder.learn.environment import Observation, Spec
+from rejoinder.learn.environment import Spec
 from rejoinder.learn.networks import MLP, Policy
+from rejoinder.learn.observation import Observation
 from rejoinder.learn.spaces import Acts, ActSet, Choice, Logits, PerSample
 
 Entries = Bool[Array, "*batch entries"]

@@ -20,9 +20,9 @@ from rejoinder.errors import RejoinderError, unknown
 from rejoinder.learn import trees
 from rejoinder.learn.environment import Spec, Turns
 from rejoinder.learn.networks import Policy
-from rejoinder.runs.dialogue import evaluation_goals, task_of
+from rejoinder.runs.dialogue import evaluation_goals, rules_of, task_of
 from rejoinder.runs.folder import Run
-from rejoinder.runs.models import load_policy, load_reward, rules_of
+from rejoinder.runs.models import load_policy, load_reward
 from rejoinder.tasks.corpus import Split
 from rejoinder.tasks.goals import ABSENT, Goal
 from rejoinder.tasks.loading import load_task

@@ -23,11 +23,11 @@ from rejoinder.arrays.compilation import program, resident
 from rejoinder.dialogue.replay import replay
 from rejoinder.errors import RejoinderError
 from rejoinder.learn import trees
-from rejoinder.learn.environment import Observation
 from rejoinder.learn.networks import Policy
-from rejoinder.runs.dialogue import task_of
+from rejoinder.learn.observation import Observation
+from rejoinder.runs.dialogue import rules_of, task_of
 from rejoinder.runs.folder import Run
-from rejoinder.runs.models import load_policy, load_reward, rules_of
+from rejoinder.runs.models import load_policy, load_reward
 from rejoinder.tasks.corpora.logs import read_logs
 from rejoinder.tasks.corpora.unknown_names import acts_of, drop_unknown_names
 from rejoinder.tasks.corpus import Dialogue

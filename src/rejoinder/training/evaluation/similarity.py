@@ -11,8 +11,8 @@ from rejoinder.dialogue.replay import Replay
 from rejoinder.dialogue.rules.registry import Rules
 from rejoinder.dialogue.turns import pack
 from rejoinder.dialogue.world import World
-from rejoinder.learn.environment import Observation
 from rejoinder.learn.networks import Policy
+from rejoinder.learn.observation import Observation
 
 
 def act_f1(rules: Rules, world: World, policy: Policy, people: Replay) -> float:

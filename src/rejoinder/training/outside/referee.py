@@ -11,8 +11,8 @@ from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import UserAct
 from rejoinder.dialogue.environment.ledger import Standing
 from rejoinder.dialogue.formats.writing import UNKNOWN
+from rejoinder.dialogue.ontology import NONE
 from rejoinder.dialogue.turns import COURTESIES, LISTED, SystemTurn
-from rejoinder.dialogue.world import NONE
 from rejoinder.tasks.corpus import Act
 from rejoinder.tasks.goals import Goal
 from rejoinder.tasks.tables.index import row_numbers
@@ -105,7 +105,7 @@ class Referee:
             return [one.row for one in bookings], sum(one.details for one in bookings)
 
         parts = list(map(len, self._bookings.values())), *at(-1), *at(-2)
-        return Standing(*(np.asarray(part, np.int32) for part in parts))  # type: ignore[arg-type]
+        return Standing(*(np.asarray(part, np.int32) for part in parts))
 
     def _read(self, domain: Domain, acts: list[tuple[str, str, str]], turn: Any) -> _Claims:
         """Fill in what `turn` asks and repeats, and return what it claims."""

@@ -21,9 +21,9 @@ from rejoinder.learn import chance
 from rejoinder.learn.method import Material
 from rejoinder.learn.methods import settings_for
 from rejoinder.learn.networks import Policy
-from rejoinder.runs.dialogue import evaluation_goals, store_world, task_of
+from rejoinder.runs.dialogue import evaluation_goals, rules_of, store_world, task_of
 from rejoinder.runs.folder import Record, Run, claim, fresh_path
-from rejoinder.runs.models import load_reward, method_of, rules_of
+from rejoinder.runs.models import load_reward, method_of
 from rejoinder.talk.phrasing.templates import Templates
 from rejoinder.talk.understanding.adaptation import store_adapted_reader
 from rejoinder.tasks.goals import Goal

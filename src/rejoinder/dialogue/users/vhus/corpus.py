@@ -9,9 +9,10 @@ from jaxtyping import Array, Bool
 
 from rejoinder.arrays.compilation import program
 from rejoinder.dialogue.formats.reading import LogCoder
+from rejoinder.dialogue.ontology import NONE
 from rejoinder.dialogue.turns import Action, UserTurn, no_action, silent_system, silent_user
 from rejoinder.dialogue.users.vhus.tags import Cues, Progress, Tokens, listen, no_progress, remember, tag
-from rejoinder.dialogue.world import NONE, World
+from rejoinder.dialogue.world import World
 from rejoinder.errors import RejoinderError
 from rejoinder.learn import trees
 from rejoinder.tasks.corpus import Dialogue, Split

@@ -10,8 +10,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
+from rejoinder.dialogue.ontology import FieldCodes
 from rejoinder.dialogue.users.vhus.tags import FIELD_KINDS, MOVES, Cues, Tokens
-from rejoinder.dialogue.world import FieldCodes
 from rejoinder.learn import chance
 from rejoinder.learn.networks import MLP
 

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Bool
 
+from rejoinder.dialogue.ontology import NONE, DomainMask, FieldMask
 from rejoinder.dialogue.turns import SystemTurn, UserTurn
-from rejoinder.dialogue.world import NONE, DomainMask, FieldMask, World
+from rejoinder.dialogue.world import World
 from rejoinder.tasks.goals import ABSENT, Goal
 from rejoinder.tasks.values import DONT_CARE, UNSET
 
