@@ -1,9 +1,10 @@
-"""Typed features as the tracker's arrays, and its arrays as typed choices.
+"""Typed features as the tracker's arrays, and its arrays as typed choices. Masks are in compact form.
 
 Values become hashes, as the tracker only asks whether two are the same. So the policy sees the flags that
 it was trained on, and never a value.
 """
 
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
 from zlib import crc32
@@ -11,90 +12,161 @@ from zlib import crc32
 import numpy as np
 
 from rejoinder.agent.policy.features import Choices, DomainFeatures, Memory, TurnFeatures
-from rejoinder.dialogue.ontology import NONE, Ontology
-from rejoinder.dialogue.tracking.tracker import Lookup
-from rejoinder.dialogue.turns import SystemTurn, silent_user
+from rejoinder.arrays.compact import flag
+from rejoinder.dialogue.ontology import NONE, DomainInts, DomainMask, FieldCodes, FieldMask
 from rejoinder.tasks.constraints import Constraint
-from rejoinder.tasks.task import Task
+from rejoinder.tasks.task import Domain, Field, Task
 from rejoinder.tasks.values import DONT_CARE, UNSET
 
 
-class Heard(NamedTuple):
-    tracker: Any
-    turn: Any
-    found: Any
-    answered: Any
-    """By domain, as is `declined`."""
-    declined: Any
+class CodedValues(NamedTuple):
+    """The tracker's arrays of these names, as the handlers have left them."""
+
+    belief: FieldCodes
+    current: FieldCodes
+    told: FieldCodes
+    booked_with: FieldCodes
+    count: DomainInts
+    focus: DomainInts
+    booked: DomainInts
+    confidence: Any
+    """Of this turn's values alone."""
 
 
-def encode(world: Ontology, memory: Memory, features: TurnFeatures) -> Heard:
-    tracker = Memory(*map(np.array, memory))
-    turn = silent_user(world)._replace(
-        closes=np.array(features.closes),
-        affirms=np.array(features.affirms),
-        negates=np.array(features.negates),
-    )
-    carried = memory.belief, memory.count, memory.focus, memory.current, memory.blocking
-    found = Lookup(np.zeros(world.fields, bool), *map(np.array, carried))
-    heard = Heard(tracker, turn, found, np.zeros(world.domains, bool), tracker.declined.copy())
-    for part in features.domains:
-        _encode_row(heard, part, features.in_words)
-        _encode_constraints(heard, part)
-        _encode_booking(heard, part)
-        _encode_requests(heard, part)
-    return heard
+class CodedFlags(NamedTuple):
+    """Those of `DomainFeatures`, set only in the domains that were `mentioned`."""
+
+    informed: FieldMask
+    requested: FieldMask
+    blocking: FieldMask
+    mentioned: DomainMask
+    wants_offer: DomainMask
+    wants_booking: DomainMask
+    declined: DomainMask
+    answered: DomainMask
 
 
-def _encode_row(heard: Heard, part: DomainFeatures, in_words: bool) -> None:
-    domain, found = part.domain, heard.found
-    row = _code(part.focus.key) if part.focus else NONE
-    if row != found.focus[domain.number]:
-        cells = part.focus.cells if part.focus else {}
-        for slot, each in domain.fields.items():
-            found.current[each.number] = _code(cells.get(slot, ""))
-            if in_words:
-                heard.tracker.told[each.number] = NONE
-    found.focus[domain.number] = row
-    found.count[domain.number] = max(part.matches, row != NONE) if domain.has_table else 1
+class CodedChoices(NamedTuple):
+    """As `Choices`: four masks of fields, and then masks of domains."""
+
+    of_fields: tuple[FieldMask, ...]
+    of_domains: tuple[DomainMask, ...]
 
 
-def _encode_constraints(heard: Heard, part: DomainFeatures) -> None:
-    found = heard.found
-    for each in part.domain.searched:
-        if (constraints := part.constraints.get(each.slot)) is None:
-            is_waived = part.named and each.slot in part.domain.schema.required
-            found.belief[each.number] = DONT_CARE if is_waived else UNSET
-        else:
-            found.belief[each.number] = _constraints_code(constraints) or DONT_CARE
-            found.informed[each.number] = each.slot in part.informed
-            if constraints:
-                heard.turn.confidence[each.number] = min(constraints[-1].confidence, 1)
-        found.blocking[each.number] = each.slot in part.blocking
+class Coder:
+    def __init__(self, task: Task) -> None:
+        self._domains = {domain.name: _DomainCoder(domain) for domain in task.domains}
+        self._sure = np.ones(len(task.fields), np.float32)
+
+    def encode(self, memory: Memory, features: TurnFeatures) -> tuple[CodedValues, CodedFlags]:
+        values = CodedValues(
+            memory.belief.copy(),
+            memory.current.copy(),
+            memory.told.copy(),
+            memory.booked_with.copy(),
+            memory.count.copy(),
+            memory.focus.copy(),
+            memory.booked.copy(),
+            self._sure.copy(),
+        )
+        flags = _NO_FLAGS
+        for part in features.domains:
+            coder = self._domains[part.domain.name]
+            coder.write_values(values, part, features.in_words)
+            flags = coder.add_flags(flags, part)
+        return values, flags
+
+    def decode(self, coded: CodedChoices, speaks_of: DomainMask) -> dict[str, Choices]:
+        return {name: coder.choices(coded) for name, coder in self._domains.items() if speaks_of & coder.flag}
 
 
-def _encode_booking(heard: Heard, part: DomainFeatures) -> None:
-    found, number = heard.found, part.domain.number
-    for each in part.domain.details:
-        text = part.details.get(each.slot)
-        code = UNSET if text is None else _code(text) or DONT_CARE
-        found.belief[each.number] = found.current[each.number] = code
-        found.informed[each.number] = text is not None and each.slot in part.informed
+_NO_FLAGS = CodedFlags(*[0] * len(CodedFlags._fields))
+
+
+class _DomainCoder:
+    def __init__(self, domain: Domain) -> None:
+        self.flag, self._domain = flag(domain.number), domain
+        self._flags = _flags_of(domain.fields.values())
+        self._askable = _flags_of([*domain.searched, *domain.details])
+
+    def write_values(self, values: CodedValues, part: DomainFeatures, in_words: bool) -> None:
+        self._write_row(values, part, in_words)
+        self._write_constraints(values, part)
+        self._write_booking(values, part)
+        for slot in part.told:
+            number = self._domain.fields[slot].number
+            values.told[number] = values.current[number]
+
+    def add_flags(self, flags: CodedFlags, part: DomainFeatures) -> CodedFlags:
+        informed = [slot for slot in part.informed if slot in part.constraints or slot in part.details]
+        return CodedFlags(
+            flags.informed | _mask(self._askable, informed),
+            flags.requested | _mask(self._flags, part.requested),
+            flags.blocking | _mask(self._askable, part.blocking),
+            flags.mentioned | self.flag,
+            flags.wants_offer | (self.flag if part.wants_offer else 0),
+            flags.wants_booking | (self.flag if part.wants_booking else 0),
+            flags.declined | (self.flag if part.declined else 0),
+            flags.answered | (self.flag if part.answered else 0),
+        )
+
+    def choices(self, coded: CodedChoices) -> Choices:
+        tells, asks, checks, relaxes = coded.of_fields
+        return Choices(
+            _slots(self._flags, tells),
+            _slots(self._askable, asks),
+            _slots(self._askable, checks),
+            _slots(self._askable, relaxes),
+            *[mask & self.flag != 0 for mask in coded.of_domains],
+        )
+
+    def _write_row(self, values: CodedValues, part: DomainFeatures, in_words: bool) -> None:
+        domain = self._domain
+        row = _code(part.focus.key) if part.focus else NONE
+        if row != values.focus[domain.number]:
+            cells = part.focus.cells if part.focus else {}
+            for slot, each in domain.fields.items():
+                values.current[each.number] = _code(cells.get(slot, ""))
+                if in_words:
+                    values.told[each.number] = NONE
+        values.focus[domain.number] = row
+        values.count[domain.number] = max(part.matches, row != NONE) if domain.has_table else 1
+
+    def _write_constraints(self, values: CodedValues, part: DomainFeatures) -> None:
+        waived = self._domain.schema.required if part.named else ()
+        for each in self._domain.searched:
+            if constraints := part.constraints.get(each.slot):
+                values.belief[each.number] = _constraints_code(constraints)
+                values.confidence[each.number] = min(constraints[-1].confidence, 1)
+            else:
+                is_open = constraints is None and each.slot not in waived
+                values.belief[each.number] = UNSET if is_open else DONT_CARE
+
+    def _write_booking(self, values: CodedValues, part: DomainFeatures) -> None:
+        for each in self._domain.details:
+            text = part.details.get(each.slot)
+            code = UNSET if text is None else _code(text) or DONT_CARE
+            values.belief[each.number] = values.current[each.number] = code
+            if part.booked is not None:
+                values.booked_with[each.number] = code
         if part.booked is not None:
-            heard.tracker.booked_with[each.number] = code
-    if part.booked is not None:
-        heard.tracker.booked[number] = found.focus[number] if part.booked else NONE
-    heard.turn.books[number], heard.declined[number] = part.wants_booking, part.declined
+            number = self._domain.number
+            values.booked[number] = values.focus[number] if part.booked else NONE
 
 
-def _encode_requests(heard: Heard, part: DomainFeatures) -> None:
-    fields, number = part.domain.fields, part.domain.number
-    for slot in part.requested:
-        heard.turn.requests[fields[slot].number] = True
-    for slot in part.told:
-        heard.tracker.told[fields[slot].number] = heard.found.current[fields[slot].number]
-    heard.turn.opens[number], heard.turn.picks[number] = True, part.wants_offer
-    heard.answered[number] = part.answered
+def _flags_of(fields: Iterable[Field]) -> dict[str, int]:
+    return {each.slot: flag(each.number) for each in fields}
+
+
+def _mask(flags: dict[str, int], slots: Iterable[str]) -> int:
+    mask = 0
+    for slot in slots:
+        mask |= flags.get(slot, 0)
+    return mask
+
+
+def _slots(flags: dict[str, int], mask: int) -> list[str]:
+    return [slot for slot, its_flag in flags.items() if mask & its_flag] if mask else []
 
 
 @lru_cache(maxsize=4096)
@@ -105,27 +177,3 @@ def _code(text: str) -> int:
 @lru_cache(maxsize=256)
 def _constraints_code(constraints: tuple[Constraint, ...]) -> int:
     return _code("|".join([part for each in constraints for part in (each.operator, *each.values)]).lower())
-
-
-def choices_in(task: Task, reply: SystemTurn) -> dict[str, Choices]:
-    acts, found = reply.acts, {}
-    flags = (
-        acts.count,
-        acts.recommend,
-        reply.lists,
-        acts.no_offer,
-        acts.offer_booking,
-        acts.book,
-        acts.no_booking,
-    )
-    for domain in task.domains:
-        choices = Choices(
-            [slot for slot, each in domain.fields.items() if reply.values[each.number] != NONE],
-            [each.slot for each in (*domain.searched, *domain.details) if acts.request[each.number]],
-            [each.slot for each in domain.searched if reply.checks[each.number]],
-            [each.slot for each in domain.searched if reply.relaxes[each.number]],
-            *[bool(flag[domain.number]) for flag in flags],
-        )
-        if any(choices):
-            found[domain.name] = choices
-    return found

@@ -67,7 +67,7 @@ class Choices(NamedTuple):
 
 
 Memory = Tracker
-"""What the policy keeps of a conversation from turn to turn. It is never changed in place."""
+"""What the policy keeps from turn to turn. Its arrays are in compact form, and never change."""
 
 
 class Decision(NamedTuple):

@@ -1,23 +1,27 @@
-"""A run's policy in live turns, between the simulator's own tracker and grounding."""
+"""A run's policy in live turns."""
 
 from collections.abc import Callable
 from functools import cache, partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from rejoinder.agent.policy.coding import Heard, choices_in, encode
+from rejoinder.agent.policy.coding import Coder
 from rejoinder.agent.policy.features import Decision, Memory, TurnFeatures
+from rejoinder.agent.policy.step import specialised_step
+from rejoinder.arrays.compact import compact, expand, flag
 from rejoinder.dialogue.ontology import Ontology
 from rejoinder.dialogue.rules.registry import GUIDED, Rules, rules_named
-from rejoinder.dialogue.tracking.tracker import blank_tracker, note, take_in
-from rejoinder.dialogue.turns import COURTESIES, SystemTurn, act_domains, pack, unpack
+from rejoinder.dialogue.tracking.tracker import blank_tracker
+from rejoinder.dialogue.turns import COURTESIES
 from rejoinder.learn.deployed import Deployed
 from rejoinder.learn.observation import Observation
 from rejoinder.runs.deployed import Reward, deploy_policy, deploy_reward
 from rejoinder.runs.dialogue import rules_of
 from rejoinder.runs.folder import Run
 from rejoinder.tasks.task import Task
+
+_COURTESY_FLAGS = {kind: flag(place) for place, kind in enumerate(COURTESIES)}
 
 
 class LivePolicy:
@@ -26,10 +30,13 @@ class LivePolicy:
     def __init__(
         self, task: Task, world: Ontology, rules: Rules, policy: Deployed, reward: Callable[[], Reward | None]
     ) -> None:
+        """`reward` is loaded when it is first asked for."""
         self.guided = rules is GUIDED
-        self.blank: Memory = blank_tracker(world)
-        self._task, self._world, self._policy, self._reward = task, world, policy, cache(reward)
-        self._turn = partial(_turn, world, rules, policy)
+        self._policy, self._reward = policy, cache(reward)
+        self._coder, self._step = Coder(task), specialised_step(world, rules, policy)
+        self._blank_tracker = blank_tracker(world)
+        self._blank_seen = rules.observe(world, self._blank_tracker)
+        self.blank = Memory(*map(compact, self._blank_tracker))
 
     @classmethod
     def load(cls, run: Run, task: Task) -> Self:
@@ -39,9 +46,17 @@ class LivePolicy:
         return cls(task, world, rules, deploy_policy(run, task, layout), reward)
 
     def decide(self, memory: Memory, features: TurnFeatures) -> Decision:
-        memory, reply, seen, action = self._turn(encode(self._world, memory, features))
-        courtesies = [kind for kind, chosen in zip(COURTESIES, reply.acts.courtesy, strict=True) if chosen]
-        return Decision(memory, choices_in(self._task, reply), courtesies, seen, action)
+        values, flags = self._coder.encode(memory, features)
+        closes, affirms, negates = bool(features.closes), bool(features.affirms), bool(features.negates)
+        step = self._step(memory, values, flags, closes, affirms, negates)
+        like = self._blank_seen
+        return Decision(
+            step.tracker,
+            self._coder.decode(step.choices, step.speaks_of),
+            [kind for kind, its_flag in _COURTESY_FLAGS.items() if step.courtesies & its_flag],
+            Observation(expand(step.seen.features, like.features), expand(step.seen.mask, like.mask)),
+            expand(step.action, like.mask),
+        )
 
     def probabilities(self, decision: Decision) -> np.ndarray:
         """Of each act; `act_names` names them."""
@@ -54,35 +69,29 @@ class LivePolicy:
 
     def save_memory(self, memory: Memory) -> dict[str, list[int]]:
         """By name, so that a later release, whose tracker has other parts, can read it."""
-        parts = zip(memory._fields, map(_integers, memory), map(_integers, self.blank), strict=True)
-        return {name: part for name, part, blank in parts if part != blank}
+        parts = zip(Memory._fields, memory, self.blank, self._blank_tracker, strict=True)
+        return {
+            name: _integers(expand(part, like)) for name, part, blank, like in parts if _differ(part, blank)
+        }
 
     def restore_memory(self, saved: dict[str, list[int]]) -> Memory:
         parts = {}
-        for name, blank in self.blank._asdict().items():
-            if len(saved.get(name, ())) == blank.size:
-                part = np.array(saved[name], np.int32).reshape(blank.shape)
-                parts[name] = part.view(np.float32) if blank.dtype == np.float32 else part.astype(blank.dtype)
+        for name, integers in saved.items():
+            if name in Memory._fields and len(integers) == (like := getattr(self._blank_tracker, name)).size:
+                parts[name] = compact(_from_integers(integers, like))
         return self.blank._replace(**parts)
 
 
-def _integers(part: np.ndarray) -> list[int]:
+def _differ(part: Any, other: Any) -> bool:
+    return part != other if isinstance(part, int) else part.tobytes() != other.tobytes()
+
+
+def _integers(array: np.ndarray) -> list[int]:
     """Floats keep their bits."""
-    part = np.ravel(part)
-    return (part.view(np.int32) if part.dtype == np.float32 else part.astype(np.int32)).tolist()
+    array = array.ravel()
+    return (array.view(np.int32) if array.dtype == np.float32 else array.astype(np.int32)).tolist()
 
 
-def _turn(
-    world: Ontology, rules: Rules, policy: Deployed, heard: Heard
-) -> tuple[Memory, SystemTurn, Observation, np.ndarray]:
-    tracker = take_in(world, heard.tracker, heard.turn, heard.found)
-    tracker = tracker._replace(declined=heard.declined, wants_booking=tracker.wants_booking & ~heard.declined)
-    seen = rules.observe(world, tracker)
-    action = policy.act(seen)
-    said = action & ~np.append(heard.answered, False)[np.array(act_domains(world))]
-    if rules is GUIDED:  # a person's question is always answered
-        acts = unpack(world, said)
-        show = acts.show & ~heard.answered[tracker.topic]
-        said = pack(world, acts._replace(inform=acts.inform | tracker.pending, show=show))
-    reply = rules.ground(world, tracker, said)
-    return note(world, tracker, reply), reply, seen, action
+def _from_integers(integers: list[int], like: np.ndarray) -> np.ndarray:
+    array = np.array(integers, np.int32).reshape(like.shape)
+    return array.view(np.float32) if like.dtype == np.float32 else array.astype(like.dtype)

@@ -59,16 +59,17 @@ def _rate_on_one_core(path: Path, together: Barrier) -> float:
 
 
 def respond_seconds(run: Run) -> float:
-    """The mean time of `Agent.respond`, over what simulated users said in 200 dialogues."""
-    agent, dialogues = Agent.load(run), evaluate(run, user="agenda", samples=200)["samples"]
+    """The mean time of `Agent.respond`, over what simulated users said in 1,000 dialogues.
 
-    def converse() -> None:
-        for dialogue in dialogues:
-            agent.reset()
-            for turn in dialogue["turns"]:
-                agent.respond(turn["user"])
-
-    return _median_seconds(converse) / sum(len(dialogue["turns"]) for dialogue in dialogues)
+    An agent remembers some results, so it starts afresh and hears each dialogue once.
+    """
+    agent, dialogues = Agent.load(run), evaluate(run, user="agenda", samples=1000)["samples"]
+    began = perf_counter()
+    for dialogue in dialogues:
+        agent.reset()
+        for turn in dialogue["turns"]:
+            agent.respond(turn["user"])
+    return (perf_counter() - began) / sum(len(dialogue["turns"]) for dialogue in dialogues)
 
 
 def say_seconds(run: Run) -> float:

@@ -1,0 +1,103 @@
+"""The policy's part of a live turn, on arrays: the simulator's own tracker, observation and grounding."""
+
+from collections.abc import Callable
+from functools import partial, reduce
+from operator import or_
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rejoinder.agent.policy.coding import CodedChoices, CodedFlags, CodedValues
+from rejoinder.arrays.shapes import Array, Bool
+from rejoinder.arrays.specialising import as_one_step, specialise
+from rejoinder.dialogue.ontology import NONE, DomainMask, Ontology, pick
+from rejoinder.dialogue.rules.registry import GUIDED, Rules
+from rejoinder.dialogue.tracking.tracker import Lookup, Tracker, blank_tracker, note, take_in
+from rejoinder.dialogue.turns import SystemTurn, act_domains, pack, silent_user, unpack
+from rejoinder.learn.deployed import Deployed
+from rejoinder.learn.observation import Observation
+
+Flag = Bool[Array, ""]
+
+
+class Step(NamedTuple):
+    tracker: Tracker
+    choices: CodedChoices
+    speaks_of: DomainMask
+    """The domains with some choice."""
+    courtesies: Bool[Array, " courtesies"]
+    seen: Observation
+    action: Bool[Array, " acts"]
+
+
+def specialised_step(world: Ontology, rules: Rules, policy: Deployed) -> Callable[..., Step]:
+    """`step` from its fourth argument on, for arrays in compact form."""
+    return specialise(partial(step, world, rules, policy), *blank_arguments(world))
+
+
+def blank_arguments(world: Ontology) -> tuple[Any, ...]:
+    tracker = blank_tracker(world)
+    values = CodedValues(*(getattr(tracker, name) for name in CodedValues._fields))
+    flags = CodedFlags(*[tracker.informed] * 3, *[tracker.mentioned] * 5)
+    return tracker, values, flags, tracker.closing, tracker.affirmed, tracker.negated
+
+
+def step(
+    world: Ontology,
+    rules: Rules,
+    policy: Deployed,
+    tracker: Tracker,
+    values: CodedValues,
+    flags: CodedFlags,
+    closes: Flag,
+    affirms: Flag,
+    negates: Flag,
+) -> Step:
+    tracker = _hear(world, tracker, values, flags, closes, affirms, negates)
+    seen = rules.observe(world, tracker)
+    action = as_one_step(lambda features, mask: policy.act(Observation(features, mask)), *seen)
+    domains = np.array(act_domains(world))
+    said = action & ~(pick(flags.answered, domains) & (domains != NONE))
+    if rules is GUIDED:  # a person's question is always answered
+        acts = unpack(world, said)
+        show = acts.show & ~pick(flags.answered, tracker.topic)
+        said = pack(world, acts._replace(inform=acts.inform | tracker.pending, show=show))
+    reply = rules.ground(world, tracker, said)
+    return Step(note(world, tracker, reply), *_choices(world, reply), reply.acts.courtesy, seen, action)
+
+
+def _hear(
+    world: Ontology,
+    tracker: Tracker,
+    values: CodedValues,
+    flags: CodedFlags,
+    closes: Flag,
+    affirms: Flag,
+    negates: Flag,
+) -> Tracker:
+    """The handlers know better than the tracker what is told, booked and declined."""
+    turn = silent_user(world)._replace(
+        requests=flags.requested,
+        opens=flags.mentioned,
+        picks=flags.wants_offer,
+        books=flags.wants_booking,
+        closes=closes,
+        confidence=values.confidence,
+        affirms=affirms,
+        negates=negates,
+    )
+    blocking = flags.blocking | (tracker.blocking & ~world.spread(flags.mentioned))
+    declined = flags.declined | (tracker.declined & ~flags.mentioned)
+    found = Lookup(flags.informed, values.belief, values.count, values.focus, values.current, blocking)
+    tracker = tracker._replace(told=values.told, booked=values.booked, booked_with=values.booked_with)
+    tracker = take_in(world, tracker, turn, found)
+    return tracker._replace(declined=declined, wants_booking=tracker.wants_booking & ~declined)
+
+
+def _choices(world: Ontology, reply: SystemTurn) -> tuple[CodedChoices, DomainMask]:
+    acts = reply.acts
+    of_fields = reply.values != NONE, acts.request, reply.checks, reply.relaxes
+    of_domains = acts.count, acts.recommend, reply.lists, acts.no_offer
+    of_booking = acts.offer_booking, acts.book, acts.no_booking
+    speaks_of = reduce(or_, (*of_domains, *of_booking), world.any_in_domain(reduce(or_, of_fields)))
+    return CodedChoices(of_fields, (*of_domains, *of_booking)), speaks_of
