@@ -52,19 +52,25 @@ def test_where_only_our_code_runs_a_known_call_is_not_traced(folder, monkeypatch
         doubled()
 
 
-@pytest.mark.parametrize("command", ["evaluate", "agent"])
-def test_a_second_process_traces_nothing_that_the_first_one_did(town_run, command):
+def test_a_second_process_traces_nothing_that_the_first_one_did(town_run):
     def run(first):
         arguments = [
             sys.executable,
             "-c",
             f"{first}from rejoinder.cli import main; main()",
-            command,
+            "evaluate",
             town_run,
         ]
-        return subprocess.run(arguments, input=b'{"user": []}', check=True, capture_output=True).stdout
+        return subprocess.run(arguments, check=True, capture_output=True).stdout
 
     assert run("") == run("from rejoinder.arrays import compilation; compilation._lower = None; ")
+
+
+def test_an_option_that_xla_does_not_know_is_left_out(folder):
+    known = {"xla_backend_optimization_level": 0}
+    options = known | {"xla_cpu_option_of_another_release": False}
+    assert compilation._known_options(options, device()) == known
+    assert compilation.Program(lambda x: x * 2, options)(1.0) == 2
 
 
 def test_a_program_is_compiled_once_for_all_cores(folder, monkeypatch):

@@ -155,9 +155,25 @@ def _load_or_compile(
     if name:
         store_note(call, Note(name, results))
     if not (compiled := load_program(name, shapes, results, on)):
-        compiled = lowered.compile(program.options)
+        compiled = lowered.compile(_known_options(program.options, on))
         store_program(name, compiled)
     return compiled
+
+
+def _known_options(options: dict[str, Any], on: Any) -> dict[str, Any]:
+    """Options only buy speed, and XLA drops some from release to release."""
+    return {name: value for name, value in options.items() if _takes_option(name, value, on)}
+
+
+@cache
+def _takes_option(name: str, value: Any, on: Any) -> bool:
+    with jax.default_device(on):
+        nothing = jax.jit(lambda: None).lower()
+    try:
+        nothing.compile({name: value})
+    except jax.errors.JaxRuntimeError:
+        return False
+    return True
 
 
 def _shapes(tree: Any) -> Any:

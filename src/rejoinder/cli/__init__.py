@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 
 import typer
@@ -32,6 +33,7 @@ def main() -> None:
     # Logs and traced programs are millions of lasting objects, which each collection would walk in vain.
     gc.set_threshold(100_000, 20, 20)
     atexit.register(gc.freeze)
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # or JAX reserves 75% of a GPU's memory
     imports.only_our_code = True
     sys.path.append("")  # options such as --book desk:book name modules in the current folder
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
