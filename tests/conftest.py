@@ -1,9 +1,11 @@
 import os
+import secrets
 import shutil
 import tempfile
 from pathlib import Path
 
 import pytest
+import sqlalchemy
 from hypothesis import settings
 
 # Compiled programs are shared among workers and subprocesses, and kept apart from the user's own cache.
@@ -38,3 +40,29 @@ def town_run(tmp_path_factory):
     return shutil.copytree(
         Path(__file__).with_name("fixtures") / "town-run", tmp_path_factory.mktemp("town") / "run"
     )
+
+
+@pytest.fixture
+def sqlite(tmp_path):
+    return tmp_path / "store.sqlite"
+
+
+@pytest.fixture
+def postgres():
+    """The URL of a new, empty database."""
+    if not (address := os.environ.get("REJOINDER_POSTGRES")):
+        pytest.skip("set REJOINDER_POSTGRES to the URL of a PostgreSQL superuser")
+    url, name = (
+        sqlalchemy.make_url(address).set(drivername="postgresql+psycopg"),
+        f"store_{secrets.token_hex(6)}",
+    )
+    engine = sqlalchemy.create_engine(url, isolation_level="AUTOCOMMIT", poolclass=sqlalchemy.NullPool)
+    with engine.connect() as connection:
+        connection.exec_driver_sql(f"CREATE DATABASE {name}")
+        yield url.set(drivername="postgresql", database=name).render_as_string(hide_password=False)
+        connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def store(request):
+    return request.getfixturevalue(request.param)

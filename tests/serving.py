@@ -2,8 +2,8 @@
 
 from fastapi.testclient import TestClient
 
+from rejoinder.store.database import connect
 from rejoinder.talk.understanding import Heard
-from rejoinder.web.database import connect
 from rejoinder.web.desk import read_ledger
 from rejoinder.web.server import create_app
 

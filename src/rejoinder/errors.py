@@ -14,6 +14,10 @@ class RejoinderError(Exception):
     """Bad input or a bad state of files. The message names the place and the remedy."""
 
 
+class StoreDownError(RejoinderError):
+    """The store cannot be reached now. The same turn may be sent again."""
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     """Word the complaint about a name that is not among the known ones."""
     known = list(known)

@@ -15,9 +15,9 @@ from serving import BOOK, TABLE, YES, Desk, Phrasebook, Talk, client_of, inform,
 
 from rejoinder import RejoinderError, TextAgent
 from rejoinder.agent.booking import Refusal
+from rejoinder.store.database import BUSY_MS, connect, default_store
 from rejoinder.tasks.loading import TOWN
 from rejoinder.web import hooks, sessions
-from rejoinder.web.database import BUSY_MS, connect, default_store
 from rejoinder.web.desk import MOST_FAILURES
 from rejoinder.web.server import create_app
 
@@ -315,7 +315,7 @@ def test_a_bad_store_is_named_without_its_password(tmp_path, sqlite):
     (tmp_path / "notes.txt").write_text("Not a database. " * 20)
     connect(sqlite)
     with sqlite3.connect(sqlite) as database:
-        database.execute("UPDATE rejoinder_format SET version = 2")
+        database.execute("UPDATE rejoinder_format SET version = version + 1")
     for store, reason in [
         (f"postgresql://me:hunter2@/bot?host={tmp_path}", "cannot open the store"),
         ("postgresql://me:hunter2@host:port/bot", "no URL"),

@@ -105,7 +105,7 @@ def _open_store(run: Path, store: str | None) -> tuple["Engine", str]:
     _require_extra()
     from rejoinder.runs.dialogue import task_of
     from rejoinder.runs.folder import Run
-    from rejoinder.web.database import connect, default_store
+    from rejoinder.store.database import connect, default_store
 
     task = task_of(Run.open(run, "dialogue"), with_dialogues=False)
     return connect(store or default_store(run), create=False), task.name

@@ -17,7 +17,7 @@ from anyio import from_thread
 from fastapi import HTTPException
 
 from rejoinder.agent.booking import Booking, Hooks
-from rejoinder.web.database import bookings
+from rejoinder.store.tables import bookings
 from rejoinder.web.hooks import HookRunner
 from rejoinder.web.store import Session, Store
 

@@ -23,9 +23,9 @@ from uvicorn.supervisors import Multiprocess
 from rejoinder.agent.booking import Hooks
 from rejoinder.errors import RejoinderError
 from rejoinder.runs.folder import Run
+from rejoinder.store.database import connect, default_store
 from rejoinder.talk.chat import TextAgent
 from rejoinder.web.conversations import Conversations, without_handoff
-from rejoinder.web.database import connect, default_store
 from rejoinder.web.dialogue import add_dialogue_routes
 from rejoinder.web.guard import Access, Guard
 from rejoinder.web.messages import JsonRoute, Problem, json_response, refusal

@@ -13,7 +13,7 @@ from weakref import WeakValueDictionary
 
 from fastapi import Header, HTTPException, Response
 
-from rejoinder.web.database import replies
+from rejoinder.store.tables import replies
 from rejoinder.web.messages import Message, json_response
 from rejoinder.web.monitoring import TURNS
 from rejoinder.web.store import OvertakenError, Session, Store

@@ -15,7 +15,8 @@ import sqlalchemy as sql
 from fastapi import HTTPException
 from sqlalchemy import bindparam
 
-from rejoinder.web.database import BUSY_MS, bookings, exchanges, replies, sessions
+from rejoinder.store.database import BUSY_MS
+from rejoinder.store.tables import bookings, exchanges, replies, sessions
 
 _LOAD = (
     sql.select(sessions, replies.c.request, replies.c.reply)

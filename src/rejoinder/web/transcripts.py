@@ -12,8 +12,8 @@ from rejoinder.agent.agent import Agent
 from rejoinder.agent.conversation import Reply
 from rejoinder.agent.replies import urgency
 from rejoinder.dialogue.formats.wire import write_acts
+from rejoinder.store.tables import exchanges, sessions
 from rejoinder.tasks.corpus import Act
-from rejoinder.web.database import exchanges, sessions
 from rejoinder.web.messages import Message
 from rejoinder.web.store import Session
 from rejoinder.web.turns import SystemTurn, UserTurn

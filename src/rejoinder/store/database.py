@@ -1,4 +1,4 @@
-"""The store's tables, on SQLite or PostgreSQL."""
+"""Opening a store, on SQLite or PostgreSQL."""
 
 import hashlib
 import os
@@ -8,59 +8,13 @@ from typing import Any
 
 import platformdirs
 import sqlalchemy as sql
-from sqlalchemy import Boolean, Column, Double, ForeignKey, Integer, LargeBinary, Table, Text
 
 from rejoinder.errors import RejoinderError
+from rejoinder.store.migration import bring_up_to_date
+from rejoinder.store.tables import FORMAT, metadata
 
-FORMAT = 1
 BUSY_MS = 30_000
 """How long a statement waits for a lock or for the network."""
-
-# What users wrote is kept as bytes, since PostgreSQL's text cannot hold every string. Times are Unix seconds.
-_tables = sql.MetaData()
-_formats = Table("rejoinder_format", _tables, Column("version", Integer, primary_key=True))
-sessions = Table(
-    "rejoinder_sessions",
-    _tables,
-    Column("id", Text, primary_key=True),
-    Column("bot", Text, nullable=False),
-    Column("version", Integer, nullable=False),
-    Column("expires", Double, nullable=False, index=True),
-    Column("held_until", Double, nullable=False),
-    Column("due", Double, index=True),
-    Column("state", LargeBinary, nullable=False),
-)
-replies = Table(
-    "rejoinder_replies",
-    _tables,
-    Column("session", ForeignKey(sessions.c.id, ondelete="CASCADE"), primary_key=True),
-    Column("key", Text, primary_key=True),
-    Column("request", Text, nullable=False),
-    Column("reply", LargeBinary, nullable=False),
-)
-bookings = Table(
-    "rejoinder_bookings",
-    _tables,
-    Column("key", Text, primary_key=True),
-    Column("bot", Text, nullable=False),
-    Column("status", Text, nullable=False),
-    Column("changed", Double, nullable=False),
-    Column("booking", LargeBinary, nullable=False),
-)
-exchanges = Table(
-    "rejoinder_exchanges",
-    _tables,
-    Column("session", Text, primary_key=True),
-    Column("number", Integer, primary_key=True),
-    Column("bot", Text, nullable=False),
-    Column("time", Double, nullable=False),
-    Column("failed", Boolean, nullable=False),
-    Column("handed_off", Boolean, nullable=False),
-    Column("waiting", Boolean, nullable=False),
-    Column("reward", Double),
-    Column("words", LargeBinary, nullable=False),
-    Column("correction", LargeBinary),
-)
 
 
 def default_store(run: str | PathLike[str]) -> Path:
@@ -80,16 +34,28 @@ def connect(store: str | PathLike[str], create: bool = True) -> sql.Engine:
             # Servers that start together take turns at making the tables.
             lock = "BEGIN IMMEDIATE" if url.drivername == "sqlite" else "SELECT pg_advisory_xact_lock(7265)"
             connection.exec_driver_sql(lock)
-            _tables.create_all(connection)
-            if (found := connection.scalar(_formats.select())) is None:
-                connection.execute(_formats.insert().values(version=FORMAT))
+            found = bring_up_to_date(connection)
     except (sql.exc.DBAPIError, OSError) as error:
         reason = str(getattr(error, "orig", error)).partition("\n")[0]
         raise RejoinderError(f"{name}: cannot open the store ({reason}). Check --store.") from None
     except ModuleNotFoundError:
         raise RejoinderError('PostgreSQL needs its driver: pip install "rejoinder[postgres]"') from None
-    if (found or FORMAT) > FORMAT:
+    if found > FORMAT:
         raise RejoinderError(f"{name}: in format {found}; this release reads {FORMAT}. Upgrade Rejoinder.")
+    return engine
+
+
+def in_memory() -> sql.Engine:
+    """A store that ends with its process. Threads take turns at its one connection."""
+    engine = sql.create_engine(
+        "sqlite://",
+        poolclass=sql.QueuePool,
+        pool_size=1,
+        max_overflow=0,
+        hide_parameters=True,
+        connect_args={"check_same_thread": False},
+    )
+    metadata.create_all(engine)
     return engine
 
 
@@ -108,7 +74,12 @@ def _url(store: str) -> sql.URL:
 
 def _postgres(url: sql.URL) -> sql.Engine:
     defaults = {"connect_timeout": "10", "tcp_user_timeout": str(BUSY_MS), "client_encoding": "utf8"}
-    return sql.create_engine(url.set(query={**defaults, **url.query}), hide_parameters=True)
+    # No prepared statements: behind PgBouncer, each transaction may get another connection.
+    return sql.create_engine(
+        url.set(query={**defaults, **url.query}),
+        hide_parameters=True,
+        connect_args={"prepare_threshold": None},
+    )
 
 
 def _sqlite(url: sql.URL, create: bool) -> sql.Engine:

@@ -1,0 +1,47 @@
+"""Stores of earlier releases are brought up to date when they are opened, all at once or not at all."""
+
+import msgspec
+import sqlalchemy as sql
+from sqlalchemy.schema import CreateColumn
+
+from rejoinder.store.ledger import caller_digest, reference_digest
+from rejoinder.store.tables import FORMAT, bookings, formats, metadata
+
+
+def bring_up_to_date(connection: sql.Connection) -> int:
+    """Returns the format that the store was in. One that is newer than ours is left alone."""
+    formats.create(connection, checkfirst=True)
+    found = connection.scalar(formats.select())
+    if found is not None and found >= FORMAT:
+        return found
+    metadata.create_all(connection)
+    if found == 1:
+        _index_bookings(connection)
+    connection.execute(formats.delete())
+    connection.execute(formats.insert().values(version=FORMAT))
+    return found or FORMAT
+
+
+def _index_bookings(connection: sql.Connection) -> None:
+    """Format 1 kept only bookings that were put to a hook, and found them only by key."""
+    present = {column["name"] for column in sql.inspect(connection).get_columns(bookings.name)}
+    for column in bookings.columns:
+        if column.name not in present:
+            definition = CreateColumn(column).compile(connection)
+            connection.exec_driver_sql(f"ALTER TABLE {bookings.name} ADD COLUMN {definition}")
+    for index in bookings.indexes:
+        index.create(connection)
+    changes = []
+    for key, data in connection.execute(sql.select(bookings.c.key, bookings.c.booking)):
+        booking = msgspec.json.decode(data)
+        changes.append(
+            {
+                "of": key,
+                "domain": booking["domain"],
+                "reference": reference_digest(booking["reference"]),
+                "caller": caller_digest(booking["caller"]),
+            }
+        )
+    if changes:
+        update = bookings.update().where(bookings.c.key == sql.bindparam("of"))
+        connection.execute(update.values(hooked=True, unguessable=False, revision=0), changes)
