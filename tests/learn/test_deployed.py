@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from bench import town
 
+from rejoinder.agent.policy.features import TurnFeatures
+from rejoinder.agent.policy.live import LivePolicy
 from rejoinder.dialogue.rules.registry import rules_named
 from rejoinder.errors import RejoinderError
 from rejoinder.learn import chance
@@ -65,6 +67,15 @@ def assert_same_as_on_jax(run, rules):
 @pytest.mark.parametrize(("method", "settings", "rules"), CASES)
 def test_every_method(tmp_path, method, settings, rules):
     assert_same_as_on_jax(random_run(tmp_path, method, settings, rules), rules)
+
+
+@pytest.mark.parametrize(("method", "settings", "rules"), CASES)
+def test_every_method_takes_a_live_turn(tmp_path, method, settings, rules):
+    policy = LivePolicy.load(random_run(tmp_path, method, settings, rules), town()[0])
+    decision = policy.decide(policy.blank, TurnFeatures([], True, False, False, False))
+    assert decision.seen.features[rules_named(rules).feature_names(town()[0]).index("closing")]
+    assert policy.probabilities(decision)[decision.action].min() > 0
+    assert policy.save_memory(decision.memory)["closing"] == [1]
 
 
 def test_a_run_of_the_first_environment(town_run):
