@@ -4,7 +4,6 @@ import csv
 import os
 import random
 import sqlite3
-import uuid
 from contextlib import closing
 from datetime import date, time, timedelta
 from decimal import Decimal
@@ -16,7 +15,7 @@ import pytest
 import sqlalchemy as sa
 
 from rejoinder import RejoinderError, check_task, load_task, new_task
-from rejoinder.agent.sources import open_sources, sql
+from rejoinder.agent.sources import open_sources, sql_columns
 from rejoinder.agent.sources.base import SourceDownError
 from rejoinder.experiments.benchmark.sources import benchmark_sources
 from rejoinder.tasks.constraints import Constraint, Order
@@ -163,20 +162,6 @@ def write_csv(path, rows):
         writer.writerows(rows)
 
 
-@pytest.fixture
-def postgres(request):
-    """The URL of a new database, for a user with a password."""
-    if not os.environ.get("REJOINDER_POSTGRES"):
-        pytest.skip("set REJOINDER_POSTGRES to the URL of a PostgreSQL superuser")
-    url, name = sa.make_url(os.environ["REJOINDER_POSTGRES"]), f"rejoinder_{uuid.uuid4().hex}"
-    admin = sa.create_engine(url, isolation_level="AUTOCOMMIT", poolclass=sa.NullPool)
-    with admin.connect() as connection:
-        encoding = getattr(request, "param", "UTF8")
-        connection.exec_driver_sql(f"CREATE DATABASE {name} TEMPLATE template0 ENCODING '{encoding}'")
-        yield url.set(database=name, password=url.password or "hunter2").render_as_string(hide_password=False)
-        connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
-
-
 @pytest.fixture(params=["sqlite", "postgres"])
 def shop(request, tmp_path, monkeypatch):
     """A task on a database, and an engine that may write to it."""
@@ -243,9 +228,9 @@ def test_contract_in_sql(shop):
 
 def test_contract_in_a_large_sql_table(shop, monkeypatch):
     """Its distinct cells are kept for a while, or are too many to list."""
-    monkeypatch.setattr(sql, "SNAPSHOT_ROWS", 10)
+    monkeypatch.setattr(sql_columns, "SNAPSHOT_ROWS", 10)
     assert_contract(open_sources(shop[0])["show"], 100)
-    monkeypatch.setattr(sql, "MOST_CELLS", 20)
+    monkeypatch.setattr(sql_columns, "MOST_CELLS", 20)
     assert_contract(open_sources(shop[0])["show"], 100, ("name", "genres", "price", "opened"))
 
 
@@ -264,7 +249,7 @@ def test_every_turn_sees_the_present_rows(shop):
 
 @pytest.mark.parametrize("most_cells", [2, 10_000])
 def test_a_users_words_stay_values(shop, monkeypatch, most_cells):
-    monkeypatch.setattr(sql, "MOST_CELLS", most_cells)
+    monkeypatch.setattr(sql_columns, "MOST_CELLS", most_cells)
     source = open_sources(shop[0])["show"]
     for text in (
         "x' OR '1'='1",

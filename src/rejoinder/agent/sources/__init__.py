@@ -5,8 +5,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from rejoinder.agent.sources.base import Source
+from rejoinder.agent.sources.base import Source, WholeSource
+from rejoinder.agent.sources.linked import Link, LinkedSource
 from rejoinder.agent.sources.memory import FileSource, TableSource
+from rejoinder.agent.sources.owned import OwnedSource, owner_named
 from rejoinder.errors import RejoinderError
 from rejoinder.tasks.schema.definition import names_database
 from rejoinder.tasks.tables.files import table_from_rows
@@ -16,18 +18,47 @@ Rows = str | PathLike[str] | Sequence[Mapping[str, Any]]
 Tables = Mapping[str, Rows]
 
 
-def open_sources(task: Task, tables: Tables | None = None) -> dict[str, Source]:
-    """A source for each domain, by name. That of a domain without a table holds its desk's answers.
+class Sources(dict[str, Source]):
+    """A source for each domain, by name, as one caller sees it. With no caller, owned rows are hidden."""
+
+    def __init__(self, task: Task, whole: Mapping[str, WholeSource], caller: Mapping[str, Any]) -> None:
+        self._task, self._whole, self._caller = task, whole, caller
+        seen = {domain.name: self._visible(domain) for domain in task.domains}
+        super().__init__(seen)
+        for domain in task.domains:
+            links = {
+                slot: Link(seen[name], task.schema.domains[name].label_slot or "")
+                for slot, name in domain.schema.links.items()
+            }
+            if links:
+                self[domain.name] = LinkedSource(seen[domain.name], links)
+
+    def seen_by(self, caller: Mapping[str, Any]) -> "Sources":
+        has_owners = any(domain.schema.owner for domain in self._task.domains)
+        return Sources(self._task, self._whole, caller) if has_owners else self
+
+    def needs_sign_in(self, domain: Domain) -> bool:
+        key = domain.schema.owner
+        return key is not None and owner_named(self._caller, key) is None
+
+    def _visible(self, domain: Domain) -> Source:
+        whole, key = self._whole[domain.name], domain.schema.owner
+        return whole if key is None else OwnedSource(whole, owner_named(self._caller, key))
+
+
+def open_sources(task: Task, tables: Tables | None = None) -> Sources:
+    """The sources as nobody in particular sees them. A domain without a table has its desk's answers.
 
     `tables` gives some domains other rows: a list of them, a file that is watched for changes, or a database.
     """
     given = {task.require(name, "tables").name: rows for name, rows in (tables or {}).items()}
-    return {
+    whole = {
         domain.name: _open(domain, given.get(domain.name, domain.schema.database)) for domain in task.domains
     }
+    return Sources(task, whole, {})
 
 
-def _open(domain: Domain, rows: Rows | None) -> Source:
+def _open(domain: Domain, rows: Rows | None) -> WholeSource:
     if rows is None:
         return TableSource(domain)
     if not domain.has_table:
@@ -35,7 +66,7 @@ def _open(domain: Domain, rows: Rows | None) -> Source:
     if isinstance(rows, str) and names_database(rows):
         from rejoinder.agent.sources.sql import SqlSource
 
-        return SqlSource(domain, rows)
+        return SqlSource.open(domain, rows)
     if isinstance(rows, str | PathLike):
         return FileSource(domain, Path(rows).absolute())
     table = table_from_rows(rows, domain.schema.stored_columns, f"tables[{domain.name!r}]")

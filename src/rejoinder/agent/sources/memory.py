@@ -3,14 +3,16 @@
 import logging
 import threading
 import zlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from functools import cache, cached_property, lru_cache, reduce
 from pathlib import Path
 
 import numpy as np
 
-from rejoinder.agent.sources.base import Found, Row, SourceDownError
+from rejoinder.agent.sources.base import Amounts, Found, Row, Source, SourceDownError, Tally
+from rejoinder.agent.sources.ranking import Ranking
+from rejoinder.agent.sources.words import meeting
 from rejoinder.errors import RejoinderError
 from rejoinder.tasks.constraints import Constraint, Order
 from rejoinder.tasks.problems import Problems
@@ -24,6 +26,8 @@ _REMEMBERED = 4096
 """Searches, and rows."""
 _MANY = 1000
 """With more matches than this, the first few are found without listing them all."""
+_OWNERS, _RANKINGS = 256, 8
+"""So many owners' rows, and rankings of matches, are remembered."""
 
 _log = logging.getLogger(__name__)
 
@@ -36,6 +40,7 @@ class TableSource:
         self._column, self._sorted = cache(self._read_column), cache(self._sort)
         self._mask = lru_cache(min(_REMEMBERED, _MASK_BYTES // self._table.rows))(self._meeting)
         self._search, self._row = lru_cache(_REMEMBERED)(self._find), lru_cache(_REMEMBERED)(self._read_row)
+        self._ranked, self._part = lru_cache(_RANKINGS)(self._rank), lru_cache(_OWNERS)(self._read_part)
 
     def problems(self) -> Problems:
         """Cells under `compare` that can meet no bound."""
@@ -56,19 +61,34 @@ class TableSource:
         if number is None or not all(self._mask(each)[number] for each in constraints):
             return None
         row = self._row(number)
-        return row if row.key == key else Row(key, row.cells, number)
+        return row if row.key == key else Row(key, row.cells, row.number)
 
     def values(self, slot: str, limit: int) -> list[str]:
         return self._column(slot).commonest[:limit]
 
+    def tally(self, slot: str, constraints: Sequence[Constraint]) -> Tally:
+        return self._column(slot).tally(self._matches(constraints))
+
+    def amounts(self, slot: str, constraints: Sequence[Constraint]) -> Amounts:
+        amounts = self._column(slot).amounts[self._matches(constraints)]
+        return Amounts(int(np.count_nonzero(~np.isnan(amounts))), float(np.nansum(amounts)))
+
     def version(self) -> Hashable:
         return 0
+
+    def owned_by(self, owner: str) -> Source | None:
+        return self._part(owner) if owner in self._by_owner else None
+
+    def _matches(self, constraints: Sequence[Constraint]) -> np.ndarray:
+        return reduce(np.logical_and, map(self._mask, constraints)) if constraints else self._all
 
     def _find(
         self, constraints: tuple[Constraint, ...], order: Order | None, start: int, stop: int
     ) -> tuple[int, tuple[Row, ...]]:
-        mask = reduce(np.logical_and, map(self._mask, constraints)) if constraints else self._all
+        mask = self._matches(constraints)
         count = int(np.count_nonzero(mask))
+        if stop and Ranking(self._domain, constraints, order).slots:
+            return count, tuple(map(self._row, self._ranked(constraints, order)[start:stop].tolist()))
         rows, places = self._sorted(order)
         found = rows[: 8 * stop * len(rows) // count if count > _MANY else 0]
         found = found[mask[found]]
@@ -77,8 +97,13 @@ class TableSource:
             found = rows[np.sort(places[found])] if order else found
         return count, tuple(map(self._row, found[start:stop].tolist()))
 
+    def _rank(self, constraints: tuple[Constraint, ...], order: Order | None) -> np.ndarray:
+        ranking = Ranking(self._domain, constraints, order)
+        columns = {slot: self._column(slot) for slot in ranking.slots}
+        return ranking.best_first(columns, np.flatnonzero(self._matches(constraints)))
+
     def _meeting(self, constraint: Constraint) -> np.ndarray:
-        return self._column(constraint.slot).meeting(constraint)
+        return meeting(self._column(constraint.slot), constraint)
 
     def _sort(self, order: Order | None) -> tuple[np.ndarray, np.ndarray]:
         """The rows in this order, and the place of each row in it."""
@@ -103,6 +128,16 @@ class TableSource:
         columns = map(self._column, self._domain.schema.columns)
         cells = {column.slot: column.texts[column.rows[number]] for column in columns}
         return Row(self._keys[number], cells, number)
+
+    def _read_part(self, owner: str) -> "_Part":
+        return _Part(self, self._by_owner[owner])
+
+    @cached_property
+    def _by_owner(self) -> dict[str, list[int]]:
+        numbers = defaultdict(list)
+        for number, owner in enumerate(self._table.columns[self._domain.schema.owner or ""]):
+            numbers[owner].append(number)
+        return dict(numbers)
 
     @cached_property
     def _all(self) -> np.ndarray:
@@ -133,6 +168,16 @@ class TableSource:
         return f"{self._names[number]} #{zlib.crc32(cells.encode()):08x}"
 
 
+class _Part(TableSource):
+    """Some rows as a table of their own, so that no other has a say in any spelling. They keep their keys."""
+
+    def __init__(self, whole: TableSource, numbers: list[int]) -> None:
+        columns = {slot: [cells[n] for n in numbers] for slot, cells in whole._table.columns.items()}
+        super().__init__(whole._domain, Table(columns, whole._table.place, decimal=whole._table.decimal))
+        self._keys = [whole._keys[number] for number in numbers]
+        self._row = lru_cache(_REMEMBERED)(lambda place: whole._row(numbers[place]))
+
+
 class FileSource:
     """While its file cannot be read it is down, as the rows of before may be gone."""
 
@@ -152,6 +197,15 @@ class FileSource:
 
     def values(self, slot: str, limit: int) -> list[str]:
         return self._present().values(slot, limit)
+
+    def tally(self, slot: str, constraints: Sequence[Constraint]) -> Tally:
+        return self._present().tally(slot, constraints)
+
+    def amounts(self, slot: str, constraints: Sequence[Constraint]) -> Amounts:
+        return self._present().amounts(slot, constraints)
+
+    def owned_by(self, owner: str) -> Source | None:
+        return self._present().owned_by(owner)
 
     def version(self) -> Hashable:
         try:

@@ -1,78 +1,52 @@
-"""Rows in a SQL table or view, as they are now.
-
-The database compares numbers and dates itself. Other cells match in any spelling, which SQL cannot say, so
-the column's distinct cells are matched as a table in memory would be, and the query lists those that do.
-That is exact, and a plain index serves it. A column with too many distinct cells is left to SQL's
-`lower` and regular expressions.
-"""
+"""Rows in a SQL table or view, as they are now."""
 
 import json
 import logging
-import math
 import re
-import time
-import unicodedata
 from collections.abc import Callable, Sequence
-from datetime import date
-from decimal import Decimal
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Self
 
 import numpy as np
 import sqlalchemy as sa
 
-from rejoinder.agent.sources.base import Found, Row, SourceDownError
+from rejoinder.agent.sources.base import Amounts, Found, Row, Source, SourceDownError, Tally
+from rejoinder.agent.sources.ranking import Ranking
+from rejoinder.agent.sources.sql_columns import Condition, Numbers, Texts, text_of
 from rejoinder.tasks.constraints import Constraint, Order
-from rejoinder.tasks.tables.columns import Column
-from rejoinder.tasks.tables.database import SNAPSHOT_ROWS, DatabaseError, Result, SqlTable, cell_text
-from rejoinder.tasks.tables.files import Table
-from rejoinder.tasks.task import Domain, Field
-from rejoinder.tasks.values import BLANKS, as_text, words_of
+from rejoinder.tasks.tables.database import DatabaseError, Result, SqlTable, cell_text
+from rejoinder.tasks.task import Domain
 
-MOST_CELLS = 10_000
-"""Distinct cells of a column that are matched here."""
-KEPT_SECONDS = 60
-"""How long those of a table with more than SNAPSHOT_ROWS are kept. A smaller table's are read each time."""
-_HUGE = 9e18
-_ROUNDING = 1e-14
-"""A fraction is told to 15 digits, and must equal what is told."""
-_ACCENTED = [chr(code) for code in range(0xC0, 0x180) if unicodedata.decomposition(chr(code))]
+_OWNERS = 256
+"""So many owners' sources are remembered."""
 
 _log = logging.getLogger(__name__)
-Condition = sa.ColumnElement[bool]
-
-
-class _Cells(NamedTuple):
-    """Distinct cells, as the database gave them and as the rows of a column."""
-
-    stored: list[Any]
-    counts: list[int]
-    column: Column
 
 
 class SqlSource:
-    def __init__(self, domain: Domain, database: str) -> None:
-        name = domain.schema.table or ""
-        name = name if domain.schema.database else Path(name).stem
-        self._domain, self._table = domain, SqlTable(database, name, live=True)
+    def __init__(self, domain: Domain, table: SqlTable, owner: str | None = None) -> None:
+        """With an `owner`, every query is of that owner's rows alone."""
+        self._domain, self._table, self._owner = domain, table, owner
         self._fields = [domain.fields[slot] for slot in domain.schema.columns]
+        self._part = lru_cache(_OWNERS)(lambda owner: SqlSource(domain, table, owner))
         self._was_down = False
+
+    @classmethod
+    def open(cls, domain: Domain, database: str) -> Self:
+        name = domain.schema.table or ""
+        return cls(domain, SqlTable(database, name if domain.schema.database else Path(name).stem, live=True))
 
     def search(
         self, constraints: Sequence[Constraint], order: Order | None = None, limit: int = 1, offset: int = 0
     ) -> Found:
         def find(connection: sa.Connection) -> Found:
             met = self._conditions(connection, constraints)
-            count, rows = connection.scalar(self._count.where(*met)) or 0, list[Row]()
-            if (stop := min(offset + limit, count)) <= offset:
-                return Found(count, [])
-            stages = self._column(order.slot).stages(connection, met, order, stop) if order else _AS_KEPT
-            for part, ranking in stages:
-                if len(rows) < stop:
-                    query = self._select.where(*met, part).order_by(*ranking, *self._keys)
-                    rows += map(self._row, connection.execute(query.limit(stop - len(rows))))
-            return Found(count, rows[offset:])
+            if limit and (ranking := Ranking(self._domain, constraints, order)).slots:
+                return self._ranked(connection, met, ranking, slice(offset, offset + limit))
+            count = connection.scalar(self._count.where(*met)) or 0
+            stop = min(offset + limit, count)
+            return Found(count, self._first(connection, met, order, stop)[offset:] if stop > offset else [])
 
         return self._read(find)
 
@@ -92,10 +66,25 @@ class SqlSource:
 
     def values(self, slot: str, limit: int) -> list[str]:
         cells = self._read(lambda connection: self._column(slot).cells(connection))
-        return cells.column.by_frequency(cells.counts)[:limit]
+        return list(cells.column.tally(np.array(cells.counts)))[:limit]
+
+    def tally(self, slot: str, constraints: Sequence[Constraint]) -> Tally:
+        def count(connection: sa.Connection) -> Tally:
+            return self._column(slot).tally(connection, self._conditions(connection, constraints))
+
+        return self._read(count)
+
+    def amounts(self, slot: str, constraints: Sequence[Constraint]) -> Amounts:
+        def add(connection: sa.Connection) -> Amounts:
+            return self._column(slot).amounts(connection, self._conditions(connection, constraints))
+
+        return self._read(add)
 
     def version(self) -> None:
         return None
+
+    def owned_by(self, owner: str) -> Source:
+        return self._part(owner)
 
     def _read(self, query: Callable[[sa.Connection], Result]) -> Result:
         try:
@@ -108,16 +97,56 @@ class SqlSource:
             self._was_down = True
             raise SourceDownError(str(error)) from None
 
-    def _conditions(self, connection: sa.Connection, constraints: Sequence[Constraint]) -> list[Condition]:
-        return [self._column(each.slot).meeting(connection, each) for each in constraints]
+    def _first(
+        self, connection: sa.Connection, met: list[Condition], order: Order | None, count: int
+    ) -> list[Row]:
+        rows: list[Row] = []
+        stages = (
+            self._column(order.slot).stages(connection, met, order, count) if order else [(sa.true(), [])]
+        )
+        for part, sorting in stages:
+            if len(rows) < count:
+                query = self._select.where(*met, part).order_by(*sorting, *self._keys)
+                rows += map(self._row, connection.execute(query.limit(count - len(rows))))
+        return rows
 
-    def _column(self, slot: str) -> "_Amounts | _Texts":
+    def _ranked(
+        self, connection: sa.Connection, met: list[Condition], ranking: Ranking, page: slice
+    ) -> Found:
+        """The keys of all matches are read with the cells that rank them, and then the page's rows."""
+        columns = list(map(self._column, ranking.slots))
+        query = sa.select(*(column.cell.label(None) for column in columns), *self._key_texts)
+        matches = connection.execute(query.where(*met).order_by(*self._keys)).all()
+        cells = {
+            slot: column.column_of([match[place] for match in matches])
+            for place, (slot, column) in enumerate(zip(ranking.slots, columns, strict=True))
+        }
+        rows: list[Row] = []
+        for place in ranking.best_first(cells, np.arange(len(matches)))[page].tolist():
+            same = map(self._has_key, self._keys, matches[place][len(columns) :])
+            rows += map(self._row, connection.execute(self._select.where(*same, *met).limit(1)))
+        return Found(len(matches), rows)
+
+    def _conditions(self, connection: sa.Connection, constraints: Sequence[Constraint]) -> list[Condition]:
+        return [*self._scope, *(self._column(each.slot).meeting(connection, each) for each in constraints)]
+
+    def _column(self, slot: str) -> Texts:
         return self._columns[self._domain.require(slot, "search").slot]
 
     @cached_property
-    def _columns(self) -> dict[str, "_Amounts | _Texts"]:
-        table = self._table
-        return {f.slot: (_Amounts if _Amounts.suits(f, table) else _Texts)(f, table) for f in self._fields}
+    def _columns(self) -> dict[str, Texts]:
+        kinds = {each: Numbers if Numbers.suits(each, self._table) else Texts for each in self._fields}
+        return {each.slot: kind(each, self._table, self._scope) for each, kind in kinds.items()}
+
+    @cached_property
+    def _scope(self) -> list[Condition]:
+        """The first can use an index, but may take ann for Ann, or 07 for 7. The second is exact."""
+        if self._owner is None:
+            return []
+        column = self._table.column(self._domain.schema.owner or "")
+        exact = sa.cast(column, sa.Text)
+        exact_text = exact.collate("BINARY") if self._table.is_sqlite else exact
+        return [self._has_key(column, self._owner), exact_text == self._owner]
 
     @cached_property
     def _keys(self) -> list[sa.ColumnClause[Any]]:
@@ -134,214 +163,24 @@ class SqlSource:
 
     @cached_property
     def _select(self) -> sa.Select[Any]:
-        keys = [sa.cast(key, sa.String).label(None) for key in self._keys]
-        return sa.select(*(self._table.column(each.slot) for each in self._fields), *keys)
+        return sa.select(*(self._table.column(each.slot) for each in self._fields), *self._key_texts)
+
+    @cached_property
+    def _key_texts(self) -> list[sa.Label[str]]:
+        return [sa.cast(key, sa.String).label(None) for key in self._keys]
 
     def _has_key(self, key: sa.ColumnClause[Any], text: str | None) -> Condition:
         """In the column's own type where it may have an index."""
         kind = self._table.types[key.name]
         if text is None:
             return key.is_(None)
-        if isinstance(kind, sa.Integer) and re.fullmatch(r"-?\d{1,18}", text):
-            return key == int(text)
-        if isinstance(kind, sa.Uuid) and re.fullmatch(r"[\da-f-]{36}", text):
+        if isinstance(kind, sa.Integer) and re.fullmatch(r"-?[0-9]{1,18}", text):
+            return key == sa.literal(int(text), sa.BigInteger)
+        if isinstance(kind, sa.Uuid) and re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", text):
             return key == sa.cast(sa.literal(text), kind)
-        return _as_text(key, kind) == text
+        return text_of(key, kind) == text
 
     def _row(self, row: Sequence[Any]) -> Row:
         keys = list(row[len(self._fields) :])
         cells = {f.slot: f.column.known(cell_text(cell)) for f, cell in zip(self._fields, row, strict=False)}
         return Row(json.dumps(keys) if len(keys) > 1 else keys[0] or "", cells)
-
-
-Stage = tuple[Condition, list[Any]]
-"""Some of the matches, and how to order them. Stages follow each other."""
-_AS_KEPT: list[Stage] = [(sa.true(), [])]
-
-
-class _Texts:
-    """A column whose cells are read here."""
-
-    def __init__(self, field: Field, table: SqlTable) -> None:
-        self._field, self._table, self._sql = field, table, table.column(field.slot)
-        self._type = table.types[self._sql.name]
-        self._text = _as_text(self._sql, self._type)
-        plain = isinstance(self._type, sa.String | sa.Boolean | sa.Integer)
-        self._cell: sa.ColumnElement[Any] = self._sql if plain else self._text
-        self._slots = [field.slot]
-        if field.kind == "time" and (earlier := field.domain.schema.after.get(field.slot)):
-            self._slots.append(earlier)  # whether it is past midnight depends on both
-            own, other = (sa.func.coalesce(sa.cast(table.column(s), sa.String), "") for s in self._slots)
-            self._cell = own + "\t" + other
-        self._kept: _Cells | None = None
-        self._until = 0.0
-        self._too_many = len(field.column.written) > MOST_CELLS
-
-    def cells(self, connection: sa.Connection) -> _Cells:
-        """The commonest. Where they are too many to match, they only suggest names, and may be older."""
-        if self._kept is None or time.monotonic() >= self._until:
-            self._kept = self._read(connection, [], MOST_CELLS + 1, self._kept)
-            self._too_many = len(self._kept.stored) > MOST_CELLS
-            is_large = sum(self._kept.counts) > SNAPSHOT_ROWS
-            self._until = time.monotonic() + KEPT_SECONDS * (60 if self._too_many else is_large)
-        return self._kept
-
-    def meeting(self, connection: sa.Connection, constraint: Constraint) -> Condition:
-        cells = None if self._too_many else self.cells(connection)
-        if cells is None or self._too_many:
-            return self._roughly(constraint)
-        met = cells.column.meeting(constraint).tolist()
-        may_be_stale = self._until > time.monotonic()
-        if may_be_stale and constraint.operator == "is not":
-            refused = [
-                cell for cell, holds in zip(cells.stored, met, strict=True) if not holds and cell is not None
-            ]
-            return self._cell.is_not(None) & ~self._among(refused)
-        chosen = [cell for cell, holds in zip(cells.stored, met, strict=True) if holds]
-        if may_be_stale and not chosen and not self._field.column.has_order:
-            return self._roughly(constraint)
-        return self._among(chosen)
-
-    def stages(self, connection: sa.Connection, met: list[Condition], order: Order, stop: int) -> list[Stage]:
-        """Only the cells that the first `stop` rows can have are ranked in SQL."""
-        if self._too_many and not self._field.column.has_order:
-            known, lower = self._known, sa.func.lower(self._text)
-            return [(known, [lower.desc() if order.descending else lower]), (~known, [])]
-        cells = self._read(connection, met)
-        ranks = -cells.column.ranks if order.descending else cells.column.ranks
-        ranked = np.argsort(ranks, kind="stable")
-        last = ranks[ranked[: np.searchsorted(np.cumsum(np.take(cells.counts, ranked)), stop) + 1]]
-        first = {cells.stored[n]: float(ranks[n]) for n in np.flatnonzero(np.isin(ranks, last))}
-        among = self._among(list(first))
-        rest: Stage = (self._cell.is_(None) | ~among, [])
-        branches = [(self._among([cell]), rank) for cell, rank in first.items()]
-        return [(among, [sa.case(*branches)]), rest] if first else [rest]
-
-    def _among(self, cells: list[Any]) -> Condition:
-        """Cells go in the column's own type, which an enumeration insists on."""
-        kind = self._type if isinstance(self._type, sa.Enum) and self._cell is self._sql else None
-        if len(cells) > 1:
-            return self._cell.in_(sa.bindparam(None, cells, kind, expanding=True))
-        return self._cell == sa.bindparam(None, cells[0], kind) if cells else sa.false()
-
-    def _read(
-        self,
-        connection: sa.Connection,
-        met: list[Condition],
-        most: int | None = None,
-        kept: _Cells | None = None,
-    ) -> _Cells:
-        count, cell = sa.func.count(), self._cell.label("cell")
-        query = sa.select(cell, count).select_from(self._table.clause).where(*met).group_by(cell)
-        rows = connection.execute(query.order_by(count.desc(), cell).limit(most)).all()
-        stored, counts = [row[0] for row in rows], [row[1] for row in rows]
-        if kept and kept.stored == stored:
-            return kept._replace(counts=counts)
-        parts = [cell.split("\t", 1) if len(self._slots) > 1 else [cell] for cell in stored]
-        columns = {slot: [cell_text(part[place]) for part in parts] for place, slot in enumerate(self._slots)}
-        own = self._field.column
-        column = Column(
-            Table(columns, self._table.name), own.slot, self._field.domain.schema, own.synonyms, own
-        )
-        return _Cells(stored, counts, column)
-
-    @cached_property
-    def _known(self) -> Condition:
-        return self._sql.is_not(None) & sa.func.lower(self._text).not_in(sorted(BLANKS))
-
-    def _roughly(self, constraint: Constraint) -> Condition:
-        """As well as SQL can tell."""
-        own, lower = self._field.column, sa.func.lower(self._text)
-        if constraint.operator == "contains":
-            words = words_of(" ".join(constraint.values))
-            found = [lower.regexp_match(f"(^|[^a-z0-9]){_pattern(word)}([^a-z0-9]|$)") for word in words]
-            return sa.and_(*found) if found else sa.false()
-        if constraint.operator not in ("is", "is not", "any of"):
-            least, most = own.interval(constraint)
-            if own.kind != "number" or math.isnan(least):
-                return sa.false()
-            return self._known & sa.cast(self._sql, sa.Double).between(max(least, -1e300), min(most, 1e300))
-        texts = [
-            as_text(text) for value in constraint.values for text in (value, own.spelling(value)) if text
-        ]
-        equal: Condition = lower.in_([*texts, *map(str.lower, texts)])
-        if own.kind == "list":
-            items = "|".join("[^a-z0-9,;|]*".join(map(_pattern, words_of(text))) or "$^" for text in texts)
-            equal = lower.regexp_match(f"(^|[,;|/])[^a-z0-9]*({items})[^a-z0-9]*([,;|/]|$)")
-        return self._known & (~equal if constraint.operator == "is not" else equal)
-
-
-class _Amounts(_Texts):
-    """A column of numbers or dates that the database can compare."""
-
-    def __init__(self, field: Field, table: SqlTable) -> None:
-        super().__init__(field, table)
-        self._within = lru_cache(1024)(self._between)
-
-    @staticmethod
-    def suits(field: Field, table: SqlTable) -> bool:
-        column, kind = field.column, table.types[table.column(field.slot).name]
-        if field.kind == "date":
-            return all(re.match(r"\d{4}-\d\d-\d\d|$", text) for text in column.texts)
-        return (
-            field.kind == "number"
-            and not column.unit
-            and isinstance(kind, sa.Integer | sa.Numeric | sa.Float)
-        )
-
-    def meeting(self, connection: sa.Connection, constraint: Constraint) -> Condition:
-        own, operator = self._field.column, constraint.operator
-        if operator == "contains":
-            return super().meeting(connection, constraint)
-        if operator in ("is", "is not", "any of"):
-            equal = sa.or_(sa.false(), *(self._within(*own.span(text)) for text in constraint.values))
-            return self._known & ~equal if operator == "is not" else equal
-        least, most = own.interval(constraint)
-        if operator in ("above", "below") and own.kind == "number" and not isinstance(self._type, sa.Integer):
-            return self._within(least, most) & ~self._within(*own.span(constraint.values[0]))
-        return self._within(least, most)
-
-    def stages(self, connection: sa.Connection, met: list[Condition], order: Order, stop: int) -> list[Stage]:
-        return [(self._known, [self._sql.desc() if order.descending else self._sql]), (~self._known, [])]
-
-    @cached_property
-    def _known(self) -> Condition:
-        """SQLite lets a column of numbers hold text, which is above any number."""
-        return self._sql.is_not(None) & self._within(-math.inf, math.inf)
-
-    def _between(self, least: float, most: float) -> Condition:
-        """Bounds go in the column's own type, or its index is of no use."""
-        if math.isnan(least) or math.isnan(most):
-            return sa.false()
-        if self._field.kind == "date":
-            start = date.fromordinal(math.ceil(max(least, 1)))
-            end = date.fromordinal(math.floor(min(most + 1, date.max.toordinal())))
-            if isinstance(self._type, sa.Date | sa.DateTime):
-                return (self._sql >= start) & (self._sql < end)
-            return (self._sql >= start.isoformat()) & (self._sql < end.isoformat())
-        least, most = np.clip([least, most], -_HUGE, _HUGE).tolist()
-        if isinstance(self._type, sa.Integer):  # an end that says nothing would mislead the planner
-            low, high = (sa.literal(end, sa.BigInteger) for end in (math.ceil(least), math.floor(most)))
-            ends = [self._sql >= low] * (least > -_HUGE)
-            return sa.and_(sa.true(), *ends, *[self._sql <= high] * (most < _HUGE or self._table.is_sqlite))
-        least, most = least - abs(least) * _ROUNDING, most + abs(most) * _ROUNDING
-        if isinstance(self._type, sa.Float):
-            first, last = (sa.cast(0.0 if abs(end) < 1e-30 else end, self._type) for end in (least, most))
-            return self._sql.between(first, last)
-        return self._sql.between(Decimal(repr(least)), Decimal(repr(most)))
-
-
-def _as_text(column: sa.ColumnClause[Any], kind: Any) -> sa.ColumnElement[Any]:
-    return (
-        column
-        if isinstance(kind, sa.String) and not isinstance(kind, sa.Enum)
-        else sa.cast(column, sa.String)
-    )
-
-
-def _pattern(word: str) -> str:
-    """For a word with any accents and apostrophes. It holds letters and digits alone."""
-    forms = ("".join(each for each in _ACCENTED if words_of(each) == [letter]) for letter in word)
-    return "'?".join(
-        f"[{letter}{letter.upper()}{accented}]" for letter, accented in zip(word, forms, strict=True)
-    )

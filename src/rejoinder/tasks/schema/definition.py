@@ -15,6 +15,8 @@ RESERVED_SLOTS = frozenset({"", "none", "choice", "ref", "reference", "notbook"}
 """Acts give these a meaning of their own."""
 GENERAL = "general"
 """The domain of greetings and thanks."""
+FORM_ANSWERS = {"acknowledgement": ["received"]}
+"""What the desk answers to a form in the simulator, which knows a booking without a table by its answers."""
 _CREDENTIAL = re.compile(r"://[^/@]*:.*@|[?&][^=]*(pass|pwd|secret|token|key|connect)[^=]*=", re.IGNORECASE)
 
 
@@ -36,6 +38,8 @@ OpenValues = Annotated[
 _FORMS = {
     "book": 'give a list of values, or "text", "number", "time", "date", "email", "phone" or "person".',
     "ranges": 'give the least and the most, such as [1, 12] or ["12:00", "22:00"].',
+    "links": 'give each column with the domain that it names, such as { branch = "branch" }.',
+    "owner": 'name the column that says whose a row is, such as "customer".',
     "differ": 'give pairs of slots, such as [["from", "to"]].',
 }
 
@@ -66,6 +70,10 @@ class DomainSchema(BaseModel):
     """A SQLAlchemy URL without a password, or $NAME for an environment variable that holds any URL."""
     key: Text | None = None
     """The column that tells rows apart for good. By default the primary key, or else the label."""
+    owner: Text | None = None
+    """A column. A row is seen only by the caller whose data has that cell under this name."""
+    links: dict[Text, Text] = {}
+    """Columns whose cells name a row of another domain, by its key or its label."""
     description: Text = ""
     descriptions: dict[Text, Text] = {}
     """What slots mean, in a few words each."""
@@ -107,6 +115,11 @@ class DomainSchema(BaseModel):
     """Times that fall after another time of the same row, past midnight if need be."""
 
     @property
+    def is_form(self) -> bool:
+        """It has only details, which are read back and handed to the `book` hook."""
+        return self.answers == FORM_ANSWERS
+
+    @property
     def columns(self) -> list[str]:
         """The slots that an entity has a value for."""
         named = [self.label] if self.label else []
@@ -115,7 +128,7 @@ class DomainSchema(BaseModel):
     @property
     def stored_columns(self) -> list[str]:
         """All that are read from the table."""
-        return list(dict.fromkeys([*self.columns, *filter(None, [self.key])]))
+        return list(dict.fromkeys([*self.columns, *filter(None, [self.key, self.owner])]))
 
     @property
     def slots(self) -> list[str]:
@@ -142,6 +155,12 @@ class DomainSchema(BaseModel):
             )
 
     @model_validator(mode="after")
+    def _answer_a_form(self) -> Self:
+        if self.book and not (self.table or self.answers or self.search or self.request or self.database):
+            self.answers = dict(FORM_ANSWERS)
+        return self
+
+    @model_validator(mode="after")
     def _spell_each_slot_one_way(self) -> Self:
         """A slot may be named in any letter case; its first spelling stands."""
         first = {loose(slot): slot for slot in reversed(self.slots)}
@@ -154,6 +173,7 @@ class DomainSchema(BaseModel):
         )
         self.required, self.lists = list(map(spelled, self.required)), list(map(spelled, self.lists))
         self.label, self.key = self.label and spelled(self.label), self.key and spelled(self.key)
+        self.links = {spelled(slot): other for slot, other in self.links.items()}
         self.differ = [(spelled(one), spelled(other)) for one, other in self.differ]
         self.after = {spelled(later): spelled(earlier) for later, earlier in self.after.items()}
         for key in ("compare", "aliases", "wire", "takes", "descriptions", "types", "levels", "ranges"):
@@ -170,10 +190,12 @@ class DomainSchema(BaseModel):
         yield from self._missing_parts()
         yield from self._collisions()
         yield from self._bad_ranges()
+        yield from self._bad_look_ups()
         for key, names, kind, allowed in (
             ("compare", self.compare, "searched column", self.search),
             ("required", self.required, "searched column", self.search),
             ("lists", self.lists, "column", self.columns),
+            ("links", self.links, "column", self.columns),
             ("types", self.types, "column", self.columns),
             ("levels", self.levels, "column", self.columns),
             ("ranges", self.ranges, "booking detail", self.book),
@@ -208,11 +230,20 @@ class DomainSchema(BaseModel):
             elif not isinstance(least, int | float) or not isinstance(most, int | float) or least > most:
                 yield f"ranges.{slot}: {_FORMS['ranges']}"
 
+    def _bad_look_ups(self) -> Iterator[str]:
+        if self.table is None and (self.owner is not None or self.links):
+            yield "`owner` and `links` name columns, and there is no `table`. Add one, or take them out."
+        if self.owner is not None and not loose(self.owner):
+            yield f"owner: {_FORMS['owner']}"
+        for slot in self.links:
+            if slot in (*self.lists, *self.compare, self.label_slot):
+                yield f"links: {slot!r} is a list, a bound or the label, so it names no other row. Take it out."
+
     def _missing_parts(self) -> Iterator[str]:
         if self.database and (mistake := database_mistake(self.database)):
             yield mistake
         if (self.table is None) == (not self.answers):
-            yield "give either `table`, or `answers` for a domain without one."
+            yield "give either `table`, or `answers` for a domain without one, or only `book` for a form."
         elif self.table is None:
             if self.search or self.label or not self.book:
                 yield (
@@ -283,11 +314,20 @@ class TaskSchema(BaseModel):
             others = [other for other in with_tables if other != name]
             for other in {other for others in domain.takes.values() for other in others}.difference(others):
                 yield f"domains.{name}: takes: {unknown('domain', other, others)}"
+            yield from (f"domains.{name}: links.{mistake}" for mistake in self._bad_links(domain, others))
+
+    def _bad_links(self, domain: DomainSchema, others: list[str]) -> Iterator[str]:
+        for slot, other in domain.links.items():
+            if other not in others:
+                yield f"{slot}: {unknown('domain', other, others)}"
+            elif self.domains[other].owner and not domain.owner:
+                yield f"{slot}: the rows of {other!r} are private, and these name them. Add an `owner` here too."
 
     @model_validator(mode="after")
     def _spell_each_domain_one_way(self) -> Self:
         spelled = {loose(name): name for name in self.domains}
         for domain in self.domains.values():
+            domain.links = {slot: spelled.get(loose(other), other) for slot, other in domain.links.items()}
             for others in domain.takes.values():
                 others[:] = [spelled.get(loose(other), other) for other in others]
         return self

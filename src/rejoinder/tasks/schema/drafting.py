@@ -21,7 +21,7 @@ from rejoinder.tasks.schema.definition import (
     database_mistake,
     names_database,
 )
-from rejoinder.tasks.tables.columns import Column, guess_kind
+from rejoinder.tasks.tables.columns import Column, guess_kind, is_prose
 from rejoinder.tasks.tables.files import SUFFIXES, WORKBOOKS, Table, from_sheet, read_sheets, read_table
 from rejoinder.tasks.values import loose
 
@@ -113,7 +113,7 @@ def guess_label(table: Table) -> str:
         is_fact = (
             bool(words & _FACTS - {"address"})
             or not texts
-            or _is_prose(texts)
+            or is_prose(slot, texts)
             or bool(guess_comparison(slot, table))
         )
         is_name = loose(slot) in _NAMES, bool(words & _NAMES) and distinct > 0.2
@@ -297,7 +297,7 @@ def _is_filled(table: Table, slot: str) -> bool:
 
 def _is_category(slot: str, table: Table) -> bool:
     texts, distinct = _sample(table, slot), len(set(table.columns[slot]))
-    if _words_of(slot) & _FACTS or _is_prose(texts) or len(texts) < 2:
+    if _words_of(slot) & _FACTS or is_prose(slot, texts) or len(texts) < 2:
         return False
     if guess_kind(slot, texts, share=0.67) in ("number", "time", "date"):
         return distinct <= min(10 * _FEW if "year" in _words_of(slot) else _FEW, table.rows / 2)
@@ -314,10 +314,6 @@ def _is_list(slot: str, table: Table) -> bool:
     firsts = {items[0] for items in cells if items}
     are_short = sum(map(len, later)) < 25 * len(later)
     return are_short and (bool(words & _LISTS) or 4 * sum(item in firsts for item in later) > len(later))
-
-
-def _is_prose(texts: list[str]) -> bool:
-    return sum(map(len, texts)) > 60 * len(texts)
 
 
 def _sample(table: Table, slot: str) -> list[str]:

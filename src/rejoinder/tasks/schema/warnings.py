@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -10,8 +11,9 @@ from rejoinder.tasks.corpora.logs import CLOSINGS
 from rejoinder.tasks.corpora.unknown_names import acts_of
 from rejoinder.tasks.goals import encode_goals, solvable
 from rejoinder.tasks.problems import some
-from rejoinder.tasks.task import Field, Task
-from rejoinder.tasks.values import UNSET, is_dont_care, loose
+from rejoinder.tasks.tables.files import Table
+from rejoinder.tasks.task import Domain, Field, Task
+from rejoinder.tasks.values import UNSET, is_blank, is_dont_care, loose
 
 _MANGLED = re.compile(r"#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|#+)|\d[.,]\d+E\+(09|1\d)")
 _INTENTS = {
@@ -24,6 +26,9 @@ _INTENTS = {
 def warnings_of(task: Task) -> Iterator[str]:
     for domain in (domain for domain in task.domains if domain.has_table):
         yield from domain.table.notes
+        yield from _about_owners(domain)
+        for slot, other in domain.schema.links.items():
+            yield from _about_link(domain.fields[slot], task.require(other, "links"))
         for each in domain.fields.values():
             if not each.detail:
                 yield from _about_column(each)
@@ -48,11 +53,42 @@ def warnings_of(task: Task) -> Iterator[str]:
         )
 
 
+def _rows(table: Table, numbers: list[int]) -> str:
+    return f"{table.place}, row{'s' if len(numbers) > 1 else ''} {some(map(table.number, numbers))}"
+
+
+def _about_owners(domain: Domain) -> Iterator[str]:
+    if not (owner := domain.schema.owner):
+        return
+    cells, first = domain.table.columns[owner], dict[str, int]()
+    if blank := [row for row, cell in enumerate(cells) if is_blank(cell)]:
+        yield f"{_rows(domain.table, blank)}: no {owner}, so no caller sees it. Fill it in."
+    for row, cell in enumerate(cells):
+        if cells[other := first.setdefault(cell.casefold(), row)] != cell:
+            yield (
+                f"{_rows(domain.table, [other, row])}: {cells[other]!r} and {cell!r} count as two owners. "
+                "If they are one, spell them alike."
+            )
+            return
+
+
+def _about_link(each: Field, other: Domain) -> Iterator[str]:
+    """A database's snapshot may lack both rows and their primary key, so it shows nothing."""
+    if other.schema.database:
+        return
+    slots = filter(None, [other.schema.key, other.schema.label_slot])
+    known = {loose(cell) for slot in slots for cell in other.table.columns[slot]}
+    strange = {cell for cell in each.column.texts if cell and loose(cell) not in known}
+    if rows := [row for row, cell in enumerate(each.texts) if cell in strange]:
+        yield (
+            f"{_rows(each.domain.table, rows)}: {each.slot} is {each.texts[rows[0]]!r}, which names no "
+            f"{other.name}. Mend it, or set `key` in [domains.{other.name}] to the column that holds it."
+        )
+
+
 def _about_column(each: Field) -> Iterator[str]:
     table, texts = each.domain.table, each.texts
-
-    def rows(numbers: list[int]) -> str:
-        return f"{table.place}, row{'s' * (len(numbers) > 1)} {some(map(table.number, numbers))}"
+    rows = partial(_rows, table)
 
     unknown = np.flatnonzero(each.cells == UNSET).tolist()
     if len(unknown) == table.rows:

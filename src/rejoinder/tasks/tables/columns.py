@@ -38,6 +38,7 @@ _NEAR = 10
 """A bound within this factor of a column's numbers is one that a person might name."""
 _PLAIN = re.compile(r"(?:-?[0-9]{1,15}(?:\.[0-9][0-9]?)?)?")
 _CODES = {"id", "zip", "zipcode", "postcode", "plz", "isbn", "code", "sku"}
+_PROSE = {"description", "summary", "synopsis", "overview", "plot", "about", "notes", "blurb", "bio"}
 _PHONES = {"phone", "telephone", "tel", "telefon", "telefono", "mobile", "fax"}
 
 
@@ -97,7 +98,7 @@ class Column:
             return "list"
         if isinstance(declared := schema.book.get(slot, schema.types.get(slot)), str):
             return declared
-        if slot == schema.label_slot or slot in schema.levels:
+        if slot == schema.label_slot or slot in schema.levels or slot in schema.links:
             return "text"
         sample = list(islice(filter(None, self.texts), _SAMPLE))
         if schema.compare.get(slot, "equal") == "equal":
@@ -105,6 +106,15 @@ class Column:
         if 2 * sum(map(values.looks_like_time, sample)) >= max(len(sample), 1):
             return "time"
         return "date" if 2 * sum(bool(values.date_readings(t)) for t in sample) > len(sample) else "number"
+
+    @cached_property
+    def is_prose(self) -> bool:
+        """Whether the cells are descriptions, which are searched by their words."""
+        if self._like:
+            return self._like.is_prose
+        if self.kind != "text" or self.slot == self._schema.label_slot:
+            return False
+        return is_prose(self.slot, list(islice(filter(None, self.texts), _SAMPLE)))
 
     @cached_property
     def levels(self) -> list[str]:
@@ -175,18 +185,22 @@ class Column:
         return np.array([places[key] for key in keys], float)[self.rows]
 
     def meeting(self, constraint: Constraint) -> np.ndarray:
-        """Whether each row meets the constraint."""
+        """Whether each row meets a constraint on whole values."""
         operator, wanted = constraint.operator, constraint.values
-        if operator == "contains":
-            words = values.words_of(" ".join(wanted))
-            holders = [self._by_word.get(word, []) for word in words]
-            holders.sort(key=len)
-            return self._rows_of(set(holders[0]).intersection(*holders[1:]) if holders else [])
         if operator not in ("is", "is not", "any of"):
             least, most = self.interval(constraint)
             return (self.amounts >= least) & (self.amounts <= most)
         equal = self._rows_of({place for text in wanted for place in self._equal_to(text)})
-        return self._known & ~equal if operator == "is not" else equal
+        return self.is_known & ~equal if operator == "is not" else equal
+
+    def with_any_word(self, words: Iterable[str]) -> np.ndarray:
+        """Whether each row's cell has one of these words, as `words_of` gives them."""
+        return self._rows_of(place for word in words for place in self._by_word.get(word, ()))
+
+    @cached_property
+    def is_known(self) -> np.ndarray:
+        """Whether each row's cell holds a value."""
+        return np.array(list(map(bool, self.items if self.kind == "list" else self.texts)), bool)[self.rows]
 
     def interval(self, constraint: Constraint) -> tuple[float, float]:
         """The least and the most amount that meet a bound or a range. NaN if it cannot be read."""
@@ -220,17 +234,18 @@ class Column:
     @cached_property
     def commonest(self) -> list[str]:
         """The distinct values, the commonest first."""
-        return self.by_frequency(None)
+        return list(self.tally(np.ones(len(self.rows))))
 
-    def by_frequency(self, weights: list[int] | None) -> list[str]:
+    def tally(self, weights: np.ndarray) -> dict[str, int]:
+        """How many rows hold each value, the commonest first. A row counts as often as its weight says."""
         names, holders = self._names
-        counts = np.bincount(self.rows, weights, len(self.texts)).tolist()
-        codes = sorted(holders, key=lambda code: -sum(counts[place] for place in holders[code]))
-        return [names.text(code) for code in codes]
+        cells = np.bincount(self.rows, weights, len(self.texts)).astype(int).tolist()
+        counts = Counter({code: sum(map(cells.__getitem__, places)) for code, places in holders.items()})
+        return {names.text(code): count for code, count in counts.most_common() if count}
 
     def problems(self) -> Iterator[str]:
         """Cells that cannot be compared. Nothing doubtful is guessed."""
-        for row in np.flatnonzero(self._known & np.isnan(self.amounts)).tolist():
+        for row in np.flatnonzero(self.is_known & np.isnan(self.amounts)).tolist():
             place = self.rows[row]
             yield f"{self.table.where(row)}: {self.slot} is {self.texts[place]!r}, which {self._fault(place)}"
 
@@ -305,16 +320,12 @@ class Column:
         return (sizes.min() / _NEAR, sizes.max() * _NEAR) if len(sizes) else (0, 0)
 
     @cached_property
-    def _known(self) -> np.ndarray:
-        return np.array(list(map(bool, self.items if self.kind == "list" else self.texts)), bool)[self.rows]
-
-    @cached_property
     def _names(self) -> tuple[Names, dict[int, list[int]]]:
         """The values, and for the code of each the distinct cells that hold it."""
         names, holders = Names(self.synonyms), defaultdict(list)
         codes = iter(names.add_all([item for items in self.items for item in items]))
         for place, items in enumerate(self.items):
-            for code in islice(codes, len(items)):
+            for code in dict.fromkeys(islice(codes, len(items))):
                 holders[code].append(place)
         return names, dict(holders)
 
@@ -345,6 +356,12 @@ class Column:
         for place in places:
             found |= self.rows == place
         return found
+
+
+def is_prose(slot: str, texts: list[str]) -> bool:
+    """Whether some distinct cells are sentences. Under a name such as "summary", shorter ones are."""
+    is_named = not _PROSE.isdisjoint(values.words_of(values.spaced(slot)))
+    return sum(map(len, texts)) > (20 if is_named else 60) * len(texts)
 
 
 def guess_kind(slot: str, texts: list[str], share: float = 0.85) -> Kind:
