@@ -48,8 +48,8 @@ def sqlite(tmp_path):
 
 
 @pytest.fixture
-def postgres():
-    """The URL of a new, empty database."""
+def postgres(request):
+    """The URL of a new, empty database, for a user with a password. A parameter is its encoding."""
     if not (address := os.environ.get("REJOINDER_POSTGRES")):
         pytest.skip("set REJOINDER_POSTGRES to the URL of a PostgreSQL superuser")
     url, name = (
@@ -58,11 +58,19 @@ def postgres():
     )
     engine = sqlalchemy.create_engine(url, isolation_level="AUTOCOMMIT", poolclass=sqlalchemy.NullPool)
     with engine.connect() as connection:
-        connection.exec_driver_sql(f"CREATE DATABASE {name}")
-        yield url.set(drivername="postgresql", database=name).render_as_string(hide_password=False)
+        encoding = getattr(request, "param", "UTF8")
+        connection.exec_driver_sql(f"CREATE DATABASE {name} TEMPLATE template0 ENCODING '{encoding}'")
+        own = url.set(drivername="postgresql", database=name, password=url.password or "hunter2")
+        yield own.render_as_string(hide_password=False)
         connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
 def store(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    """The same with its driver, for SQLAlchemy itself."""
+    return postgres.replace("postgresql:", "postgresql+psycopg:")

@@ -1,9 +1,6 @@
 import json
-import os
-import uuid
 
 import pytest
-import sqlalchemy as sa
 
 TASK = """name = "clinic"
 {top}
@@ -32,17 +29,3 @@ def clinic(tmp_path):
         return tmp_path
 
     return write
-
-
-@pytest.fixture
-def postgres(request):
-    """The URL of a new database, for a user with a password."""
-    if not os.environ.get("REJOINDER_POSTGRES"):
-        pytest.skip("set REJOINDER_POSTGRES to the URL of a PostgreSQL superuser")
-    url, name = sa.make_url(os.environ["REJOINDER_POSTGRES"]), f"rejoinder_{uuid.uuid4().hex}"
-    admin = sa.create_engine(url, isolation_level="AUTOCOMMIT", poolclass=sa.NullPool)
-    with admin.connect() as connection:
-        encoding = getattr(request, "param", "UTF8")
-        connection.exec_driver_sql(f"CREATE DATABASE {name} TEMPLATE template0 ENCODING '{encoding}'")
-        yield url.set(database=name, password=url.password or "hunter2").render_as_string(hide_password=False)
-        connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")

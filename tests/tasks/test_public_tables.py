@@ -113,7 +113,11 @@ def test_500_random_queries_agree_with_sql(public):
 
 @pytest.mark.parametrize("kept_in", ["memory", "sqlite", "postgres"])
 def test_figures_agree_with_sql(public, kept_in, request, tmp_path):
-    url = request.getfixturevalue(kept_in) if kept_in == "postgres" else f"sqlite:///{tmp_path}/public.db"
+    url = (
+        request.getfixturevalue("postgres_url")
+        if kept_in == "postgres"
+        else f"sqlite:///{tmp_path}/public.db"
+    )
     source, rng, hits = public.source(None if kept_in == "memory" else url), public.rng, 0
     rng.seed(1)
     for _ in range(QUERIES):

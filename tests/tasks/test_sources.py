@@ -165,7 +165,11 @@ def write_csv(path, rows):
 @pytest.fixture(params=["sqlite", "postgres"])
 def shop(request, tmp_path, monkeypatch):
     """A task on a database, and an engine that may write to it."""
-    url = request.getfixturevalue("postgres") if request.param == "postgres" else f"sqlite:///{tmp_path}/s.db"
+    url = (
+        request.getfixturevalue("postgres_url")
+        if request.param == "postgres"
+        else f"sqlite:///{tmp_path}/s.db"
+    )
     monkeypatch.setenv("SHOP", url)
     engine = fill(url)
     return write_task(tmp_path, 'database = "$SHOP"\ntable = "shows"'), engine
@@ -276,16 +280,16 @@ def test_the_connection_cannot_write(shop):
 
 
 @pytest.mark.parametrize("postgres", ["SQL_ASCII"], indirect=True)
-def test_a_database_that_declares_no_encoding_is_read_as_utf8(postgres, tmp_path, monkeypatch):
-    monkeypatch.setenv("SHOP", postgres)
-    fill(f"{postgres}?client_encoding=utf8")
+def test_a_database_that_declares_no_encoding_is_read_as_utf8(postgres_url, tmp_path, monkeypatch):
+    monkeypatch.setenv("SHOP", postgres_url)
+    fill(f"{postgres_url}?client_encoding=utf8")
     source = open_sources(write_task(tmp_path, 'database = "$SHOP"\ntable = "shows"'))["show"]
     assert_contract(source, 20)
 
 
-def test_an_outage_passes_and_shows_no_credential(postgres, tmp_path, monkeypatch, caplog):
-    monkeypatch.setenv("SHOP", postgres)
-    url = fill(postgres).url
+def test_an_outage_passes_and_shows_no_credential(postgres_url, tmp_path, monkeypatch, caplog):
+    monkeypatch.setenv("SHOP", postgres_url)
+    url = fill(postgres_url).url
     store_task(write_task(tmp_path, 'database = "$SHOP"\ntable = "shows"'), tmp_path / "run")
     source = open_sources(restore_task(tmp_path / "run"))["show"]
     assert source.search([]).count == len(STORED)
@@ -389,10 +393,12 @@ def test_a_year_or_a_month_stands_for_all_its_days(in_memory):
     assert source.search([Constraint("opened", "is", ("2026-01",))]).count == sum(d.month == 1 for d in days)
 
 
-def test_the_benchmark_runs_and_cleans_up(town_run, postgres):
-    found = benchmark_sources(town_run, postgres, conversations=2, in_memory=(20, 40), in_postgres=(20, 40))
+def test_the_benchmark_runs_and_cleans_up(town_run, postgres_url):
+    found = benchmark_sources(
+        town_run, postgres_url, conversations=2, in_memory=(20, 40), in_postgres=(20, 40)
+    )
     assert [found[where]["large"]["rows"] for where in ("memory", "postgres")] == [40, 40]
-    assert sa.inspect(sa.create_engine(postgres, poolclass=sa.NullPool)).get_schema_names() == [
+    assert sa.inspect(sa.create_engine(postgres_url, poolclass=sa.NullPool)).get_schema_names() == [
         "information_schema",
         "public",
     ]

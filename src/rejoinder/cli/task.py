@@ -112,8 +112,7 @@ def _report(found: dict[str, Any], json: bool) -> None:
 def _print_task(found: dict[str, Any]) -> None:
     print(f"Task {found['name']}")
     for name, domain in found["domains"].items():
-        source = f"{domain['rows']:,} rows of {domain['table']}" if domain["table"] else "no table"
-        print(f"\n{name}: {source}")
+        print(f"\n{name}: {_source(domain)}")
         width = max(map(cell_len, domain["slots"]))
         for slot, about in domain["slots"].items():
             roles = ", ".join(about["roles"])
@@ -124,6 +123,16 @@ def _print_task(found: dict[str, Any]) -> None:
     for note in found["notes"]:
         print(f"Note: {note}")
     print(f"\nNo problems. Next: rejoinder train --task {shlex.quote(found['task'])}")
+
+
+def _source(domain: dict[str, Any]) -> str:
+    if not domain["table"]:
+        return "a form" if domain["form"] else "no table"
+    parts = [f"{domain['rows']:,} rows of {domain['table']}"]
+    if domain["owner"]:
+        parts.append(f"each is seen only by its {domain['owner']}")
+    parts += [f"{slot} names a row of {other}" for slot, other in domain["links"].items()]
+    return "; ".join(parts)
 
 
 def _values(about: dict[str, Any]) -> str:

@@ -237,7 +237,7 @@ class DomainSchema(BaseModel):
             yield f"owner: {_FORMS['owner']}"
         for slot in self.links:
             if slot in (*self.lists, *self.compare, self.label_slot):
-                yield f"links: {slot!r} is a list, a bound or the label, so it names no other row. Take it out."
+                yield f"links: {slot!r} is a list, a bound or the label of its own rows. Take it out."
 
     def _missing_parts(self) -> Iterator[str]:
         if self.database and (mistake := database_mistake(self.database)):
@@ -321,7 +321,7 @@ class TaskSchema(BaseModel):
             if other not in others:
                 yield f"{slot}: {unknown('domain', other, others)}"
             elif self.domains[other].owner and not domain.owner:
-                yield f"{slot}: the rows of {other!r} are private, and these name them. Add an `owner` here too."
+                yield f"{slot}: it names private rows of {other!r}. Add an `owner` here too."
 
     @model_validator(mode="after")
     def _spell_each_domain_one_way(self) -> Self:

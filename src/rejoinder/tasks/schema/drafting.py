@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
-from itertools import count, islice, permutations
+from itertools import count, islice, permutations, product
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -49,6 +49,9 @@ _AT_LEAST = _words(
 _LISTS = _words(
     "genre genres tags amenities features cuisines languages actors cast authors categories skills"
 )
+_OWNER = re.compile(
+    r"(customer|client|user|account|patient|member|subscriber|tenant)(id|no|number|email|name)?"
+)
 _DATABASES = (".db", ".sqlite", ".sqlite3")
 _SAMPLE = 2000
 """Distinct values of a column that a guess looks at."""
@@ -62,6 +65,15 @@ class _Found(NamedTuple):
     keys: dict[str, str]
     """Those of a task file that say where the table is."""
     table: Table
+
+
+class _Named(NamedTuple):
+    """A table, and the columns that tell its rows apart."""
+
+    table: Table
+    label: str
+    key: str | None
+    owner: str | None
 
 
 def new_task(
@@ -94,14 +106,53 @@ def new_task(
     if len(found) > MOST_DOMAINS:
         raise RejoinderError(f"a task may have {MOST_DOMAINS} tables, and these are more. Name fewer.")
     problems.raise_any()
-    document, domains, taken = _head(target.parent), tomlkit.table(is_super_table=True), {GENERAL, ""}
+    write_bytes(target, tomlkit.dumps(_document(found, target.parent)).encode())
+    return target
+
+
+def _document(found: list[_Found], folder: Path) -> tomlkit.TOMLDocument:
+    tables, taken = dict[str, _Named](), {GENERAL, ""}
     for each in found:
         names = (f"{_singular(each.name)}{number if number > 1 else ''}" for number in count(1))
         name = next(name for name in names if loose(name) not in taken)
         taken.add(loose(name))
-        domains[name] = _section(name, each)
-    write_bytes(target, tomlkit.dumps(document.add("domains", domains)).encode())
-    return target
+        tables[name] = _named(name, each.table)
+    domains = tomlkit.table(is_super_table=True)
+    for name, each in zip(tables, found, strict=True):
+        domains[name] = _section(name, each.keys, tables)
+    document = _head(folder).add("domains", domains).add(tomlkit.nl())
+    for line in (
+        "A domain with only details is a form, which is read back and then handed to your `book` hook.",
+        "[domains.complaint]",
+        'book = { problem = "text", name = "person", email = "email" }',
+    ):
+        document.add(tomlkit.comment(line))
+    return document
+
+
+def _named(name: str, table: Table) -> _Named:
+    """Of several columns about a customer, an id is the owner: two customers may have one name."""
+    about_people = [slot for slot in table.columns if _OWNER.fullmatch(loose(slot))]
+    owner = min(about_people, key=lambda slot: not loose(slot).endswith(("id", "no", "number")), default=None)
+    others = {slot: cells for slot, cells in table.columns.items() if slot not in about_people}
+    unique = [slot for slot, cells in others.items() if len(set(cells)) == table.rows and all(cells)]
+    key = next((slot for slot in unique if loose(slot) in ("id", "uuid", "key", loose(f"{name} id"))), None)
+    if not (owner and others):
+        return _Named(table, guess_label(table), key, None)
+    numbered = [s for s in unique if re.fullmatch(rf"{re.escape(loose(name))}(id|no|number)?|id", loose(s))]
+    return _Named(table, numbered[0] if numbered else guess_label(table._replace(columns=others)), key, owner)
+
+
+def _links(name: str, slots: list[str], tables: Mapping[str, _Named]) -> Iterator[tuple[str, str]]:
+    """Columns that are called after another table, and whose cells are mostly its keys or its names."""
+    own = tables[name]
+    for (other, target), slot in product(tables.items(), slots):
+        if other == name or loose(other) not in loose(slot) or (target.owner and not own.owner):
+            continue
+        known = {cell for each in (target.label, target.key) if each for cell in target.table.columns[each]}
+        texts = _sample(own.table, slot)
+        if sum(text in known for text in texts) > 0.8 * len(texts):
+            yield slot, other
 
 
 def guess_label(table: Table) -> str:
@@ -197,12 +248,14 @@ def _head(folder: Path) -> tomlkit.TOMLDocument:
     return head
 
 
-def _section(name: str, found: _Found) -> Any:
-    table, label, section = found.table, guess_label(found.table), tomlkit.table()
-    usable = [s for s in table.columns if s != label and _is_filled(table, s) and not _words_of(s) <= _IDS]
+def _section(name: str, place: Mapping[str, str], tables: Mapping[str, _Named]) -> Any:
+    (table, label, key, owner), section = tables[name], tomlkit.table()
+    usable = [s for s in table.columns if _is_filled(table, s) and not _words_of(s) <= _IDS]
+    usable = [slot for slot in usable if slot not in (label, key, owner)]
     usable = usable[: MOST_SLOTS - 10]  # with room for booking details
-    lists = [slot for slot in usable if _is_list(slot, table)]
-    bounds = {slot: how for slot in usable if (how := guess_comparison(slot, table))}
+    links = dict(_links(name, usable, tables))
+    lists = [slot for slot in usable if slot not in links and _is_list(slot, table)]
+    bounds = {slot: how for slot in usable if slot not in links and (how := guess_comparison(slot, table))}
     schema = DomainSchema(table=name, label=label, compare=bounds, lists=lists)  # type: ignore[arg-type]
     schema.decimal = _decimal_mark([Column(table, slot, schema) for slot in usable if slot not in lists])
     bounds = {slot: how for slot, how in bounds.items() if not any(Column(table, slot, schema).problems())}
@@ -210,23 +263,24 @@ def _section(name: str, found: _Found) -> Any:
     chosen = [*chosen[: _MOST_SEARCHED - min(len(bounds), 4)], *bounds][:_MOST_SEARCHED]
     search = [slot for slot in usable if slot in chosen]
     bounds = {slot: how for slot, how in bounds.items() if slot in search}
-    ids = [
-        s
-        for s in table.columns
-        if loose(s) in ("id", "uuid", "key") and len(set(table.columns[s])) == table.rows
-    ]
 
-    section.update(found.keys)
+    section.update(place)
     _add(section, "The column that names a row.", label=label)
-    _add(section, "The column that tells rows apart for good.", key=next(iter(ids), None))
+    _add(section, "The column that tells rows apart for good.", key=key)
+    _add(
+        section,
+        f"A row is seen only by the caller whose {owner!r} equals this cell. Take it out if rows are public.",
+        owner=owner,
+    )
     _add(
         section,
         "Columns that users choose by, and columns that they ask about. One may be in both.",
         search=[label, *search],
-        request=[slot for slot in usable if slot not in search or slot in bounds],
+        request=[slot for slot in usable if slot not in search or slot in bounds or owner],
     )
-    if unused := [slot for slot in table.columns if slot not in (label, *usable, *ids[:1])]:
+    if unused := [slot for slot in table.columns if slot not in (label, key, owner, *usable)]:
         section.add(tomlkit.comment(f"Left out: {', '.join(unused)}."))
+    _add(section, "Columns that name a row of another domain.", links=links or None)
     _add(section, "Columns whose cells hold several values.", lists=lists or None)
     _add(
         section,

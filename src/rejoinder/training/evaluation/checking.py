@@ -8,7 +8,7 @@ from typing import Any
 from rejoinder.talk.phrasing.templates import Templates
 from rejoinder.tasks.loading import load_task
 from rejoinder.tasks.problems import Problems
-from rejoinder.tasks.task import Field, Task
+from rejoinder.tasks.task import Domain, Field, Task
 from rejoinder.tasks.values import UNSET, amount_text
 
 _EXAMPLES = 4
@@ -32,7 +32,10 @@ def describe(task: Task) -> dict[str, Any]:
             domain.name: {
                 "table": domain.schema.table,
                 "rows": domain.table.rows if domain.has_table else 0,
-                "slots": {slot: _describe_slot(each) for slot, each in domain.fields.items()},
+                "slots": {each.slot: _describe_slot(each) for each in _own_fields(domain)},
+                "form": domain.schema.is_form,
+                "owner": domain.schema.owner,
+                "links": domain.schema.links,
             }
             for domain in task.domains
         },
@@ -40,6 +43,10 @@ def describe(task: Task) -> dict[str, Any]:
         "goals": sum(bool(dialogue.goal) for dialogue in task.dialogues),
         "notes": task.notes,
     }
+
+
+def _own_fields(domain: Domain) -> list[Field]:
+    return domain.details if domain.schema.is_form else list(domain.fields.values())
 
 
 def _describe_slot(each: Field) -> dict[str, Any]:
