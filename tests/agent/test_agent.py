@@ -71,7 +71,7 @@ def test_a_stored_conversation_keeps_its_simulated_bookings(agent, script):
 @pytest.mark.parametrize(
     ("saved", "message"),
     [
-        ('{"format": 3}', "Upgrade"),
+        ('{"format": 4}', "Upgrade"),
         (
             '{"format": 2, "id": "a", "caller": {"a": ' + "[" * 100_000 + "]" * 100_000 + "}}",
             "nested too deeply",

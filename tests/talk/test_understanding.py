@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from rejoinder import RejoinderError
-from rejoinder.agent.answers import SURE
+from rejoinder.agent.approval import SURE
 from rejoinder.agent.sources import open_sources
 from rejoinder.agent.sources.base import SourceDownError
 from rejoinder.dialogue import acts as user

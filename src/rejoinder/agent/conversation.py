@@ -7,17 +7,18 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from rejoinder.agent import events, live
 from rejoinder.agent import replies as agent
+from rejoinder.agent.adapter import turn as by_convention
+from rejoinder.agent.adapter.strings import write_reply
+from rejoinder.agent.backend import Backend
 from rejoinder.agent.booking import Booking, Hooks
-from rejoinder.agent.concluding import conclude
-from rejoinder.agent.consulting import consult
 from rejoinder.agent.policy.features import Decision
 from rejoinder.agent.policy.live import LivePolicy
 from rejoinder.agent.replies import SystemAct
 from rejoinder.agent.sources.base import Row, Source
 from rejoinder.agent.state import FORMAT, ConversationState, DomainState
-from rejoinder.agent.turn import LiveTurn
-from rejoinder.agent.writing import write_reply
+from rejoinder.agent.turn import Turn
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import UserAct
 from rejoinder.dialogue.formats.wire import read_acts
@@ -69,7 +70,7 @@ class Conversation:
                 "Train one with --rules guided."
             )
         self.task, self.hooks, self.state, self._setting = setting.task, hooks, state, setting
-        self.sources = setting.sources
+        self.sources, self.backend = setting.sources, Backend(hooks)
         self._memory, state.tracker = setting.policy.restore_memory(state.tracker), {}
         self.attempted: set[str] = set()
         """Keys that a hook was called with and did not answer. A yes goes straight to the hook again."""
@@ -79,29 +80,24 @@ class Conversation:
 
         `read_back` is for acts that were read from text: no booking is then made without a read-back.
         """
-        task, sources, policy, now = self._setting
-        heard, diagnostics = read_acts(task, acts)
-        state = self.state.next()
-        state.reads_back |= read_back or any(self.hooks)
-        turn = LiveTurn(task, sources, state, self.hooks, now())
-        turn.take(heard, not read_back, self.attempted)
-        if turn.ledger.failure and not turn.ledger.written:
-            self.attempted.update(act.booking.key for act in turn.said if isinstance(act, agent.DeskFailed))
-            raise turn.ledger.failure
-        memory = policy.blank if user.Restart in turn.kinds else self._memory
-        decision = consult(policy, turn, memory, read_back) if turn.parts else None
-        said = conclude(turn, one_question=read_back)
-        state.heard = tuple(heard)
-        self.state, self._memory = state, decision.memory if decision else memory
+        heard, diagnostics = read_acts(self.task, acts)
+        turn = Turn(self.task, self.sources, self.backend, self.now(), self.state, in_words=read_back)
+        turn.state.reads_back |= read_back or any(self.hooks)
+        turn.state.heard, turn.diagnostics = tuple(heard), diagnostics
+        policy = self._setting.policy
+        memory = policy.blank if user.Restart in map(type, heard) else self._memory
+        take_turn = live.take_turn if turn.state.reads_back else by_convention.take_turn
+        decision = take_turn(turn, heard, policy, memory, self.attempted)
+        self._raise_any_failure(turn)
+        self.state, self._memory = turn.state, decision.memory if decision else memory
+        self.attempted = set()
+        return _reply(turn, decision)
 
-        reply = Reply(write_reply(task, said, state.reads_back))
-        reply.acts, reply.heard, reply.decision = said, state.heard, decision
-        invalid = [act for act in said if isinstance(act, agent.Invalid) and act.value]
-        reply.diagnostics = diagnostics + turn.diagnostics
-        reply.diagnostics += [
-            f"{act.value!r} is no value for {act.domain}.{act.slot}: {act.reason}" for act in invalid
-        ]
-        return reply
+    def _raise_any_failure(self, turn: Turn) -> None:
+        """Unless the turn has written something, which the user must then be told of."""
+        if (failures := turn.logged(events.HookFailed)) and not turn.has_written:
+            self.attempted.update(act.booking.key for act in turn.owed if isinstance(act, agent.DeskFailed))
+            raise failures[0].error
 
     def save(self) -> str:
         """The conversation as JSON, for `Agent.restore`."""
@@ -154,19 +150,10 @@ class Conversation:
     @property
     def belief(self) -> dict[str, dict[str, str]]:
         """By domain, what the user has asked for, as text."""
-        found = {}
-        for name, part in self.state.domains.items():
-            booked = [booking.details for booking in self.state.bookings if booking.domain == name]
-            details = (
-                booked[-1] if booked and not (part.draft and not part.draft.replaces) else {}
-            ) | part.details
-            wishes = {slot: ", ".join(map(self._wish_text(name), own)) for slot, own in part.wishes.items()}
-            if wishes or details:
-                found[name] = {slot: text or "dontcare" for slot, text in (wishes | details).items()}
-        return found
+        return {name: values for name in self.state.domains if (values := self._belief_in(name))}
 
     def wishes(self, domain: Domain | str) -> tuple[Constraint, ...]:
-        return self._part(domain).constraints
+        return self._part(domain).query
 
     def details(self, domain: Domain | str) -> dict[str, str]:
         """Of the booking in the making."""
@@ -179,6 +166,13 @@ class Conversation:
         source = self._setting.sources[getattr(domain, "name", str(domain))]
         return [*filter(None, map(source.get, self._part(domain).listed))]
 
+    def _belief_in(self, name: str) -> dict[str, str]:
+        part, standing = self.state.domains[name], self.state.standing(name)
+        is_new = part.draft is not None and not part.draft.replaces
+        details = (standing[-1].details if standing and not is_new else {}) | part.details
+        wishes = {slot: ", ".join(map(self._wish_text(name), own)) for slot, own in part.constraints.items()}
+        return {slot: text or "dontcare" for slot, text in (wishes | details).items()}
+
     def _part(self, domain: Domain | str) -> DomainState:
         return self.state.domains.get(domain if isinstance(domain, str) else domain.name, _UNRAISED)
 
@@ -190,6 +184,17 @@ class Conversation:
             return values if wish.operator in ("is", compare.get(wish.slot)) else f"{wish.operator} {values}"
 
         return text
+
+
+def _reply(turn: Turn, decision: Decision | None) -> Reply:
+    state = turn.state
+    reply = Reply(write_reply(turn.task, state.last, state.reads_back))
+    reply.acts, reply.heard, reply.decision = state.last, state.heard, decision
+    invalid = [act for act in state.last if isinstance(act, agent.Invalid) and act.value]
+    reply.diagnostics = turn.diagnostics + [
+        f"{act.value!r} is no value for {act.domain}.{act.slot}: {act.reason}" for act in invalid
+    ]
+    return reply
 
 
 def opening_state(id: str | None, caller: Mapping[str, Any] | None) -> ConversationState:

@@ -166,6 +166,12 @@ class ReadBack(_Act, frozen=True):
     gives_up: Booking | None = None
     proposed: tuple[str, ...] = ()
     """Details that the agent chose, as the user did not mind."""
+    facts: dict[str, str] = {}
+    """The cells of its row that matter, such as the price."""
+    misses: tuple[Constraint, ...] = ()
+    """What the user wanted, and this row is not."""
+    again: bool = False
+    """The user has heard it, and their answer fell short of a plain yes."""
 
 
 class ReadBackCancel(_Act, frozen=True):
@@ -174,6 +180,7 @@ class ReadBackCancel(_Act, frozen=True):
     booking: Booking
     differs: bool = False
     """The user described another, which does not stand."""
+    again: bool = False
 
 
 class Booked(_Act, frozen=True):
@@ -216,6 +223,30 @@ class DeskFailed(_Act, frozen=True):
     cancelling: bool = False
 
 
+class InDoubt(_Act, frozen=True):
+    """The desk never answered, so this booking (or its cancellation) may or may not have been made."""
+
+    booking: Booking
+    cancelling: bool = False
+
+
+class Dependent(_Act, frozen=True):
+    """This booking still stands, and names an entity whose own booking does not."""
+
+    booking: Booking
+    entity: str
+
+
+class Resumption(_Act, frozen=True):
+    """The agent goes back to a booking that was half done."""
+
+    entity: str = ""
+
+
+class UnknownReference(_Act, frozen=True):
+    reference: str
+
+
 class NotCancelled(_Act, frozen=True):
     """The desk would not cancel, or takes no cancellations. The booking stands."""
 
@@ -242,6 +273,7 @@ class Remark(_Act, frozen=True):
         "ask_which",  # which entity is meant?
         "ask_domain",
         "cannot_book",  # the domain takes no bookings
+        "stuck",  # the question has been put twice, and now comes as a choice
     ]
 
 
@@ -250,7 +282,7 @@ SystemAct = (
     | NoMatch | NoMore | UnknownName | CannotTell | Invalid | SourceDown
     | Ask | Check | AskToRelax | OfferBooking
     | ReadBack | ReadBackCancel | Booked | Cancelled | Standing | Free | Refused | DeskFailed | NotCancelled
-    | Remark
+    | InDoubt | Dependent | Resumption | UnknownReference | Remark
 )  # fmt: skip
 
 Write = ReadBack | ReadBackCancel | DeskFailed

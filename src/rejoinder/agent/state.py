@@ -1,39 +1,41 @@
 """All that a live conversation knows. This is also the form in which it is saved."""
 
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 from msgspec.structs import replace
 
 from rejoinder.agent.booking import Booking
-from rejoinder.agent.replies import SystemAct
+from rejoinder.agent.replies import InDoubt, SystemAct
 from rejoinder.agent.sources.base import Row
 from rejoinder.dialogue.acts import UserAct
 from rejoinder.tasks.constraints import Constraint, Order
 
-FORMAT = 2
+FORMAT = 3
+
+Stage = Literal["choosing", "filling", "confirming", "on hold"]
+"""A draft lacks its row; lacks a booking slot; has been read back; or got a no, and waits for a change."""
 
 
 class Draft(msgspec.Struct, frozen=True, omit_defaults=True):
     """A booking in the making. It is of the row in focus, with the domain's details."""
 
+    stage: Stage = "choosing"
     replaces: str = ""
     """The key of the booking that it amends, whose details it starts from."""
     asked: bool = False
     """The user asked for it, and did not merely give details."""
-    held: bool = False
-    """The user or the desk said no, so it waits for a change."""
     guessed: tuple[str, ...] = ()
-    """Details that the user did not give outright."""
+    """Booking slots whose values the user did not give outright."""
 
 
 class DomainState(msgspec.Struct, omit_defaults=True):
     """A turn works on a shallow copy, so its dicts are replaced and never changed."""
 
-    wishes: dict[str, tuple[Constraint, ...]] = {}
+    constraints: dict[str, tuple[Constraint, ...]] = {}
     """By slot. None at all means that any value will do."""
-    details: dict[str, str] = {}
-    """By slot. An empty one means that any value will do."""
+    given_up: tuple[Constraint, ...] = ()
+    """Those that had to go. A read-back tells which of them its row misses."""
     order: Order | None = None
     count: int = 0
     focus: Row | None = None
@@ -41,18 +43,24 @@ class DomainState(msgspec.Struct, omit_defaults=True):
     named: bool = False
     """The user knows which row that is."""
     pinned: bool = False
-    """They chose it, so it stays until their wishes change, whether or not it meets them."""
+    """They chose it, so it stays until their constraints change, whether or not it meets them."""
     browsing: bool = False
     """They have searched since their last booking."""
     listed: tuple[str, ...] = ()
     """The keys of the rows in the numbered list, as `offered` has those named one by one."""
     offered: tuple[str, ...] = ()
+    compared: tuple[str, ...] = ()
+    """The keys of rows that were asked about together, and that the next question is about too."""
+    details: dict[str, str] = {}
+    """By booking slot. An empty one means that any value will do."""
+    means_today: bool = False
+    """The weekday among the details was given as "today", and so is not next week's."""
     declined: bool = False
     draft: Draft | None = None
 
     @property
-    def constraints(self) -> tuple[Constraint, ...]:
-        return sum(self.wishes.values(), ())
+    def query(self) -> tuple[Constraint, ...]:
+        return sum(self.constraints.values(), ())
 
 
 class ConversationState(msgspec.Struct, omit_defaults=True):
@@ -63,26 +71,47 @@ class ConversationState(msgspec.Struct, omit_defaults=True):
     reads_back: bool = False
     """Bookings need consent. Once so, always so."""
     domains: dict[str, DomainState] = {}
-    """Those that were raised, the latest last."""
+    """The stack of open flows: each domain that was raised, the latest last."""
+    suspended: tuple[tuple[str, DomainState], ...] = ()
+    """Drafts that another booking in their domain has interrupted, the latest last."""
     bookings: tuple[Booking, ...] = ()
+    doubts: tuple[InDoubt, ...] = ()
+    """Writes that the backend was asked for and has not answered."""
     answered: dict[str, int] = {}
-    """How often the desk has answered each request for a booking. Keys follow from it."""
+    """How often the backend has answered each request for a booking. Keys follow from it."""
     heard: tuple[UserAct, ...] = ()
     last: tuple[SystemAct, ...] = ()
     questions: tuple[SystemAct, ...] = ()
     """What a yes, a no or a bare value would answer."""
+    repeats: int = 0
+    """How many replies in a row have put those questions again."""
     paused: bool = False
     """Those questions are not in the last reply."""
+    waiting: tuple[UserAct, ...] = ()
+    """Acts that take effect once the user has said which booking they are for."""
     deferred: tuple[UserAct, ...] = ()
-    """Wishes that came while a source was down."""
+    """Constraints that came while a source was down."""
     tracker: dict[str, list[int]] = {}
-    """The policy's flags, by name, in a saved conversation."""
+    """The policy's memory, by name, in a saved conversation."""
 
     @property
     def topic(self) -> str:
         return next(reversed(self.domains), "")
 
+    def standing(self, domain: str = "") -> list[Booking]:
+        return [booking for booking in self.bookings if domain in ("", booking.domain)]
+
+    def booking_with(self, key: str) -> Booking | None:
+        return next((booking for booking in self.bookings if booking.key == key), None)
+
+    def doubt_about(self, booking: Booking) -> InDoubt | None:
+        return next((doubt for doubt in self.doubts if doubt.booking.key == booking.key), None)
+
+    def open_drafts(self) -> list[str]:
+        """The domains whose draft is not on hold, the latest last."""
+        return [name for name, part in self.domains.items() if part.draft and part.draft.stage != "on hold"]
+
     def next(self) -> "ConversationState":
         """A copy for a turn to work on, so that a turn that fails changes nothing."""
         domains = {name: replace(part) for name, part in self.domains.items()}
-        return replace(self, domains=domains, turns=self.turns + 1)
+        return replace(self, domains=domains, turns=self.turns + 1, waiting=(), deferred=())

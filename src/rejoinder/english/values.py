@@ -31,6 +31,7 @@ _PARTY = re.compile(
 _STAY = re.compile(r"night|days|stay")
 _EVENINGS = re.compile(r"restaurant|dinner|dining|\b(?:table|bar|pub|cinema|movie|film|theat(?:re|er))s?\b")
 _INTRODUCTION = r"(?:(?:my|the) (?:\w+ )?name is|it'?s|(?:it|this) is|i am|i'm|under(?: the name(?: of)?)?) "
+_OPEN_DAY = re.compile(r"(?:on )?(?:the )?(?:\d\d?(?:st|nd|rd|th)?|(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*)")
 _CLOCK = re.compile(r"(?:[01]\d|2[0-3]):[0-5]\d")
 
 
@@ -57,6 +58,15 @@ def read_value(field: Field, text: str, now: datetime, near: int | None = None) 
         if spelled := field.column.spelling(text):  # such as "free" among prices
             return spelled
         raise
+
+
+def read_end(field: Field, text: str, start: str, now: datetime) -> str:
+    """The last day of a stay. "Sunday" and "the 22nd" are the first such day after its start."""
+    if field.kind == "date" and _OPEN_DAY.fullmatch(in_digits(text)):
+        day_after = datetime.fromisoformat(start) + timedelta(1)
+        is_weekday = not re.search(r"\d", in_digits(text))
+        return read_value(field, read_date(text, day_after - timedelta(is_weekday)), now)
+    return read_value(field, text, now)
 
 
 def amount_of(field: Field, text: str) -> float | None:

@@ -19,12 +19,13 @@ from rejoinder.dialogue.acts import UserAct
 from rejoinder.dialogue.formats.wire import read_acts, write_acts
 from rejoinder.english.grammar import joined
 from rejoinder.errors import RejoinderError
-from rejoinder.talk.consent import is_agreement, without_consent
+from rejoinder.talk.choices import as_typed
+from rejoinder.talk.consent import is_agreement, with_benefit_of_doubt, without_consent
 from rejoinder.talk.context import Context
 from rejoinder.talk.faq import Faq
 from rejoinder.talk.llm import LanguageModel, ModelError, ModelUnderstanding
 from rejoinder.talk.phrasing.phraser import Phraser, Wording
-from rejoinder.talk.quick_replies import QuickReply, quick_replies, yes_and_no
+from rejoinder.talk.quick_replies import Chip, QuickReply, chips, quick_replies, ways_out, yes_and_no
 from rejoinder.talk.understanding import Understanding, default_understanding
 from rejoinder.tasks.corpus import Act
 
@@ -160,7 +161,15 @@ class Chat:
     @property
     def quick_replies(self) -> list[QuickReply]:
         words = self._speaker.phraser.words
-        return yes_and_no(words) if self._state.offers_handoff else quick_replies(words, self.conversation)
+        if self._state.offers_handoff:
+            return yes_and_no(words)
+        exits = ways_out(words, self.conversation, has_person=bool(self._speaker.handoff))
+        return [*quick_replies(words, self.conversation), *exits]
+
+    @property
+    def chips(self) -> list[Chip]:
+        """The topic's constraints, each with the buttons that remove or change it."""
+        return chips(self._speaker.phraser.words, self.conversation)
 
     def save(self) -> str:
         """The chat as JSON, for `TextAgent.restore`."""
@@ -202,7 +211,9 @@ class Chat:
         if is_agreement(text, self.conversation):
             return [user.Affirm()]
         heard = self._speaker.understanding.understand(text, self.context)
-        return without_consent(self._read([*heard.acts, *(user.Unmatched(words=w) for w in heard.unused)]))
+        acts = self._read([*heard.acts, *(user.Unmatched(words=words) for words in heard.unused)])
+        acts = as_typed(text, self.conversation, acts)
+        return without_consent(with_benefit_of_doubt(text, self.conversation, acts))
 
     def _read(self, acts: Any) -> list[UserAct]:
         return read_acts(self.conversation.task, acts)[0]

@@ -9,7 +9,7 @@ from rejoinder.agent.booking import Booking
 from rejoinder.agent.conversation import Conversation
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import UserAct
-from rejoinder.english.assent import Action, is_plain_yes
+from rejoinder.english.assent import Action, is_plain_yes, leans_to_yes
 from rejoinder.tasks.task import Task
 
 _UNSURE = 0.5
@@ -17,9 +17,17 @@ _UNSURE = 0.5
 
 def is_agreement(text: str, conversation: Conversation) -> bool:
     """Whether a read-back awaits an answer, and the message is a plain yes to all of it."""
-    read_backs = [each for each in conversation.questions if isinstance(each, said.WRITES)]
+    read_backs = _read_backs(conversation)
     values = [value for each in read_backs for value in _values(conversation.task, each.booking)]
     return bool(read_backs) and all(is_plain_yes(text, values, _action(each)) for each in read_backs)
+
+
+def with_benefit_of_doubt(text: str, conversation: Conversation, acts: list[UserAct]) -> list[UserAct]:
+    """A reply that opens or closes with a yes gets one more question, even if a reader heard a refusal."""
+    if not any(leans_to_yes(text, _action(each)) for each in _read_backs(conversation)):
+        return acts
+    refusals = (user.Affirm, user.Negate, user.Decline, user.Bye, user.OffTopic, user.Pause)
+    return [user.Affirm(confidence=_UNSURE), *(act for act in acts if not isinstance(act, refusals))]
 
 
 def without_consent(acts: Sequence[UserAct]) -> list[UserAct]:
@@ -30,6 +38,10 @@ def without_consent(acts: Sequence[UserAct]) -> list[UserAct]:
         else act
         for act in acts
     ]
+
+
+def _read_backs(conversation: Conversation) -> list[said.Write]:
+    return [each for each in conversation.questions if isinstance(each, said.WRITES)]
 
 
 def _action(read_back: said.Write) -> Action:

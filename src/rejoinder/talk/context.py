@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 
+from rejoinder.agent.adapter.strings import write_reply
 from rejoinder.agent.conversation import Conversation
 from rejoinder.agent.sources.base import Row, Source
-from rejoinder.agent.writing import write_reply
 from rejoinder.dialogue.formats.wire import write_acts
 from rejoinder.tasks.corpus import Dialogue, Turn
 from rejoinder.tasks.task import Domain, Field, Task

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from rejoinder.agent.agent import Agent
-from rejoinder.agent.answers import SURE
+from rejoinder.agent.approval import SURE
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.environment.scores import f1
 from rejoinder.dialogue.formats.wire import read_acts, write_acts

@@ -35,6 +35,8 @@ class Saved(msgspec.Struct, omit_defaults=True):
     unfinished: OpenTurn | None = None
     unseen: OpenTurn | None = None
     """Finished in the user's absence, so its reply is owed."""
+    in_doubt: set[str] = set()
+    """The keys of a turn that was given up, as the desk never answered. The next turn says so."""
 
 
 _encode, _decode = msgspec.json.encode, msgspec.json.Decoder(Saved).decode
@@ -95,6 +97,7 @@ class Conversations:
             logging.getLogger("rejoinder").error(
                 "The desk never settled %s.", sorted(unfinished.booking_keys)
             )
+            saved.in_doubt = saved.in_doubt | unfinished.booking_keys
             saved.unfinished = session.due = None
         else:
             turn = UserTurn.model_validate_json(unfinished.message)
@@ -114,13 +117,15 @@ class Conversations:
 
         def play() -> tuple[Saved, SystemTurn, Chat]:
             chat = self._restore(saved, visit.wrap(self.hooks))
-            chat.conversation.attempted, before = set(record.booking_keys), chat.conversation.bookings
+            chat.conversation.attempted = record.booking_keys | saved.in_doubt
+            before = chat.conversation.bookings
             result, reply = answer_turn(self.speaker, chat, turn)
             if self.log:
                 keep_exchange(session, saved.turns + 1, self.speaker.agent, turn, result, reply)
             if saved.unseen:
                 result = result.following(SystemTurn.model_validate_json(saved.unseen.reply))
-            after = Saved(msgspec.Raw(chat.save()), saved.turns + 1)
+            in_doubt = saved.in_doubt & chat.conversation.attempted  # unless the agent has told of them
+            after = Saved(msgspec.Raw(chat.save()), saved.turns + 1, in_doubt=in_doubt)
             visit.conclude(before, chat.conversation.bookings)
             return after, result, chat
 

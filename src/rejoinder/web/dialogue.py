@@ -16,7 +16,7 @@ from rejoinder.web.conversations import Conversations, without_handoff
 from rejoinder.web.guard import is_trusted, require_trust
 from rejoinder.web.messages import STRUCTS, Message
 from rejoinder.web.sessions import IdempotencyKey
-from rejoinder.web.turns import Bookings, QuickReplies, SystemTurn, UserTurn, standing_in_words
+from rejoinder.web.turns import Bookings, Chips, QuickReplies, SystemTurn, UserTurn, standing_in_words
 
 LARGEST_CALLER = 2048
 
@@ -56,6 +56,7 @@ class ConversationState(Message):
     standing: list[str] = Field(default_factory=list)
     """The bookings in words."""
     quick_replies: QuickReplies = Field(default_factory=list)
+    chips: Chips = Field(default_factory=list)
 
 
 def add_dialogue_routes(app: FastAPI, conversations: Conversations) -> None:
@@ -96,6 +97,7 @@ def add_dialogue_routes(app: FastAPI, conversations: Conversations) -> None:
             transcript=chat.transcript,
             standing=standing_in_words(speaker, chat),
             quick_replies=chat.quick_replies if chat.transcript else [],
+            chips=chat.chips if chat.transcript else [],
         )
 
     @app.delete("/api/conversations/{id}", status_code=204)

@@ -9,7 +9,8 @@ from rejoinder.agent.conversation import Reply
 from rejoinder.agent.insight import Insight, explain
 from rejoinder.agent.replies import SystemAct
 from rejoinder.dialogue.acts import UserAct
-from rejoinder.talk.chat import LONGEST_TEXT, Chat, QuickReply, TextAgent
+from rejoinder.talk.chat import LONGEST_TEXT, Chat, TextAgent
+from rejoinder.talk.quick_replies import Chip, QuickReply
 from rejoinder.tasks.corpus import Act
 from rejoinder.web.messages import STRUCTS, Message
 
@@ -17,6 +18,7 @@ Text = Annotated[str, Field(max_length=LONGEST_TEXT)]
 Acts = Annotated[list[Act | UserAct], STRUCTS]
 Bookings = Annotated[list[Booking], STRUCTS]
 QuickReplies = Annotated[list[QuickReply], STRUCTS]
+Chips = Annotated[list[Chip], STRUCTS]
 
 
 class Pressed(Message):
@@ -52,6 +54,8 @@ class SystemTurn(Message):
     standing: list[str] = Field(default_factory=list)
     """In a reply of text, all the bookings that stand, in words."""
     quick_replies: QuickReplies = Field(default_factory=list)
+    chips: Chips = Field(default_factory=list)
+    """The constraints of the search under discussion."""
     diagnostics: list[str] = Field(default_factory=list)
     failed: bool = False
     """The message was not understood, or could not be answered."""
@@ -96,6 +100,7 @@ def answer_turn(speaker: TextAgent, chat: Chat, turn: UserTurn) -> tuple[SystemT
             heard=said.heard,
             standing=standing_in_words(speaker, chat),
             quick_replies=chat.quick_replies,
+            chips=chat.chips,
             failed=said.failed,
             handed_off=said.handed_off,
         )

@@ -9,6 +9,7 @@ from rejoinder.agent.conversation import Conversation
 from rejoinder.agent.replies import SystemAct
 from rejoinder.dialogue.acts import Help
 from rejoinder.english.grammar import capitalised, joined, listed, numbered
+from rejoinder.talk.choices import sample_answers
 from rejoinder.talk.phrasing.values import ValueWords, identifying, is_named
 from rejoinder.tasks.constraints import Constraint
 from rejoinder.tasks.task import Domain, Field, Task
@@ -218,6 +219,22 @@ class _Reply:
     def notcancelled(self, domain: Domain, act: said.NotCancelled) -> Iterator[str]:
         yield self.fill("cannot_cancel", domain, reference=act.booking.reference)
 
+    def indoubt(self, domain: Domain, act: said.InDoubt) -> Iterator[str]:
+        kind = "in_doubt_cancel" if act.cancelling else "in_doubt"
+        yield self.fill(kind, domain, booking=self.words.booking(act.booking))
+
+    def dependent(self, domain: Domain, act: said.Dependent) -> Iterator[str]:
+        yield self.fill("dependent", domain, booking=self.words.referenced(act.booking))
+
+    def resumption(self, domain: Domain, act: said.Resumption) -> Iterator[str]:
+        self.subject = self.words.entity(domain, act.entity)
+        yield self.fill(
+            "resumption", domain, name=self.subject if act.entity else self.fill("entity", domain)
+        )
+
+    def unknownreference(self, domain: Domain | None, act: said.UnknownReference) -> Iterator[str]:
+        yield self.fill("unknown_reference", domain, reference=act.reference)
+
     def standing(self, domain: Domain | None, act: said.Standing) -> Iterator[str]:
         lines = [self.words.referenced(booking) for booking in act.bookings]
         bookings = numbered(lines) if len(lines) > 1 else "".join(lines)
@@ -239,7 +256,7 @@ class _Reply:
         if act.kind == "help":
             asked = self.conversation is None or Help in map(type, self.conversation.heard)
             yield self.phraser.abilities(domain, brief=not asked)
-        elif act.kind not in ("reqmore", *_ASKING_REMARKS):
+        elif act.kind not in ("reqmore", "stuck", *_ASKING_REMARKS):
             yield self.fill(act.kind, domain or self.topic)
 
     def _tell(self, domain: Domain, name: str, cells: Mapping[str, str]) -> Iterator[str]:
@@ -281,20 +298,43 @@ class _Reply:
                 cells = {each.slot: booking.entity.get(each.slot, "") for each in shown} | booking.details
                 yield from ((act.domain, slot, (value,)) for slot, value in cells.items())
 
-    def _read_back(self, act: said.ReadBack | said.ReadBackCancel | said.DeskFailed) -> Iterator[str]:
+    def _read_back(self, act: said.Write) -> Iterator[str]:
         domain, words = self.phraser.task.require(act.domain, "booking"), self.words
-        if isinstance(act, said.ReadBackCancel):
-            yield self.fill("no_such_booking", domain) * act.differs
-            yield self.fill("read_back_cancel", domain, booking=words.referenced(act.booking))
-        elif isinstance(act, said.DeskFailed):
+        if isinstance(act, said.DeskFailed):
             kind = "desk_failed_cancel" if act.cancelling else "desk_failed"
             yield self.fill(kind, domain, booking=words.booking(act.booking))
+            return
+        if "stuck" in self.remarks or act.again:
+            yield self.fill("yes_or_no" if "stuck" in self.remarks else "once_more", domain)
+        if isinstance(act, said.ReadBackCancel):
+            yield self.fill("no_such_booking", domain) if act.differs else ""
+            yield self.fill("read_back_cancel", domain, booking=words.referenced(act.booking))
         else:
-            yield self.fill("read_back", domain, booking=words.booking(act.booking))
-            if slots := [words.name_of(domain.fields[slot]) for slot in act.proposed]:
-                yield self.fill("proposed", domain, slots=listed(slots))
-            if act.gives_up:
-                yield self.fill("gives_up", domain, booking=words.referenced(act.gives_up))
+            yield from self._new_booking(domain, act)
+
+    def _new_booking(self, domain: Domain, act: said.ReadBack) -> Iterator[str]:
+        words = self.words
+        if not act.again:
+            yield from self._about_the_row(domain, act)
+        yield self.fill("read_back", domain, booking=words.booking(act.booking))
+        if slots := [words.name_of(domain.fields[slot]) for slot in act.proposed]:
+            yield self.fill("proposed", domain, slots=listed(slots))
+        if act.gives_up:
+            yield self.fill("gives_up", domain, booking=words.referenced(act.gives_up))
+
+    def _about_the_row(self, domain: Domain, act: said.ReadBack) -> Iterator[str]:
+        """Its price, and what it is not, unless the reply has just told."""
+        told = {
+            each.slot
+            for each in self.acts
+            if _entity_told_of(each) == act.booking.name and isinstance(each, said.Tell)
+        }
+        told.update(each.slot for each in identifying(domain))
+        cells = act.facts | {miss.slot: act.booking.entity[miss.slot] for miss in act.misses}
+        name = self.words.entity(domain, act.booking.name)
+        yield from self._tell(domain, name, {slot: cell for slot, cell in cells.items() if slot not in told})
+        if act.misses:
+            yield self._with_wishes("you_asked", domain, act.misses)
 
     def _consent(self, acts: Sequence[SystemAct]) -> str:
         kinds: dict[type, str] = dict(zip(_CONSENTS, ("confirm", "confirm_cancel", "retry"), strict=True))
@@ -306,6 +346,10 @@ class _Reply:
         for act in reversed(self.acts):
             domain = self.phraser.task.find(act.domain)
             match act:
+                case said.Ask() if domain and "stuck" in self.remarks:
+                    return self._as_a_choice(domain.fields[act.slot])
+                case said.Standing() | said.Remark() if "stuck" in self.remarks:
+                    return self.fill("choose_or_stop", domain)
                 case said.Ask() if domain:
                     asks = (a for a in self.acts if isinstance(a, said.Ask) and a.domain == act.domain)
                     return joined(self.words.ask(domain.fields[each.slot]) for each in asks)
@@ -322,6 +366,14 @@ class _Reply:
                 case said.Remark() if act.kind in _ASKING_REMARKS:
                     return self.fill(act.kind, domain)
         return ""
+
+    def _as_a_choice(self, each: Field) -> str:
+        """In place of a question that has had no answer twice."""
+        values = sample_answers(each, self.conversation) if self.conversation else []
+        shown = listed([self.words.shown(each, value) for value in values[:3]], "or")
+        return self.fill(
+            "need_such_as" if values else "need", each.domain, slot=self.words.name_of(each), values=shown
+        )
 
     def _checked(self, act: said.Check) -> str:
         domain = self.phraser.task.require(act.domain, "check")

@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from rejoinder.errors import unknown
 from rejoinder.tasks.problems import MOST_DOMAINS, MOST_FIELDS, MOST_SLOTS, Problems
-from rejoinder.tasks.values import Kind, as_text, loose, parse_time, plain
+from rejoinder.tasks.values import WEEKDAYS, Kind, as_text, loose, parse_time, place_in, plain
 
 RESERVED_SLOTS = frozenset({"", "none", "choice", "ref", "reference", "notbook"})
 """Acts give these a meaning of their own."""
@@ -40,6 +40,7 @@ _FORMS = {
     "ranges": 'give the least and the most, such as [1, 12] or ["12:00", "22:00"].',
     "links": 'give each column with the domain that it names, such as { branch = "branch" }.',
     "owner": 'name the column that says whose a row is, such as "customer".',
+    "span": 'give two booking details, such as ["check_in", "check_out"].',
     "differ": 'give pairs of slots, such as [["from", "to"]].',
 }
 
@@ -113,6 +114,8 @@ class DomainSchema(BaseModel):
     """Pairs of slots that never have the same value in a goal."""
     after: dict[Text, Text] = {}
     """Times that fall after another time of the same row, past midnight if need be."""
+    span: tuple[Text, Text] | None = None
+    """The booking slots of a start and of its end: two dates, two times, or a day and a number of nights."""
 
     @property
     def is_form(self) -> bool:
@@ -175,6 +178,7 @@ class DomainSchema(BaseModel):
         self.label, self.key = self.label and spelled(self.label), self.key and spelled(self.key)
         self.links = {spelled(slot): other for slot, other in self.links.items()}
         self.differ = [(spelled(one), spelled(other)) for one, other in self.differ]
+        self.span = self.span and (spelled(self.span[0]), spelled(self.span[1]))
         self.after = {spelled(later): spelled(earlier) for later, earlier in self.after.items()}
         for key in ("compare", "aliases", "wire", "takes", "descriptions", "types", "levels", "ranges"):
             setattr(self, key, {spelled(slot): value for slot, value in getattr(self, key).items()})
@@ -191,6 +195,7 @@ class DomainSchema(BaseModel):
         yield from self._collisions()
         yield from self._bad_ranges()
         yield from self._bad_look_ups()
+        yield from self._bad_span()
         for key, names, kind, allowed in (
             ("compare", self.compare, "searched column", self.search),
             ("required", self.required, "searched column", self.search),
@@ -203,6 +208,7 @@ class DomainSchema(BaseModel):
             ("aliases", self.aliases, "slot", self.slots),
             ("wire", self.wire, "slot", self.slots),
             ("takes", self.takes, "booking detail", self.book),
+            ("span", self.span or (), "booking detail", self.book),
             ("differ", [slot for pair in self.differ for slot in pair], "slot", self.slots),
             ("after", [*self.after, *self.after.values()], "slot", self.slots),
         ):
@@ -238,6 +244,18 @@ class DomainSchema(BaseModel):
         for slot in self.links:
             if slot in (*self.lists, *self.compare, self.label_slot):
                 yield f"links: {slot!r} is a list, a bound or the label of its own rows. Take it out."
+
+    def _bad_span(self) -> Iterator[str]:
+        if not (self.span and self.book.keys() >= set(self.span)):
+            return
+        start, end = (self.book[slot] for slot in self.span)
+        is_day = start == "date" or (
+            isinstance(start, list) and all(place_in(WEEKDAYS, d) is not None for d in start)
+        )
+        if self.span[0] == self.span[1] or not (
+            start == end in ("date", "time") or (is_day and end == "number")
+        ):
+            yield f"span: {list(self.span)} must be two dates, two times, or a day and a number of nights."
 
     def _missing_parts(self) -> Iterator[str]:
         if self.database and (mistake := database_mistake(self.database)):

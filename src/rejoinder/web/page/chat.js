@@ -1,6 +1,7 @@
 // The customer's chat. All that it shows is in `chat`, which the tab keeps through reloads.
 // A message waits in the outbox, under one idempotency key, until the server has answered it.
 
+import { showChips } from "./chips.js";
 import { showPanels } from "./panels.js";
 import { $, api, ask, button, element, formatActs, kept, message, pause, reporting, signIn } from "./parts.js";
 
@@ -10,7 +11,7 @@ const ENDED = "The earlier conversation has ended, and a new one begins here. An
 let run, chat;
 let sending = false, playing = null, offeredAt = 0;
 
-const blank = () => ({ id: null, turns: 0, lines: [["theirs", run.greeting]], outbox: [], standing: [], quick: [], rewards: [] });
+const blank = () => ({ id: null, turns: 0, lines: [["theirs", run.greeting]], outbox: [], standing: [], quick: [], chips: [], rewards: [] });
 const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
 async function start() {
@@ -55,12 +56,9 @@ function show(renewed = false) {
   if (renewed) $("log").replaceChildren();
   $("log").append(...chat.lines.slice($("log").children.length).map((line) => message(...line)));
   $("outbox").replaceChildren(...chat.outbox.map(({ label }) => message("mine unanswered", label)));
-  $("quick").replaceChildren(...(chat.outbox.length || chat.goal ? [] : chat.quick).map((reply) =>
-    button(reply.label, (event) => {
-      if (event.detail > 1 && performance.now() - offeredAt < DOUBLE_CLICK) return;
-      $(event.pointerType === "touch" ? "scroll" : "text").focus();
-      send(reply.label, { quick_reply: reply });
-    })));
+  const idle = !(chat.outbox.length || chat.goal);
+  $("quick").replaceChildren(...(idle ? chat.quick : []).map((reply) => button(reply.label, (event) => press(reply, event))));
+  showChips(idle ? chat.chips ?? [] : [], press);
   offeredAt = performance.now();
   $("standing").hidden = !chat.standing.length;
   const count = chat.standing.length > 1 ? `Your ${chat.standing.length} bookings` : "Your booking";
@@ -68,6 +66,12 @@ function show(renewed = false) {
   $("standing").lastChild.replaceChildren(...chat.standing.map((words) => element("li", {}, words)));
   showPanels(chat);
   $("scroll").scrollTop = $("scroll").scrollHeight;
+}
+
+function press(reply, event) {
+  if (event.detail > 1 && performance.now() - offeredAt < DOUBLE_CLICK) return;
+  $(event.pointerType === "touch" ? "scroll" : "text").focus();
+  send(reply.label, { quick_reply: reply });
 }
 
 function submit(event) {
@@ -121,13 +125,13 @@ async function deliverFirst(mine) {
 
 function note(mine, text, reply) {
   mine.lines.push(["mine", text, formatActs(reply.heard)], ["theirs", reply.text, formatActs(reply.acts)]);
-  Object.assign(mine, { turns: reply.turns, standing: reply.standing ?? [], quick: reply.quick_replies ?? [] });
+  Object.assign(mine, { turns: reply.turns, standing: reply.standing ?? [], quick: reply.quick_replies ?? [], chips: reply.chips ?? [] });
   mine.insight = reply.insight ?? mine.insight;
   if (typeof reply.insight?.reward === "number") mine.rewards.push([reply.turns, reply.insight.reward]);
 }
 
 function lapse() {
-  Object.assign(chat, { id: null, turns: 0, quick: [], standing: [], insight: null, rewards: [], goal: null });
+  Object.assign(chat, { id: null, turns: 0, quick: [], chips: [], standing: [], insight: null, rewards: [], goal: null });
   chat.lines.push(["aside", ENDED]);
 }
 
@@ -146,7 +150,7 @@ async function catchUp() {
   if (mine !== chat || mine.outbox.length || state?.turns <= mine.turns) return;
   if (state) {
     const lines = (state.transcript ?? []).map(([speaker, text]) => [speaker === "user" ? "mine" : "theirs", text]);
-    Object.assign(chat, { turns: state.turns, standing: state.standing ?? [], quick: state.quick_replies ?? [], lines });
+    Object.assign(chat, { turns: state.turns, standing: state.standing ?? [], quick: state.quick_replies ?? [], chips: state.chips ?? [], lines });
   } else lapse();
   show(true);
 }

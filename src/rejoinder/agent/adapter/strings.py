@@ -70,7 +70,11 @@ def _triples(act: SystemAct, standing: Booking | None, booked: str, with_names: 
             yield from _booking("ConfirmCancel", booking, True, booking.reference)
         case agent.Cancelled(booking=booking) | agent.NotCancelled(booking=booking):
             yield intent, REFERENCE, booking.reference
-        case agent.DeskFailed(booking=booking):
+        case (
+            agent.DeskFailed(booking=booking)
+            | agent.InDoubt(booking=booking)
+            | agent.Dependent(booking=booking)
+        ):
             yield from _booking(intent, booking, True)
         case agent.Refused(booking=booking):
             yield from _booking("NoBook", booking, False)
@@ -89,6 +93,8 @@ def _triples(act: SystemAct, standing: Booking | None, booked: str, with_names: 
             yield from [("Inform", slot, value), ("Total", slot, act.total)]
         case agent.Values(slot=slot, values=values):
             yield from ((intent, slot, value) for value in values)
+        case agent.UnknownReference(reference=reference):
+            yield intent, REFERENCE, reference
         case agent.CannotTell(words=words):
             yield intent, "none", words
         case _:

@@ -1,4 +1,4 @@
-"""How a new wish is read, and what it does to earlier ones."""
+"""How a new constraint is read, and what it does to earlier ones."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from rejoinder.agent.sources.base import Source
 from rejoinder.dialogue.acts import Inform, Verify
 from rejoinder.dialogue.formats.wire import MOST_VALUES
+from rejoinder.english import reasons
 from rejoinder.english.values import InvalidValueError, amount_of, read_value
 from rejoinder.tasks.constraints import Constraint, Operator, Order
 from rejoinder.tasks.task import Field
@@ -16,7 +17,7 @@ from rejoinder.tasks.values import loose
 LOWER, UPPER = ("at least", "above"), ("at most", "below")
 
 
-def read_wish(each: Field, act: Inform | Verify, source: Source, now: datetime) -> Constraint:
+def read_constraint(each: Field, act: Inform | Verify, source: Source, now: datetime) -> Constraint:
     """The constraint that an act means. A value that no cell equals is looked for within cells."""
     values = tuple(read_value(each, text, now) for text in act.values)
     compared = each.domain.schema.compare.get(each.slot, "equal")
@@ -24,55 +25,55 @@ def read_wish(each: Field, act: Inform | Verify, source: Source, now: datetime) 
     if operator == "is" and len(values) > 1:
         operator = "any of"
     if not values or (operator == "between" and len(values) != 2):
-        raise InvalidValueError("A range needs two ends." if values else "That needs a value.")
+        raise InvalidValueError(reasons.NEEDS_TWO_ENDS if values else reasons.NEEDS_A_VALUE)
     if operator in (*LOWER, *UPPER, "between"):
         amounts = [amount_of(each, value) for value in values]
         if None in amounts:
-            raise InvalidValueError("I can only look for that as it is, not for more or less of it.")
+            raise InvalidValueError(reasons.NO_BOUNDS)
         if each.kind != "time":  # whose range may pass midnight
             values = tuple(value for _, value in sorted(zip(amounts, values, strict=True)))
     several = operator in ("any of", "is not", "between")
-    wish = Constraint(each.slot, operator, values if several else values[:1], getattr(act, "confidence", 1.0))
+    new = Constraint(each.slot, operator, values if several else values[:1], getattr(act, "confidence", 1.0))
     is_new = operator == "is" and each.kind in ("text", "list") and not each.column.spelling(values[0])
-    if is_new and not source.search([wish], limit=0).count:
-        in_part = replace(wish, operator="contains")
-        return in_part if source.search([in_part], limit=0).count else wish
-    return wish
+    if is_new and not source.search([new], limit=0).count:
+        in_part = replace(new, operator="contains")
+        return in_part if source.search([in_part], limit=0).count else new
+    return new
 
 
 def read_order(each: Field, descending: bool) -> Order:
     if each.detail or not each.column.has_order:
-        raise InvalidValueError("I cannot put them in order by that.")
+        raise InvalidValueError(reasons.NO_ORDER)
     return Order(each.slot, descending)
 
 
-def merged(each: Field, earlier: Iterable[Constraint], wish: Constraint) -> tuple[Constraint, ...]:
-    """A slot's wishes after a new one. Exclusions add up, and so do bounds that leave some room."""
-    kept, named = [], set(map(loose, wish.values))
+def merged(each: Field, earlier: Iterable[Constraint], new: Constraint) -> tuple[Constraint, ...]:
+    """A slot's constraints after a new one. Exclusions add up, and so do bounds that leave some room."""
+    kept, named = [], set(map(loose, new.values))
     for old in earlier:
         others = tuple(value for value in old.values if loose(value) not in named)
-        if old.operator == wish.operator == "is not":
-            wish = replace(wish, values=(*others, *wish.values)[-MOST_VALUES:])
-        elif "is not" in (old.operator, wish.operator) and old.operator in ("is", "any of", "is not"):
+        if old.operator == new.operator == "is not":
+            new = replace(new, values=(*others, *new.values)[-MOST_VALUES:])
+        elif "is not" in (old.operator, new.operator) and old.operator in ("is", "any of", "is not"):
             kept += [replace(old, values=others)] if others else []
-        elif wish.operator == "is not":
+        elif new.operator == "is not":
             kept.append(old)
         else:
-            kept += [end for end in _ends(old) if _leaves_room(each, end, wish)]
-    return (*kept, wish)
+            kept += [end for end in _ends(old) if _leaves_room(each, end, new)]
+    return (*kept, new)
 
 
-def is_sooner(each: Field, wish: Constraint, other: Field, than: Constraint) -> bool:
-    """Whether one wish's time is no later than another's."""
-    one, two = amount_of(each, wish.values[-1]), amount_of(other, than.values[0])
+def is_sooner(each: Field, new: Constraint, other: Field, than: Constraint) -> bool:
+    """Whether one constraint's time is no later than another's."""
+    one, two = amount_of(each, new.values[-1]), amount_of(other, than.values[0])
     return one is not None and two is not None and one <= two
 
 
-def _ends(wish: Constraint) -> list[Constraint]:
-    if wish.operator != "between":
-        return [wish]
-    low, high = wish.values
-    return [Constraint(wish.slot, "at least", (low,)), Constraint(wish.slot, "at most", (high,))]
+def _ends(new: Constraint) -> list[Constraint]:
+    if new.operator != "between":
+        return [new]
+    low, high = new.values
+    return [Constraint(new.slot, "at least", (low,)), Constraint(new.slot, "at most", (high,))]
 
 
 def _leaves_room(each: Field, one: Constraint, other: Constraint) -> bool:

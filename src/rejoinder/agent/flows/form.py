@@ -1,0 +1,98 @@
+"""The form of a booking: which of its slots are still open, and whether its values go together."""
+
+from collections.abc import Iterator, Mapping
+from datetime import UTC, date, datetime, time, timedelta
+
+from rejoinder.agent import replies as agent
+from rejoinder.agent.turn import DomainTurn
+from rejoinder.english import reasons
+from rejoinder.english.values import amount_of, proposal
+from rejoinder.tasks.task import Domain, Field
+from rejoinder.tasks.values import WEEKDAYS, parse_time, place_in
+
+_SMALL_HOURS = 4
+"""Until this hour, "tonight" has run into tomorrow."""
+_GRACE = timedelta(minutes=10)
+"""So that "now" is still now when the user says yes."""
+
+
+def missing_slots(domain: Domain, details: Mapping[str, str]) -> list[str]:
+    """Of two times that follow each other, one is enough."""
+    given = set(details)
+    given.update(*(pair for pair in domain.schema.after.items() if given.intersection(pair)))
+    return [each.slot for each in domain.details if each.slot not in given]
+
+
+def filled(part: DomainTurn) -> dict[str, str]:
+    """The details with a proposal for each that the user does not mind. Empty where there is none."""
+    details, either = part.details, {slot for pair in part.domain.schema.after.items() for slot in pair}
+    for slot in proposed_slots(part):
+        is_spare = slot in either and any(details.get(other) for other in either)
+        details[slot] = "" if is_spare else proposal(part.domain.fields[slot], part.turn.now) or ""
+    refused = part.refused
+    return {slot: value for slot, value in details.items() if slot not in refused}
+
+
+def proposed_slots(part: DomainTurn) -> tuple[str, ...]:
+    return tuple(slot for slot, value in part.state.details.items() if not value)
+
+
+def faults(part: DomainTurn, details: Mapping[str, str]) -> Iterator[agent.Invalid]:
+    """Values that are each in order, and impossible together."""
+    if _ends_too_soon(part.domain, details) and (span := part.domain.schema.span):
+        yield agent.Invalid(part.name, span[1], details[span[1]], reasons.ENDS_TOO_SOON)
+    if not (moment := _moment(part, details)):
+        return
+    slot, start = moment
+    if start.tzinfo and start.astimezone(UTC).astimezone(start.tzinfo).time() != start.time():
+        yield agent.Invalid(part.name, slot, details[slot], reasons.SKIPPED_HOUR)
+    elif start < part.turn.now - _GRACE:
+        yield agent.Invalid(part.name, slot, details[slot], reasons.HAS_PASSED)
+
+
+def after_midnight(part: DomainTurn) -> dict[str, str]:
+    """The next day, if "tonight at midnight" would otherwise be this morning's."""
+    now, day = part.turn.now, _first_of(part.domain, "date", "weekday")
+    if not (day and (moment := _moment(part, part.details))):
+        return {}
+    start = moment[1]
+    if start >= now - _GRACE or start.date() != now.date() or start.hour >= _SMALL_HOURS:
+        return {}
+    tomorrow = now.date() + timedelta(1)
+    value = tomorrow.isoformat() if day.kind == "date" else WEEKDAYS[tomorrow.weekday()]
+    on_offer = day.column.spelling(value) if day.listed else value
+    return {day.slot: on_offer} if on_offer else {}
+
+
+def _moment(part: DomainTurn, details: Mapping[str, str]) -> tuple[str, datetime] | None:
+    """The slot of the booking's time, and when that is, if its date is known too."""
+    clock, day = _first_of(part.domain, "time"), _date(part, details)
+    if not (clock and day) or (minutes := parse_time(details.get(clock.slot, ""))) is None:
+        return None
+    return clock.slot, datetime.combine(day, time(), part.turn.now.tzinfo) + timedelta(minutes=minutes)
+
+
+def _date(part: DomainTurn, details: Mapping[str, str]) -> date | None:
+    """A weekday alone may be next week's, so it is never in the past."""
+    each, today = _first_of(part.domain, "date", "weekday"), part.turn.now.date()
+    if not (each and details.get(each.slot)):
+        return None
+    if each.kind == "weekday":
+        is_today = part.state.means_today and place_in(WEEKDAYS, details[each.slot]) == today.weekday()
+        return today if is_today else None
+    ordinal = amount_of(each, details[each.slot])
+    return date.fromordinal(int(ordinal)) if ordinal else None
+
+
+def _first_of(domain: Domain, *kinds: str) -> Field | None:
+    """A date that may lie in the past, such as a birth's or a loss's, is not the booking's own."""
+    start = domain.schema.span[0] if domain.schema.span else ""
+    fields = [each for each in domain.details if each.kind in kinds and each.range[0] >= 0]
+    return min(fields, key=lambda each: each.slot != start, default=None)
+
+
+def _ends_too_soon(domain: Domain, details: Mapping[str, str]) -> bool:
+    span = domain.schema.span
+    if not span or not all(slot in details for slot in span) or domain.fields[span[1]].kind != "date":
+        return False
+    return details[span[1]] < details[span[0]]

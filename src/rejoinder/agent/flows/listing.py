@@ -1,0 +1,118 @@
+"""Numbered lists of rows, the rows that come closest to a failed search, and a slot's values."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+from rejoinder.agent import events
+from rejoinder.agent import replies as agent
+from rejoinder.agent.events import MOST_REMEMBERED, Events, owe
+from rejoinder.agent.flows.rows import PAGE, move_to
+from rejoinder.agent.flows.search import leave_name, matches_without, sort_order
+from rejoinder.agent.replies import Shown
+from rejoinder.agent.sources.base import Row
+from rejoinder.agent.turn import DomainTurn
+from rejoinder.english.slots import is_place
+from rejoinder.tasks.task import Field
+
+_COLUMNS, _NEAREST, _VALUES, _SLOTS_IN_PAIRS = 3, 3, 10, 8
+_LONGEST_CELL = 40
+"""Characters. A longer one would swamp a list."""
+_COPIES = 4
+"""So many times the rows to be listed are read, to leave out those that are the same in every cell."""
+
+
+def show(part: DomainTurn, more: bool = False, limit: int = PAGE) -> Events:
+    yield from leave_name(part)
+    state = part.state
+    shown = state.listed if more else ()
+    rows, count = _distinct_matches(part, min(len(shown) + limit, MOST_REMEMBERED))
+    rows = rows[len(shown) :]
+    if not rows or (count == 1 and not more):
+        yield from move_to(part, rows[0] if rows else None, state.order)
+        return
+    slots = _telling_apart(part, rows)
+    lines = tuple(Shown(part.name_of(row), {slot: row.cells[slot] for slot in slots}) for row in rows)
+    yield owe(agent.Listing(part.name, lines, len(shown) + 1, count))
+    yield events.Listed(part.name, (*shown, *(row.key for row in rows)))
+    yield events.Refocused(part.name, rows[0])
+
+
+def show_nearest(part: DomainTurn) -> Events:
+    """List the rows that miss the fewest constraints, taking each way to miss in turn."""
+    slots = [slot for slot, held in part.state.constraints.items() if held]
+    minor = [slot for slot in slots if not is_essential(part, slot)]
+    for size, among in ((1, minor), (2, minor[:_SLOTS_IN_PAIRS]), (1, slots), (2, slots[:_SLOTS_IN_PAIRS])):
+        if rows := _nearest(part, among, size):
+            yield events.Listed(part.name, tuple(row.key for row in rows))
+            yield owe(agent.Listing(part.name, tuple(_near_miss(part, row) for row in rows), 1, 0))
+            return
+
+
+def show_values(part: DomainTurn, each: Field) -> Events:
+    values = each.listed if each.detail else part.source.values(each.slot, _VALUES + 1)
+    if values:
+        yield owe(agent.Values(part.name, each.slot, tuple(values[:_VALUES]), len(values) > _VALUES))
+    else:
+        yield owe(agent.Ask(part.name, each.slot))
+
+
+def is_essential(part: DomainTurn, slot: str) -> bool:
+    """A row in another city, or a journey to somewhere else, is no near miss."""
+    return slot in part.domain.schema.required or is_place(part.domain.fields[slot])
+
+
+def _distinct_matches(part: DomainTurn, limit: int) -> tuple[list[Row], int]:
+    """The first so many, and how many there are in all."""
+    count, found = part.source.search(part.state.query, sort_order(part), limit * _COPIES)
+    first_of_kind: dict[tuple[str, ...], Row] = {}
+    for row in found:
+        first_of_kind.setdefault(tuple(row.cells.values()), row)
+    rows = list(first_of_kind.values())
+    return rows[:limit], len(rows) if len(found) == count else count
+
+
+def _nearest(part: DomainTurn, slots: Sequence[str], size: int) -> list[Row]:
+    ways = [matches_without(part, missed, _NEAREST) for missed in combinations(slots, size)]
+    taken = {rows[place].key: rows[place] for place in range(_NEAREST) for rows in ways if rows[place:]}
+    return list(taken.values())[:_NEAREST]
+
+
+def _near_miss(part: DomainTurn, row: Row) -> Shown:
+    misses = part.misses(row, part.state.query)
+    cells = {each.slot: row.cells[each.slot] for each in misses if each.slot != part.label}
+    return Shown(part.name_of(row), cells, misses)
+
+
+def _telling_apart(part: DomainTurn, rows: Sequence[Row]) -> list[str]:
+    """A few columns, and as many more as it takes for no two lines to be the same."""
+    candidates = _columns_to_show(part, rows)
+    searched = [
+        slot for slot in candidates if part.domain.fields[slot].searched or _is_ordered_by(part, slot)
+    ]
+    slots = searched[:_COLUMNS] or candidates[:1]
+    for slot in candidates:
+        if _distinct_lines(part, rows, [*slots, slot]) > _distinct_lines(part, rows, slots):
+            slots.append(slot)
+    return slots
+
+
+def _columns_to_show(part: DomainTurn, rows: Sequence[Row]) -> list[str]:
+    """The sort order's column, then the short ones that differ among the rows, constrained ones first."""
+    schema = part.domain.schema
+    ordered = [slot for slot in schema.columns if _is_ordered_by(part, slot)]
+    constrained = [each.slot for each in part.state.query]
+    differing = [slot for slot in (*constrained, *schema.columns) if _is_worth_showing(rows, slot)]
+    return [slot for slot in dict.fromkeys([*ordered, *differing]) if slot != part.label]
+
+
+def _is_ordered_by(part: DomainTurn, slot: str) -> bool:
+    return part.state.order is not None and part.state.order.slot == slot
+
+
+def _is_worth_showing(rows: Sequence[Row], slot: str) -> bool:
+    cells = {row.cells[slot] for row in rows}
+    return len(cells) > 1 and max(map(len, cells)) <= _LONGEST_CELL
+
+
+def _distinct_lines(part: DomainTurn, rows: Sequence[Row], slots: Sequence[str]) -> int:
+    return len({tuple(row.cells[slot] for slot in (part.label, *slots)) for row in rows})

@@ -1,0 +1,97 @@
+"""Finding the row that a user means, and putting one before them."""
+
+from collections.abc import Generator, Iterable
+
+from rapidfuzz import fuzz, process
+
+from rejoinder.agent import events
+from rejoinder.agent import replies as agent
+from rejoinder.agent.events import Event, Events, owe
+from rejoinder.agent.sources.base import Row
+from rejoinder.agent.turn import DomainTurn
+from rejoinder.dialogue.acts import Entity
+from rejoinder.tasks.constraints import Constraint, Order
+
+PAGE = 5
+"""Rows that are listed at a time."""
+_MOST_NAMES = 20_000
+_SIMILAR, _TYPO = 70, 85
+"""How alike two names are, in hundredths."""
+
+
+def offer(part: DomainTurn, row: Row, slots: Iterable[str] = (), suggested: bool = True) -> Events:
+    """Name a row, which comes into focus, with some of its cells."""
+    name = part.name_of(row)
+    yield events.Offered(part.name, row)
+    yield owe(agent.Offer(part.name, name, suggested))
+    for slot in slots:
+        if slot != part.label:
+            yield owe(agent.Tell(part.name, name, slot, row.cells[slot]))
+
+
+def move_to(part: DomainTurn, row: Row | None, order: Order | None) -> Events:
+    if row:
+        yield from offer(part, row, [order.slot] if order else [])
+        yield events.Moved(part.name)
+    elif part.state.count:
+        yield owe(agent.NoMore(part.name))
+
+
+def in_view(part: DomainTurn) -> list[Row]:
+    """The rows that a question without a name is about."""
+    state = part.state
+    if state.compared:
+        return part.rows(state.compared)
+    return [state.focus] if state.focus and state.named else part.rows(state.listed[-PAGE:])
+
+
+def find(part: DomainTurn, entity: Entity) -> Generator[Event, None, Row | None]:
+    """The row with a name or at a place. If there is none, the user is told."""
+    if isinstance(entity, int):
+        if not (row := _at_place(part, entity)):
+            yield owe(agent.Remark(part.name, "ask_which"))
+        return row
+    if row := _with_name(part, entity):
+        return row
+    if len(meant := _names_like(part, entity, _TYPO)) == 1 and (row := _with_name(part, meant[0])):
+        return row  # the answer names its row
+    yield owe(agent.UnknownName(part.name, entity, _names_like(part, entity, _SIMILAR)))
+    return None
+
+
+def is_unknown_name(part: DomainTurn) -> bool:
+    """Whether the search fails because no row has the name."""
+    return not part.state.count and part.has_name and not part.count(part.state.constraints[part.label])
+
+
+def report_unknown_name(part: DomainTurn) -> Events:
+    """A likely typo is asked about."""
+    typed = part.state.constraints[part.label][-1].values[0]
+    yield owe(agent.UnknownName(part.name, typed, _names_like(part, typed, _SIMILAR)))
+    if meant := _names_like(part, typed, _TYPO):
+        yield owe(agent.Check(part.name, Constraint(part.label, "is", meant[:1])))
+
+
+def _at_place(part: DomainTurn, place: int) -> Row | None:
+    keys = part.state.listed or part.state.compared or part.state.offered
+    return part.source.get(keys[place - (place > 0)]) if 0 < abs(place) <= len(keys) else None
+
+
+def _with_name(part: DomainTurn, name: str) -> Row | None:
+    """Of several, one that is in view, or else one that meets the constraints."""
+    for named in (Constraint(part.label, "is", (name,)), Constraint(part.label, "contains", (name,))):
+        found = part.source.search([named])
+        if found.count > 1:
+            near = [row for row in in_view(part) if part.source.get(row.key, [named])]
+            return (near or part.source.search([*part.state.query, named]).rows or found.rows)[0]
+        if found.count:
+            return found.rows[0]
+    return None
+
+
+def _names_like(part: DomainTurn, name: str, score: int) -> tuple[str, ...]:
+    names = part.source.values(part.label, _MOST_NAMES)
+    close = process.extract(
+        name, names, scorer=fuzz.ratio, processor=str.casefold, limit=3, score_cutoff=score
+    )
+    return tuple(text for text, *_ in close)

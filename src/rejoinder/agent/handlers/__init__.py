@@ -1,0 +1,61 @@
+"""One handler for each kind of act. It reads the turn, and returns events. dispatch.py runs them."""
+
+from rejoinder.agent.handlers import (
+    amending,
+    asides,
+    bookings,
+    browsing,
+    cancelling,
+    details,
+    questions,
+    values,
+    yes_and_no,
+)
+from rejoinder.agent.turn import DomainHandler, Handler
+from rejoinder.dialogue import acts as user
+
+FIRST: dict[type, Handler] = {
+    user.Restart: asides.restart,
+    **dict.fromkeys((user.Greet, user.Pause, user.Help, user.Handoff, user.OffTopic), asides.remark),
+    user.Cancel: cancelling.cancel,
+    user.Amend: amending.amend,
+    user.Book: bookings.book,
+    user.Identify: bookings.identify,
+    user.Affirm: yes_and_no.affirm,
+}
+"""These settle which flow the rest of the turn is about."""
+
+BEFORE_THE_SEARCH: dict[type, DomainHandler] = {
+    user.Negate: yes_and_no.deny_check,
+    user.Refer: values.refer,
+    user.Inform: values.inform,
+    user.DontCare: values.dont_care,
+    user.Until: details.until,
+    user.Unmatched: values.unmatched,
+    user.Sort: browsing.set_order,
+}
+
+AFTER_THE_SEARCH: dict[type, DomainHandler] = {
+    user.Select: browsing.select,
+    user.Sort: browsing.sort,
+    user.Step: browsing.step,
+    user.Show: browsing.show,
+    user.Nearest: browsing.nearest,
+    user.Another: browsing.another,
+    user.Options: questions.options,
+    user.Aggregate: questions.aggregate,
+    user.Describe: questions.describe,
+    user.Compare: questions.compare,
+    user.Request: questions.request,
+    user.Verify: questions.verify,
+    user.Total: questions.total,
+    user.Availability: bookings.availability,
+    user.Decline: bookings.decline,
+}
+
+IN_A_DRAFT: dict[type, DomainHandler] = {user.Adjust: details.adjust}
+
+LAST: dict[type, Handler] = {user.Recall: bookings.recall, user.Negate: yes_and_no.negate}
+
+FOR_THE_PLANNER = (user.Open, user.Suggest, user.Thank, user.Bye, user.Repeat)
+"""These change nothing, and only bear on the next step."""

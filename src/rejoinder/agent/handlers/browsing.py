@@ -1,0 +1,113 @@
+"""Moves among the matches: order, lists, and the choice of a row."""
+
+from rejoinder.agent import events
+from rejoinder.agent import replies as agent
+from rejoinder.agent.events import Events, owe
+from rejoinder.agent.flows import listing
+from rejoinder.agent.flows.constraints import read_order
+from rejoinder.agent.flows.rows import PAGE, find, move_to, offer
+from rejoinder.agent.flows.search import give_up, leave_name, sort_order
+from rejoinder.agent.turn import DomainTurn
+from rejoinder.dialogue import acts as user
+from rejoinder.english import reasons
+from rejoinder.tasks.constraints import Constraint, Order
+from rejoinder.tasks.values import InvalidValueError
+
+LONGEST_LIST = 20
+
+
+def set_order(part: DomainTurn, act: user.Sort | user.Step) -> Events:
+    if not part.domain.has_table:
+        raise InvalidValueError(reasons.NO_ORDER)
+    yield events.Ordered(part.name, read_order(part.domain.fields[act.slot], act.descending))
+
+
+def sort(part: DomainTurn, act: user.Sort) -> Events:
+    """`set_order` has run before the search. With `Show`, the list takes the place of its first row."""
+    if part.logged(events.Ordered) and not (part.has(user.Show) or part.logged(events.Offered)):
+        yield from go_to_first(part)
+
+
+def go_to_first(part: DomainTurn) -> Events:
+    yield from leave_name(part)
+    if rows := part.first_match(sort_order(part)).rows:
+        yield from move_to(part, rows[0], part.state.order)
+
+
+def step(part: DomainTurn, act: user.Step) -> Events:
+    focus = part.state.focus if part.state.named else None
+    if focus and focus.cells.get(act.slot) and part.domain.has_table and not part.has(user.Show):
+        order = read_order(part.domain.fields[act.slot], act.descending)
+        yield from _step_beyond(part, order, focus.cells[act.slot])
+        return
+    # With no row to step from, "a cheaper one" is the cheapest.
+    yield from set_order(part, act)
+    if not part.has(user.Show):
+        yield from go_to_first(part)
+
+
+def show(part: DomainTurn, act: user.Show) -> Events:
+    if _has_matches(part):
+        limit = min(act.count, LONGEST_LIST) if act.count > 0 else PAGE
+        yield from listing.show(part, act.more and not part.has(user.Sort, user.Step), limit)
+
+
+def nearest(part: DomainTurn, act: user.Nearest) -> Events:
+    """Where nothing matches, the planner lists the nearest rows anyway."""
+    if _has_matches(part) and not part.has(user.Sort, user.Step, user.Show):
+        yield from listing.show(part)
+
+
+def another(part: DomainTurn, act: user.Another) -> Events:
+    state = part.state
+    has_moved_on = part.moved and not state.named
+    if not _has_matches(part) or has_moved_on or part.has(user.Sort, user.Step):
+        return
+    yield from leave_name(part)
+    seen = {*state.offered, *([state.focus.key] if state.focus and state.named else [])}
+    rows = part.source.search(state.query, sort_order(part), len(seen) + 1).rows
+    yield from move_to(part, next((row for row in rows if row.key not in seen), None), state.order)
+
+
+def select(part: DomainTurn, act: user.Select) -> Events:
+    """If there is nothing to choose from yet, the user gets a list."""
+    if not part.domain.has_table:
+        return
+    times = [each.slot for each in part.domain.searched if each.kind == "time"]
+    if act.place == -1 and times and _has_no_choice(part, act.place):  # the last of a timetable
+        yield events.Ordered(part.name, Order(times[0], descending=True))
+        yield from go_to_first(part)
+    elif _has_no_choice(part, act.place):
+        yield from listing.show(part)
+        yield events.Blocked(part.name)
+    elif row := (yield from find(part, act.place)):
+        yield events.Chosen(part.name, row)
+        yield from offer(part, row, suggested=False)
+        yield events.Moved(part.name)
+    else:
+        yield events.Blocked(part.name)
+
+
+def _has_matches(part: DomainTurn) -> bool:
+    return part.domain.has_table and part.state.count > 0
+
+
+def _has_no_choice(part: DomainTurn, place: int) -> bool:
+    state = part.state
+    if state.count <= 1 or state.listed or state.compared:
+        return False
+    return len(state.offered) < 2 if place < 0 else place > len(state.offered)
+
+
+def _step_beyond(part: DomainTurn, order: Order, cell: str) -> Events:
+    """The next row beyond the one in focus. If the user's own bound is in the way, it goes."""
+    beyond = Constraint(order.slot, "below" if order.descending else "above", (cell,))
+    yield from leave_name(part)
+    for dropped in ((), (order.slot,)):
+        constraints = [each for each in part.state.query if each.slot not in dropped]
+        if rows := part.source.search([*constraints, beyond], order).rows:
+            yield from give_up(part, dropped)
+            yield events.Counted(part.name, part.count(constraints))
+            yield from move_to(part, rows[0], order)
+            return
+    yield owe(agent.NoMore(part.name, order.slot, order.descending))

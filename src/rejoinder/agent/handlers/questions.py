@@ -1,0 +1,190 @@
+"""Questions about rows and about the table. None of them changes a constraint or a booking."""
+
+import re
+from collections.abc import Generator, Sequence
+
+from rejoinder.agent import events
+from rejoinder.agent import replies as agent
+from rejoinder.agent.events import Event, Events, owe
+from rejoinder.agent.flows.constraints import read_constraint
+from rejoinder.agent.flows.listing import show_values
+from rejoinder.agent.flows.rows import PAGE, find, in_view, offer
+from rejoinder.agent.handlers.browsing import go_to_first, set_order
+from rejoinder.agent.sources.base import Row
+from rejoinder.agent.turn import DomainTurn
+from rejoinder.dialogue import acts as user
+from rejoinder.dialogue.acts import Entity
+from rejoinder.dialogue.formats.wire import REFERENCE
+from rejoinder.english.values import amount_of
+from rejoinder.tasks.constraints import Constraint
+from rejoinder.tasks.task import Field
+from rejoinder.tasks.values import spaced
+
+_MAIN_FACTS = 6
+_DIGITS = re.compile(r"\d(?:[\d.,' ]*\d)?")
+
+
+def request(part: DomainTurn, act: user.Request) -> Events:
+    if act.slot == REFERENCE:  # which the booking flow answers
+        return
+    each = part.domain.fields[act.slot]
+    if _is_of_the_booking(part, each):
+        yield from tell_detail(part, each)
+    elif act.of or in_view(part):
+        for row in (yield from _subjects(part, act.of)):
+            yield _fact(part, row, each.slot)
+    elif _is_of_the_table(part, each):
+        yield from show_values(part, each)
+    else:
+        yield events.Requested(part.name, each.slot)
+
+
+def verify(part: DomainTurn, act: user.Verify) -> Events:
+    each = part.domain.fields[act.slot]
+    if _is_of_the_booking(part, each):
+        yield from tell_detail(part, each)
+        return
+    for row in (yield from _subjects(part, act.of)):
+        if cell := row.cells[each.slot]:
+            holds = not part.misses(row, [read_constraint(each, act, part.source, part.turn.now)])
+            yield owe(agent.Verdict(part.name, part.name_of(row), each.slot, cell, holds))
+        else:
+            yield _fact(part, row, each.slot)
+
+
+def total(part: DomainTurn, act: user.Total) -> Events:
+    each = part.domain.fields[act.slot]
+    if _is_of_the_booking(part, each):
+        yield from tell_detail(part, each)
+        return
+    numbers = [int(text) for text in part.mentioned.values() if text.isdigit()]
+    quantity = numbers[0] if act.quantity == 1 and len(numbers) == 1 else act.quantity
+    for row in (yield from _subjects(part, act.of)):
+        cell = row.cells[each.slot]
+        if product := _times(each, cell, quantity):
+            yield owe(agent.Sum(part.name, part.name_of(row), each.slot, cell, quantity, product))
+        else:
+            yield _fact(part, row, each.slot)
+
+
+def describe(part: DomainTurn, act: user.Describe) -> Events:
+    if not part.domain.has_table:
+        yield owe(agent.Remark(part.name, "help"))
+        return
+    for row in (yield from _subjects(part, act.of)):
+        known = [slot for slot in part.domain.schema.columns if slot != part.label and row.cells[slot]]
+        yield from (_fact(part, row, slot) for slot in known[:_MAIN_FACTS] or [part.label])
+
+
+def compare(part: DomainTurn, act: user.Compare) -> Events:
+    """Without names it is of the rows in view, or else of all matches."""
+    each = part.domain.fields[act.slot]
+    if _is_of_the_booking(part, each):
+        yield from tell_detail(part, each)
+        return
+    rows = yield from _rivals(part, act.of)
+    if len(rows) < 2 and not act.of:
+        yield from set_order(part, user.Sort(part.name, act.slot, act.descending))
+        yield from go_to_first(part)
+    elif rows:
+        yield from _comparison(part, each, act.descending, rows)
+
+
+def options(part: DomainTurn, act: user.Options) -> Events:
+    yield from show_values(part, part.domain.fields[act.slot])
+
+
+def aggregate(part: DomainTurn, act: user.Aggregate) -> Events:
+    if act.statistic != "count" or not part.domain.has_table:
+        yield owe(agent.CannotTell(part.name, f"{act.statistic} {spaced(act.slot)}".strip(), question=True))
+    elif part.state.count:
+        yield owe(agent.Count(part.name, part.state.count, part.state.query))
+
+
+def tell_detail(part: DomainTurn, each: Field) -> Events:
+    """Answer a question about a booking slot, or about what the backend has answered."""
+    standing = part.standing
+    if value := part.details.get(each.slot):
+        yield owe(agent.Noted(part.name, (Constraint(each.slot, "is", (value,)),)))
+    elif standing and each.slot in standing[-1].entity:
+        yield owe(agent.Tell(part.name, "", each.slot, standing[-1].entity[each.slot], asked=True))
+    elif standing:
+        yield owe(agent.Standing(part.name, tuple(standing)))
+    elif each.listed:
+        yield from show_values(part, each)
+    else:
+        yield owe(agent.CannotTell(part.name, spaced(each.slot), question=True))
+
+
+def _is_of_the_booking(part: DomainTurn, each: Field) -> bool:
+    return each.detail or not part.domain.has_table
+
+
+def _is_of_the_table(part: DomainTurn, each: Field) -> bool:
+    """Before any search, "which area?" asks which there are."""
+    is_category = each.searched and each.kind in ("text", "list")
+    return is_category and part.state.count > 1 and not part.state.constraints
+
+
+def _fact(part: DomainTurn, row: Row, slot: str) -> events.Owed:
+    return owe(agent.Tell(part.name, part.name_of(row), slot, row.cells[slot], asked=True))
+
+
+def _found(part: DomainTurn, entities: Sequence[Entity]) -> Generator[Event, None, list[Row]]:
+    rows = []
+    for entity in entities:
+        if row := (yield from find(part, entity)):
+            rows.append(row)
+    return rows
+
+
+def _subjects(part: DomainTurn, entities: Sequence[Entity]) -> Generator[Event, None, list[Row]]:
+    """The rows that a question is about. They stay the subject, unless a booking is in the making."""
+    state = part.state
+    if not entities:
+        if (rows := in_view(part)) or not state.focus:
+            return rows
+        yield from offer(part, state.focus, suggested=False)
+        return [state.focus]
+    rows = yield from _found(part, entities)
+    if len(rows) > 1:
+        yield events.Compared(part.name, tuple(row.key for row in rows))
+    elif rows and not state.draft:
+        yield events.Chosen(part.name, rows[0])
+    return rows
+
+
+def _rivals(part: DomainTurn, entities: Sequence[Entity]) -> Generator[Event, None, list[Row]]:
+    """One that is named is set against the one in view."""
+    state = part.state
+    if not entities:
+        return part.rows(state.compared or state.listed[-PAGE:] or state.offered[-PAGE:])
+    rows = yield from _found(part, entities)
+    rows = [*in_view(part)[:1], *rows] if len(entities) == 1 else rows
+    return list({row.key: row for row in rows}.values())
+
+
+def _comparison(part: DomainTurn, each: Field, descending: bool, rows: list[Row]) -> Events:
+    winners = _winners(each, descending, rows)
+    if len(winners) == 1 and not part.state.draft:
+        yield events.Chosen(part.name, winners[0])
+    yield events.Compared(part.name, tuple(row.key for row in rows))
+    shown = tuple(agent.Shown(part.name_of(row), {each.slot: row.cells[each.slot]}) for row in rows)
+    yield owe(agent.Comparison(part.name, each.slot, descending, shown, tuple(map(part.name_of, winners))))
+
+
+def _winners(each: Field, descending: bool, rows: list[Row]) -> list[Row]:
+    amounts = {row.key: amount_of(each, row.cells[each.slot]) for row in rows}
+    known = sorted((amount for amount in amounts.values() if amount is not None), reverse=descending)
+    return [row for row in rows if len(known) > 1 and amounts[row.key] == known[0]]
+
+
+def _times(each: Field, cell: str, quantity: int) -> str:
+    """A multiple of a cell, with the cell's unit. Empty if the cell is no plain number."""
+    amount, digits = amount_of(each, cell), _DIGITS.search(cell)
+    if each.kind != "number" or amount is None or not digits or quantity < 1:
+        return ""
+    places = 2 if amount % 1 or re.search(r"[.,]\d\d$", digits[0]) else 0
+    product = f"{amount * quantity:.{places}f}"
+    is_in_full = amount_of(each, digits[0]) == amount  # unlike "2k"
+    return cell.replace(digits[0], product, 1) if is_in_full else product

@@ -1,0 +1,77 @@
+"""Values that a user gives: constraints on a search, details of a booking, and references back."""
+
+from rejoinder.agent import events
+from rejoinder.agent import replies as agent
+from rejoinder.agent.events import Events, owe
+from rejoinder.agent.flows.constraints import read_constraint
+from rejoinder.agent.flows.search import constrain
+from rejoinder.agent.handlers import details
+from rejoinder.agent.state import ConversationState
+from rejoinder.agent.turn import DomainTurn
+from rejoinder.dialogue import acts as user
+from rejoinder.dialogue.tracking.references import referent
+from rejoinder.english import reasons
+from rejoinder.tasks.task import Field
+from rejoinder.tasks.values import InvalidValueError
+
+
+def inform(part: DomainTurn, act: user.Inform) -> Events:
+    each = part.domain.fields[act.slot]
+    if each.detail:
+        yield from details.inform(part, each, act)
+    elif part.domain.has_table:
+        yield from constrain(part, each, read_constraint(each, act, part.source, part.turn.now))
+    else:
+        yield owe(agent.CannotTell(part.name, " ".join(act.values)))
+
+
+def dont_care(part: DomainTurn, act: user.DontCare) -> Events:
+    each = part.domain.fields[act.slot]
+    if each.detail:
+        yield events.DetailGiven(part.name, each.slot, "")
+        return
+    asked = [
+        question.wish for question in part.turn.before.questions if isinstance(question, agent.AskToRelax)
+    ]
+    yield events.GivenUp(
+        part.name, tuple(old for old in asked if old in part.state.constraints.get(each.slot, ()))
+    )
+    yield from constrain(part, each, None)
+
+
+def unmatched(part: DomainTurn, act: user.Unmatched) -> Events:
+    yield owe(agent.CannotTell(part.name, act.words, act.question))
+
+
+def refer(part: DomainTurn, act: user.Refer) -> Events:
+    if not (value := value_referred_to(part, act)):
+        part.turn.diagnostics.append(f"nothing earlier tells what is meant for {part.name}.{act.slot}")
+        raise InvalidValueError(reasons.NO_REFERENT)
+    yield from inform(part, user.Inform(part.name, act.slot, (value,)))
+
+
+def value_referred_to(part: DomainTurn, act: user.Refer) -> str:
+    """Empty if nothing so far tells."""
+    state, each = part.turn.state, part.domain.fields[act.slot]
+    topics = [part.turn.task.require(name, "topic") for name in state.domains]
+    if source := referent(each, act.to, topics, lambda other: bool(_known_value(state, other))):
+        return _known_value(state, source)
+    return "" if act.to else _last_booked(state, part.name).get(each.slot, "")
+
+
+def _known_value(state: ConversationState, each: Field) -> str:
+    """That of the user's booking, of the row that they know, or of their constraint."""
+    part, booked = state.domains[each.domain.name], _last_booked(state, each.domain.name)
+    if each.detail:
+        return part.details.get(each.slot) or booked.get(each.slot, "")
+    if booked and not part.browsing:
+        return booked[each.slot]
+    if part.focus and part.named:
+        return part.focus.cells[each.slot]
+    wanted = [held.values[0] for held in part.constraints.get(each.slot, ()) if held.operator == "is"]
+    return wanted[0] if wanted else ""
+
+
+def _last_booked(state: ConversationState, domain: str) -> dict[str, str]:
+    standing = state.standing(domain)
+    return standing[-1].entity | standing[-1].details if standing else {}

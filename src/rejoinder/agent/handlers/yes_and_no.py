@@ -1,0 +1,69 @@
+"""What a yes or a no does, beyond the acts that it stands for (resolution.py) and consent (approval.py)."""
+
+from rejoinder.agent import events
+from rejoinder.agent import replies as agent
+from rejoinder.agent.events import Events, owe
+from rejoinder.agent.flows.booking import enter
+from rejoinder.agent.flows.resuming import start_amendment
+from rejoinder.agent.flows.search import withdraw
+from rejoinder.agent.replies import SystemAct
+from rejoinder.agent.turn import DomainTurn, Turn
+from rejoinder.dialogue import acts as user
+
+
+def affirm(turn: Turn, act: user.Affirm) -> Events:
+    for check in _open_checks(turn):
+        yield events.Confirmed(check.domain, check.wish.slot)
+
+
+def deny_check(part: DomainTurn, act: user.Negate) -> Events:
+    """Only a no ends a constraint that was checked. Of several, it is unclear which it means."""
+    checks = _open_checks(part.turn)
+    if len(checks) != 1 or checks[0].domain != part.name:
+        return
+    slot = checks[0].wish.slot
+    yield from withdraw(part, [slot])
+    yield events.Moved(part.name)
+    if not any(isinstance(other, user.Inform | user.DontCare) and other.slot == slot for other in part.acts):
+        yield events.Blocked(part.name)
+        yield owe(agent.Ask(part.name, slot))
+
+
+def negate(turn: Turn, act: user.Negate) -> Events:
+    """A no to a read-back, or to the news of a booking, with nothing put in its place."""
+    if turn.has(user.Cancel):
+        return
+    for question in turn.state.questions:
+        yield from _refuse(turn, question)
+    if turn.state.questions or turn.raised or turn.owed or turn.has(user.Thank, user.Bye):
+        return
+    for news in turn.before.last:
+        if isinstance(news, agent.Booked):
+            yield from start_amendment(turn, news.booking)
+            yield from _ask_what_is_wrong(turn.about(news.domain))
+
+
+def _refuse(turn: Turn, question: SystemAct) -> Events:
+    if isinstance(question, agent.ReadBack):
+        part = turn.about(question.domain)
+        if part.state.draft and not _changes_draft(part):
+            yield from _ask_what_is_wrong(part)
+    elif isinstance(question, agent.ReadBackCancel) and (doubt := turn.state.doubt_about(question.booking)):
+        yield owe(doubt)
+    elif isinstance(question, agent.ReadBackCancel | agent.Standing) and not turn.has(user.Amend):
+        yield owe(agent.Remark(question.domain, "kept"))
+
+
+def _changes_draft(part: DomainTurn) -> bool:
+    return bool(part.moved or part.given or part.refused or part.has(user.Decline, user.Adjust, user.Book))
+
+
+def _ask_what_is_wrong(part: DomainTurn) -> Events:
+    yield enter(part, "on hold")
+    yield owe(agent.Remark(part.name, "ask_change"))
+
+
+def _open_checks(turn: Turn) -> list[agent.Check]:
+    """Those of constraints that are in force."""
+    checks = [question for question in turn.state.questions if isinstance(question, agent.Check)]
+    return [check for check in checks if check.wish in turn.about(check.domain).state.query]

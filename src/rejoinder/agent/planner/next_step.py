@@ -1,0 +1,126 @@
+"""A domain's next step: what the policy chose, as far as that is legal with a customer."""
+
+from collections.abc import Sequence
+
+from rejoinder.agent import events
+from rejoinder.agent import replies as agent
+from rejoinder.agent.events import Events, owe
+from rejoinder.agent.flows.booking import note_given
+from rejoinder.agent.flows.listing import show
+from rejoinder.agent.flows.rows import offer
+from rejoinder.agent.planner.features import told_slots
+from rejoinder.agent.planner.no_match import no_match
+from rejoinder.agent.policy.features import Choices
+from rejoinder.agent.sources.base import Row
+from rejoinder.agent.turn import DomainTurn
+from rejoinder.dialogue import acts as user
+from rejoinder.dialogue.turns import LISTED
+from rejoinder.tasks.constraints import Constraint
+
+_WORTH_CHECKING = 0.8
+"""A surer constraint is only shown, as all are, and a misreading of it costs one tap."""
+
+
+def next_step(part: DomainTurn, chosen: Choices) -> Events:
+    if not part.domain.has_table:
+        return
+    if row := part.state.focus:
+        yield from _with_matches(part, row, chosen)
+        yield from _offer_booking(part)
+    elif not part.is_answered or part.owes(agent.Values):
+        yield from no_match(part, chosen.relaxes)
+    if not part.owes(agent.ReadBack, agent.Booked, agent.Free, agent.Refused, agent.Sum):
+        yield from note_given(part)
+
+
+def _with_matches(part: DomainTurn, row: Row, chosen: Choices) -> Events:
+    if not part.is_answered and (checks := _legal_checks(part, chosen.checks)):
+        yield owe(agent.Check(part.name, checks[0]))
+    if not part.is_answered:
+        yield from _describe(part, row, chosen)
+        yield from _lead_on(part, row)
+    if not part.owes(agent.Listing) and (part.state.named or not part.owes(agent.Ask)):
+        told = told_slots(part, names_the_row=False)
+        yield from _tell(part, row, [slot for slot in part.requested if slot not in told], recommends=False)
+
+
+def _legal_checks(part: DomainTurn, slots: Sequence[str]) -> list[Constraint]:
+    """Of what has just been heard, and never again."""
+    new = [
+        each for slot in slots if slot in part.informed for each in part.state.constraints.get(slot, ())[-1:]
+    ]
+    return [each for each in new if each.confidence < _WORTH_CHECKING]
+
+
+def _describe(part: DomainTurn, row: Row, chosen: Choices) -> Events:
+    state = part.state
+    if chosen.lists and not (state.named or part.requested):
+        yield from show(part, limit=LISTED)
+        return
+    if chosen.counts and not (state.named or state.count == 1):
+        yield owe(agent.Count(part.name, state.count, state.query))
+    facts = [slot for slot in chosen.tells if not part.domain.fields[slot].detail]
+    yield from _tell(part, row, facts, chosen.recommends)
+    yield from _ask(part, row, chosen.asks)
+
+
+def _ask(part: DomainTurn, row: Row, slots: Sequence[str]) -> Events:
+    if not part.state.named:
+        yield from (owe(agent.Ask(part.name, slot)) for slot in slots if _is_worth_asking(part, row, slot))
+
+
+def _is_worth_asking(part: DomainTurn, row: Row, slot: str) -> bool:
+    """The booking flow asks for its own slots, and an answer must be able to narrow the search."""
+    if slot in part.domain.schema.required:
+        return True
+    if slot == part.label or part.domain.fields[slot].detail:
+        return False
+    alike = Constraint(slot, "is", (row.cells[slot],))
+    return not row.cells[slot] or part.count([*part.state.query, alike]) < part.state.count
+
+
+def _tell(part: DomainTurn, row: Row, slots: Sequence[str], recommends: bool) -> Events:
+    """A row is named once, with its first fact. Repeating a constraint is no fact of a row."""
+    requested = part.requested
+    names_it = part.label in slots and (recommends or part.label not in requested)
+    if not (names_it or any(_is_news(part, slot) for slot in slots)):
+        return
+    yield from _introduce(part, row, again=names_it and part.has(user.Suggest))
+    for slot in slots:
+        if slot != part.label or not names_it:
+            yield owe(agent.Tell(part.name, part.name_of(row), slot, row.cells[slot], slot in requested))
+
+
+def _is_news(part: DomainTurn, slot: str) -> bool:
+    return slot in part.requested or not part.state.constraints.get(slot)
+
+
+def _introduce(part: DomainTurn, row: Row, again: bool) -> Events:
+    if again or not part.state.named:
+        yield from offer(part, row, suggested=not (part.has_name or part.requested))
+
+
+def _lead_on(part: DomainTurn, row: Row) -> Events:
+    """Whatever the policy, the customer is left something to do."""
+    state = part.state
+    if part.owes(agent.Ask, agent.Listing, agent.Offer) or not _is_searching(part):
+        return
+    if state.constraints or state.named or part.has(user.Suggest) or part.given or part.requested:
+        yield from _introduce(part, row, again=bool(part.informed) or part.has(user.Suggest))
+    else:
+        yield owe(agent.Remark(part.name, "help"))
+
+
+def _is_searching(part: DomainTurn) -> bool:
+    is_bare_yes = all(isinstance(act, user.Affirm) for act in part.acts)
+    has_news = part.moved or bool(part.given) or part.has(user.Suggest)
+    return has_news or is_bare_yes or not part.logged(events.Owed)
+
+
+def _offer_booking(part: DomainTurn) -> Events:
+    state, question = part.state, agent.OfferBooking(part.name, part.name_of(part.state.focus))
+    is_settled = part.booked_here or state.declined or state.draft
+    if is_settled or state.compared or not (state.named and part.domain.details):
+        return
+    if _is_searching(part) or part.owes(agent.Free, agent.Offer) or question in part.turn.before.questions:
+        yield owe(question)

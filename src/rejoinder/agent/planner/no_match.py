@@ -1,0 +1,49 @@
+"""The next step where nothing matches: the nearest rows, and a question that leads out."""
+
+from collections.abc import Sequence
+
+from rejoinder.agent import replies as agent
+from rejoinder.agent.events import Events, owe
+from rejoinder.agent.flows.listing import is_essential, show_nearest, show_values
+from rejoinder.agent.flows.search import blocking_slots, unmet_slots
+from rejoinder.agent.turn import DomainTurn
+from rejoinder.dialogue import acts as user
+
+
+def no_match(part: DomainTurn, relaxes: Sequence[str]) -> Events:
+    """`relaxes` are the slots that the policy would ask the user to give up."""
+    state, unmet = part.state, unmet_slots(part)
+    yield owe(agent.NoMatch(part.name, state.query))
+    unknown = [slot for slot in unmet if slot in part.informed and _is_category(part, slot)]
+    for slot in unknown[:1]:
+        yield from show_values(part, part.domain.fields[slot])
+    all_are_as_near = bool(unknown) and len(state.query) == 1
+    if not all_are_as_near and _needs_nearest(part):
+        yield from show_nearest(part)
+    if not part.has(user.Negate):
+        yield from ask_to_relax(part, [*unmet, *_easiest_to_relax(part, relaxes)])
+
+
+def ask_to_relax(part: DomainTurn, slots: Sequence[str]) -> Events:
+    """The first of these. A required slot needs another value instead."""
+    for slot in slots[:1]:
+        if slot in part.domain.schema.required and not part.has_name:
+            yield owe(agent.Ask(part.name, slot))
+        else:
+            yield from (
+                owe(agent.AskToRelax(part.name, each)) for each in part.state.constraints.get(slot, ())[-1:]
+            )
+
+
+def _needs_nearest(part: DomainTurn) -> bool:
+    return bool(part.informed) or not part.state.listed or part.has(user.Nearest)
+
+
+def _is_category(part: DomainTurn, slot: str) -> bool:
+    return slot != part.label and part.domain.fields[slot].kind in ("text", "list")
+
+
+def _easiest_to_relax(part: DomainTurn, chosen: Sequence[str]) -> list[str]:
+    latest = [each.slot for each in reversed(part.state.query)]
+    slots = [slot for slot in (*chosen, *blocking_slots(part), *latest) if slot != part.label]
+    return sorted(slots, key=lambda slot: is_essential(part, slot))

@@ -1,0 +1,101 @@
+"""Putting a reply together from what is owed: statements first, and then one question."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from rejoinder.agent import events
+from rejoinder.agent import replies as agent
+from rejoinder.agent.replies import SystemAct, Urgency, urgency
+from rejoinder.agent.turn import Turn
+from rejoinder.dialogue import acts as user
+
+MOST_ASKINGS = 2
+"""Of one question in a row. Then it is dropped or, if it must have an answer, put as a choice."""
+_OPTIONAL = (agent.OfferBooking, agent.Check, agent.AskToRelax)
+
+
+def statements_of(turn: Turn) -> list[SystemAct]:
+    return once([act for act in turn.owed if not urgency(act)])
+
+
+def most_urgent(turn: Turn) -> list[SystemAct]:
+    """All read-backs, or else the questions of one kind, so that a yes can mean only one thing."""
+    owed = turn.owed
+    most = max(map(urgency, owed), default=Urgency.NONE)
+    questions = once([act for act in owed if urgency(act) == most > Urgency.NONE])
+    if most == Urgency.CONSENT:  # one yes should not both cancel and book
+        return [question for question in questions if agent.is_cancelling(question)] or questions
+    return questions[:1] if turn.in_words or most > Urgency.WISH else questions
+
+
+def with_constraints_shown(turn: Turn, statements: Sequence[SystemAct]) -> Iterator[SystemAct]:
+    """Rows come after the constraints that they were searched by, and new constraints are always shown."""
+    shown = {act.domain for act in statements if isinstance(act, agent.Count | agent.NoMatch)}
+    for act in statements:
+        if act.domain not in shown and _is_search_result(turn, act):
+            shown.add(act.domain)
+            yield from _constraints(turn, act.domain)
+        yield act
+    for name, part in turn.raised.items():
+        if name not in shown and part.informed and not part.owes(agent.ReadBack, agent.Booked):
+            yield from _constraints(turn, name)
+
+
+def replied(turn: Turn, statements: Sequence[SystemAct], questions: Sequence[SystemAct]) -> events.Replied:
+    if turn.has(user.Pause) and not questions:
+        return events.Replied("", tuple(statements), turn.state.questions, turn.before.repeats, paused=True)
+    offers = [act for act in statements if isinstance(act, agent.Offer) and act.suggested]
+    return events.Replied("", (*statements, *questions), tuple(questions or offers[-1:]), 0)
+
+
+def without_nagging(turn: Turn, reply: events.Replied) -> events.Replied:
+    """No question is put three times."""
+    asked = [act for act in reply.questions if urgency(act) > Urgency.ANYTHING_ELSE]
+    if reply.paused or not _is_repeat(turn, asked):
+        return reply
+    repeats = turn.before.repeats + (not _is_progress(turn))
+    if repeats < MOST_ASKINGS:
+        return replace(reply, repeats=repeats)
+    statements = tuple(act for act in reply.acts if act not in asked)
+    if all(isinstance(act, _OPTIONAL) for act in asked):
+        offers = tuple(act for act in asked if isinstance(act, agent.OfferBooking))
+        return events.Replied("", statements or (agent.Remark("", "reqmore"),), offers, repeats)
+    return replace(reply, acts=(*statements, agent.Remark(asked[0].domain, "stuck"), *asked), repeats=repeats)
+
+
+def once(acts: Sequence[SystemAct]) -> list[SystemAct]:
+    return [act for place, act in enumerate(acts) if act not in acts[:place]]
+
+
+def _is_repeat(turn: Turn, asked: Sequence[SystemAct]) -> bool:
+    if not asked or turn.has(user.Repeat) or turn.before.paused:
+        return False
+    return list(map(_gist, asked)) == list(map(_gist, turn.before.questions))
+
+
+def _gist(question: SystemAct) -> object:
+    return (type(question), question.booking.key) if isinstance(question, agent.WRITES) else question
+
+
+def _is_progress(turn: Turn) -> bool:
+    """A user who gives one slot while another is asked for has not failed to answer."""
+    before = turn.before.domains
+    return any(
+        name in before and part.state.details != before[name].details for name, part in turn.raised.items()
+    )
+
+
+def _is_search_result(turn: Turn, act: SystemAct) -> bool:
+    """A row that the user picked is none."""
+    if isinstance(act, agent.Offer):
+        return not turn.about(act.domain).state.pinned
+    return isinstance(act, agent.Listing)
+
+
+def _constraints(turn: Turn, name: str) -> Iterator[agent.Noted]:
+    """A name that picks out one row is said as that row's name."""
+    part = turn.about(name)
+    held = tuple(each for each in part.state.query if each.slot != part.label or part.state.count > 1)
+    if held:
+        yield agent.Noted(name, held)

@@ -1,0 +1,27 @@
+"""What a slot is, going by the English words that the task calls it."""
+
+import re
+
+from rejoinder.tasks.task import Field
+
+_PRICE = re.compile(
+    r"\b(?:price\w*|cost|fees?|fare|rent|charge|tariff|(?:nightly|daily|hourly) rate)\b|^rate\b"
+)
+_PLACE = re.compile(r"\b(?:city|town|country|location|locality|state|county|region|destination|origin)\b")
+_NIGHTS = re.compile(r"\b(?:nights?|days|stay)\b")
+_CURRENCIES = ("£", "$", "€", "pound", "dollar", "euro", "gbp", "usd", "eur")
+
+
+def is_price(each: Field) -> bool:
+    if each.detail:
+        return False
+    return bool(_PRICE.search(each.words)) or (each.kind == "number" and each.column.unit in _CURRENCIES)
+
+
+def is_place(each: Field) -> bool:
+    """A place large enough that nobody would go to another instead."""
+    return each.kind == "text" and bool(_PLACE.search(each.words))
+
+
+def counts_nights(each: Field) -> bool:
+    return each.detail and each.kind == "number" and bool(_NIGHTS.search(each.words))
