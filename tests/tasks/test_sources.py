@@ -402,3 +402,69 @@ def test_the_benchmark_runs_and_cleans_up(town_run, postgres_url):
         "information_schema",
         "public",
     ]
+
+
+@pytest.mark.parametrize("ending", ["\n", ""])
+def test_a_file_that_is_cut_in_mid_row_is_not_served(clinic, tmp_path, ending, caplog):
+    path, header = tmp_path / "now.csv", "name,area,fee,phone\n"
+    whole = f"{header}Ada,north,45,01632 960001\nLi,south,60,01632 960002"
+    path.write_text(whole + ending)
+    source = open_sources(load_task(clinic()), {"doctor": path})["doctor"]
+
+    def phones():
+        return [row.cells["phone"][-6:] for row in source.search([], limit=9).rows]
+
+    for cut in (whole[:-3], whole[:-15], whole[:35], f"{whole}\nZoe,nor"):
+        path.write_text(cut)
+        assert phones() == ["960001", "960002"]
+    assert "ends in mid-row" in caplog.text
+    path.write_text(f"{header}Zoe,north,50,01632 960003{ending}")
+    assert phones() == ["960003"]
+
+
+@pytest.mark.parametrize("most_cells", [1, 10_000])
+def test_postgres_types_are_read_alike_for_training_and_live(postgres_url, tmp_path, monkeypatch, most_cells):
+    monkeypatch.setenv("SHOP", postgres_url)
+    monkeypatch.setattr(sql_columns, "MOST_CELLS", most_cells)
+    with sa.create_engine(postgres_url, poolclass=sa.NullPool).begin() as connection:
+        connection.exec_driver_sql("""
+            CREATE EXTENSION citext;
+            CREATE TABLE kept (name text, starts timestamptz, city citext, doors timetz, lasts interval,
+                               tags text[], extras jsonb, until date, price float8, code char(5));
+            INSERT INTO kept VALUES
+              ('A', '2027-03-01 20:00+00', 'Oslo', '09:30+00', '90 min', '{jazz,"big band"}',
+               '["bar", "lift"]', 'infinity', 'infinity', 'ab'),
+              ('B', '2027-03-01 10:00+00', 'OSLO', '19:00+09', '1 day', '{jazz}',
+               '["bar"]', '2027-05-01', 9, 'cd'),
+              ('C', NULL, 'Bergen', NULL, NULL, '{folk,NULL}', 'null', '-infinity', 'NaN', NULL);
+            CREATE MATERIALIZED VIEW gigs AS SELECT * FROM kept
+        """)
+    with pytest.raises(RejoinderError, match="kept, gigs"):
+        new_task("$SHOP", out=tmp_path)
+    (tmp_path / "task.toml").write_text("""name = "gigs"
+        timezone = "Asia/Tokyo"
+        [domains.gig]
+        database = "$SHOP"
+        table = "gigs"
+        search = ["name", "starts", "city", "doors", "lasts", "tags", "extras", "until", "price", "code"]
+        lists = ["tags", "extras"]""")
+    task = load_task(tmp_path)
+    source, snapshot = open_sources(task)["gig"], task.domains[0].table.columns
+    rows = source.search([], limit=3).rows
+    assert {slot: [row.cells[slot] for row in rows] for slot in snapshot} == snapshot
+    assert list(rows[0].cells.values())[1:] == [
+        "2027-03-02 05:00", "Oslo", "18:30", "90 minutes", "jazz, big band", "bar, lift", "", "", "ab",
+    ]  # fmt: skip
+    cases = {
+        ("starts", "is", "2027-03-02"): "A", ("city", "is", "oslo"): "AB", ("city", "is not", "oslo"): "C",
+        ("lasts", "at most", "100"): "A", ("tags", "is", "jazz"): "AB", ("tags", "is", "big band"): "A",
+        ("extras", "is", "lift"): "A", ("extras", "is not", "lift"): "B",
+        ("until", "above", "2027-01-01"): "B", ("price", "above", "1"): "B", ("code", "is", "ab"): "A",
+    }  # fmt: skip
+    if most_cells > 1:  # a column of clock times has few cells
+        cases |= {("doors", "is", "18:30"): "A", ("doors", "above", "18:45"): "B"}
+    for (slot, operator, value), names in cases.items():
+        found = source.search([Constraint(slot, operator, (value,))], limit=3).rows
+        assert "".join(row.key for row in found) == names, (slot, operator)
+    assert source.search([], Order("lasts", descending=True)).rows[0].key == "B"
+    assert source.amounts("lasts", []) == (2, 1530)

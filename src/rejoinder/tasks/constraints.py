@@ -4,7 +4,9 @@ from typing import Literal
 
 import msgspec
 
-Operator = Literal["is", "is not", "any of", "at least", "at most", "above", "below", "between", "contains"]
+Operator = Literal[
+    "is", "is not", "any of", "at least", "at most", "above", "below", "between", "contains", "lacks"
+]
 BY_WORDS = ("contains", "lacks")
 """A cell has all the words of one of the values, or of none of them."""
 
@@ -13,7 +15,7 @@ class Constraint(msgspec.Struct, frozen=True):
     """A blank cell meets no constraint. A list cell meets one if an item does, and "is not" if none is."""
 
     slot: str
-    operator: Operator | Literal["lacks"]
+    operator: Operator
     values: tuple[str, ...]
     """Two for "between", which includes both; one for "is" and the bounds; otherwise one or more."""
     confidence: float = 1.0

@@ -102,7 +102,7 @@ def _read_task_file(path: Path) -> Task:
     for name, part in list(schema.domains.items())[:MOST_DOMAINS]:
         with problems.gather():
             if part.table and part.columns and not (part.database and database_mistake(part.database)):
-                tables[name] = _read_rows(part, folder, problems)
+                tables[name] = _read_rows(part, folder, problems, schema.timezone)
                 problems.extend(_repeated_keys(tables[name], part.key) if part.key else ())
     faq: list[tuple[str, str]] = []
     with problems.gather():
@@ -134,13 +134,13 @@ def _read_task_file(path: Path) -> Task:
     return task
 
 
-def _read_rows(part: DomainSchema, folder: Path, problems: Problems) -> Table:
+def _read_rows(part: DomainSchema, folder: Path, problems: Problems, zone: str | None) -> Table:
     if not part.database:
         return read_table(folder / (part.table or ""), part.stored_columns, problems, part.sheet)
     from rejoinder.tasks.tables.database import SqlTable, anchored
 
     part.database = anchored(part.database, folder)
-    return SqlTable(part.database, part.table or "").snapshot(part)
+    return SqlTable(part.database, part.table or "", zone=zone).snapshot(part)
 
 
 def _repeated_keys(table: Table, key: str) -> Iterator[str]:

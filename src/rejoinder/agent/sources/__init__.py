@@ -53,12 +53,13 @@ def open_sources(task: Task, tables: Tables | None = None) -> Sources:
     """
     given = {task.require(name, "tables").name: rows for name, rows in (tables or {}).items()}
     whole = {
-        domain.name: _open(domain, given.get(domain.name, domain.schema.database)) for domain in task.domains
+        domain.name: _open(domain, given.get(domain.name, domain.schema.database), task.schema.timezone)
+        for domain in task.domains
     }
     return Sources(task, whole, {})
 
 
-def _open(domain: Domain, rows: Rows | None) -> WholeSource:
+def _open(domain: Domain, rows: Rows | None, zone: str | None) -> WholeSource:
     if rows is None:
         return TableSource(domain)
     if not domain.has_table:
@@ -66,7 +67,7 @@ def _open(domain: Domain, rows: Rows | None) -> WholeSource:
     if isinstance(rows, str) and names_database(rows):
         from rejoinder.agent.sources.sql import SqlSource
 
-        return SqlSource.open(domain, rows)
+        return SqlSource.open(domain, rows, zone)
     if isinstance(rows, str | PathLike):
         return FileSource(domain, Path(rows).absolute())
     table = table_from_rows(rows, domain.schema.stored_columns, f"tables[{domain.name!r}]")

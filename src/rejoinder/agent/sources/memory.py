@@ -14,10 +14,11 @@ from rejoinder.agent.sources.base import Amounts, Found, Row, Source, SourceDown
 from rejoinder.agent.sources.ranking import Ranking
 from rejoinder.agent.sources.words import meeting
 from rejoinder.errors import RejoinderError
+from rejoinder.files import read_bytes
 from rejoinder.tasks.constraints import Constraint, Order
-from rejoinder.tasks.problems import Problems
+from rejoinder.tasks.problems import Problems, small_file
 from rejoinder.tasks.tables.columns import Column
-from rejoinder.tasks.tables.files import Table, read_table
+from rejoinder.tasks.tables.files import Table, parse_table, read_table
 from rejoinder.tasks.task import Domain
 
 _MASK_BYTES = 2**25
@@ -179,11 +180,17 @@ class _Part(TableSource):
 
 
 class FileSource:
-    """While its file cannot be read it is down, as the rows of before may be gone."""
+    """While its file is cut in mid-row, as when it is being written, the last whole table serves.
+
+    While it cannot be read at all it is down, as the rows of before may be gone.
+    """
 
     def __init__(self, domain: Domain, path: Path) -> None:
         self._domain, self._path, self._lock = domain, path, threading.Lock()
         self._stamp = self.version()
+        self._whole: TableSource
+        self._text = b""
+        """The last whole table, and its text if it is a CSV file."""
         self._rows: TableSource | None = self._read()
         self._rows.problems().raise_any()
 
@@ -215,8 +222,19 @@ class FileSource:
         return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
     def _read(self) -> TableSource:
-        schema = self._domain.schema
-        return TableSource(self._domain, read_table(self._path, schema.stored_columns, sheet=schema.sheet))
+        schema, path = self._domain.schema, self._path
+        if path.suffix.lower() not in (".csv", ".tsv"):
+            self._whole = TableSource(
+                self._domain, read_table(path, schema.stored_columns, sheet=schema.sheet)
+            )
+        elif _is_cut(text := read_bytes(small_file(path, "table")), self._text):
+            _log.warning(
+                "%s ends in mid-row, so its earlier rows serve. If it is whole, add a line break.", path
+            )
+        else:
+            self._whole = TableSource(self._domain, parse_table(text, str(path), schema.stored_columns))
+            self._text = text
+        return self._whole
 
     def _present(self) -> TableSource:
         with self._lock:
@@ -230,3 +248,13 @@ class FileSource:
             if self._rows is None:
                 raise SourceDownError(f"{self._path} cannot be read.")
             return self._rows
+
+
+def _is_cut(text: bytes, earlier: bytes) -> bool:
+    """Some programs end a whole file with no line break, so the earlier file has to tell."""
+    last = text.rpartition(b"\n")[2]
+    if not (earlier and last) or last.endswith(b"\r") or last in (lines := earlier.splitlines()):
+        return False
+    separator = max((b",", b";", b"\t", b"|"), key=earlier.count)
+    is_short = last.count(separator) < min(line.count(separator) for line in lines if line)
+    return earlier.endswith(b"\n") or is_short or any(line.startswith(last) for line in lines)

@@ -45,7 +45,7 @@ class OwnedSource:
 
     def version(self) -> Hashable | None:
         """It differs between owners, so that nothing kept for one serves another."""
-        version = self._whole.version() if self._owner else 0
+        version = self._whole.version()
         return None if version is None else (self._owner, version)
 
     def _own(self) -> Source | None:

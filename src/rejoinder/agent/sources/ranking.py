@@ -16,7 +16,7 @@ class Ranking:
         self._orders = order.parts if order and order.also else ()
         by_words = [] if order else [each for each in constraints if each.operator == "contains"]
         self._sought = [each for each in by_words if domain.require(each.slot, "search").column.is_prose]
-        self.slots = [each.slot for each in (*self._orders, *self._sought)]
+        self.slots = [each.slot for each in self._orders] + [each.slot for each in self._sought]
         """The columns that it reads. None, if one column's order or the table's own will do."""
 
     def best_first(self, columns: Mapping[str, Column], matches: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from rejoinder.agent.sources.base import Amounts, Found, Row, Source, SourceDown
 from rejoinder.agent.sources.ranking import Ranking
 from rejoinder.agent.sources.sql_columns import Condition, Numbers, Texts, text_of
 from rejoinder.tasks.constraints import Constraint, Order
-from rejoinder.tasks.tables.database import DatabaseError, Result, SqlTable, cell_text
+from rejoinder.tasks.tables.database import DatabaseError, Reading, Result, SqlTable
 from rejoinder.tasks.task import Domain
 
 _OWNERS = 256
@@ -33,9 +33,10 @@ class SqlSource:
         self._was_down = False
 
     @classmethod
-    def open(cls, domain: Domain, database: str) -> Self:
+    def open(cls, domain: Domain, database: str, zone: str | None) -> Self:
         name = domain.schema.table or ""
-        return cls(domain, SqlTable(database, name if domain.schema.database else Path(name).stem, live=True))
+        name = name if domain.schema.database else Path(name).stem
+        return cls(domain, SqlTable(database, name, live=True, zone=zone))
 
     def search(
         self, constraints: Sequence[Constraint], order: Order | None = None, limit: int = 1, offset: int = 0
@@ -163,7 +164,11 @@ class SqlSource:
 
     @cached_property
     def _select(self) -> sa.Select[Any]:
-        return sa.select(*(self._table.column(each.slot) for each in self._fields), *self._key_texts)
+        return sa.select(*(each.cell.label(None) for each in self._readings), *self._key_texts)
+
+    @cached_property
+    def _readings(self) -> list[Reading]:
+        return [self._table.reading(each.slot) for each in self._fields]
 
     @cached_property
     def _key_texts(self) -> list[sa.Label[str]]:
@@ -182,5 +187,6 @@ class SqlSource:
 
     def _row(self, row: Sequence[Any]) -> Row:
         keys = list(row[len(self._fields) :])
-        cells = {f.slot: f.column.known(cell_text(cell)) for f, cell in zip(self._fields, row, strict=False)}
+        texts = [reading.text(cell) for reading, cell in zip(self._readings, row, strict=False)]
+        cells = {each.slot: each.column.known(text) for each, text in zip(self._fields, texts, strict=True)}
         return Row(json.dumps(keys) if len(keys) > 1 else keys[0] or "", cells)

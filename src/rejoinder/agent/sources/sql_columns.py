@@ -18,12 +18,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import CITEXT, INTERVAL
 
 from rejoinder.agent.sources.base import Amounts, Tally
 from rejoinder.agent.sources.words import meeting, phrases_of
 from rejoinder.tasks.constraints import BY_WORDS, Constraint, Order
 from rejoinder.tasks.tables.columns import Column
-from rejoinder.tasks.tables.database import SNAPSHOT_ROWS, SqlTable, cell_text
+from rejoinder.tasks.tables.database import SNAPSHOT_ROWS, SqlTable
 from rejoinder.tasks.tables.files import Table
 from rejoinder.tasks.task import Field
 from rejoinder.tasks.values import BLANKS, as_text, words_of
@@ -32,6 +33,8 @@ MOST_CELLS = 10_000
 """Distinct cells of a column that are matched here."""
 KEPT_SECONDS = 60
 """How long those of a table with more than SNAPSHOT_ROWS are kept. A smaller table's are read each time."""
+_COMPARABLE = sa.String, sa.Boolean, sa.Integer
+"""Cells of these types can be sent back to the database as they came."""
 _HUGE = 9e18
 _ROUNDING = 1e-14
 """A fraction is told to 15 digits, and must equal what is told."""
@@ -60,13 +63,16 @@ class Texts:
         self._field, self._table, self._scope = field, table, scope
         self._sql = table.column(field.slot)
         self._type = table.types[self._sql.name]
-        self._text = text_of(self._sql, self._type)
-        plain = isinstance(self._type, sa.String | sa.Boolean | sa.Integer)
-        self.cell: sa.ColumnElement[Any] = self._sql if plain else self._text
-        self._slots = [field.slot]
+        self._readings = {field.slot: table.reading(field.slot)}
+        self.cell = self._readings[field.slot].cell
+        self._text = text_of(self.cell, self._type)
+        if self.cell is self._sql and not isinstance(self._type, _COMPARABLE):
+            self.cell = self._text
         if field.kind == "time" and (earlier := field.domain.schema.after.get(field.slot)):
-            self._slots.append(earlier)  # whether it is past midnight depends on both
-            own, other = (sa.func.coalesce(sa.cast(table.column(s), sa.String), "") for s in self._slots)
+            self._readings[earlier] = table.reading(earlier)  # whether it is past midnight depends on both
+            own, other = (
+                sa.func.coalesce(sa.cast(each.cell, sa.String), "") for each in self._readings.values()
+            )
             self.cell = own + "\t" + other
         self._kept: Cells | None = None
         self._until = 0.0
@@ -123,17 +129,19 @@ class Texts:
 
     def column_of(self, stored: Sequence[Any]) -> Column:
         """Some values of `cell` as the rows of a column in memory."""
-        if len(self._slots) > 1:
-            parts = [cell.split("\t", 1) for cell in stored]
-            columns = {slot: [cell_text(part[at]) for part in parts] for at, slot in enumerate(self._slots)}
-        else:
-            columns = {self._field.slot: list(map(cache(cell_text), stored))}
+        parts = [stored]
+        if len(self._readings) > 1:
+            parts = [[cell.split("\t", 1)[place] for cell in stored] for place in range(2)]
+        columns = {
+            slot: list(map(cache(reading.text), cells))
+            for (slot, reading), cells in zip(self._readings.items(), parts, strict=True)
+        }
         own, schema = self._field.column, self._field.domain.schema
         return Column(Table(columns, self._table.name), own.slot, schema, own.synonyms, own)
 
     def _among(self, cells: list[Any]) -> Condition:
-        """Cells go in the column's own type, which an enumeration insists on."""
-        kind = self._type if isinstance(self._type, sa.Enum) and self.cell is self._sql else None
+        """Cells go in the column's own type, as an enumeration and citext need."""
+        kind = self._type if isinstance(self._type, sa.Enum | CITEXT) and self.cell is self._sql else None
         if len(cells) > 1:
             return self.cell.in_(sa.bindparam(None, cells, kind, expanding=True))
         return self.cell == sa.bindparam(None, cells[0], kind) if cells else sa.false()
@@ -157,6 +165,11 @@ class Texts:
     def _known(self) -> Condition:
         return self._sql.is_not(None) & sa.func.lower(self._text).not_in(sorted(BLANKS))
 
+    @cached_property
+    def _number(self) -> sa.ColumnElement[Any]:
+        is_duration = isinstance(self._type, INTERVAL)
+        return sa.cast(self.cell / 60 if is_duration else self._text, sa.Double)
+
     def _roughly(self, constraint: Constraint) -> Condition:
         """As well as SQL can tell."""
         own, lower = self._field.column, sa.func.lower(self._text)
@@ -166,7 +179,7 @@ class Texts:
             least, most = own.interval(constraint)
             if own.kind != "number" or math.isnan(least):
                 return sa.false()
-            return self._known & sa.cast(self._sql, sa.Double).between(max(least, -1e300), min(most, 1e300))
+            return self._known & self._number.between(max(least, -1e300), min(most, 1e300))
         texts = [
             as_text(text) for value in constraint.values for text in (value, own.spelling(value)) if text
         ]
@@ -251,7 +264,7 @@ class Numbers(Texts):
         return self._sql.between(Decimal(repr(least)), Decimal(repr(most)))
 
 
-def text_of(column: sa.ColumnClause[Any], kind: Any) -> sa.ColumnElement[Any]:
+def text_of(column: sa.ColumnElement[Any], kind: Any) -> sa.ColumnElement[Any]:
     return (
         column
         if isinstance(kind, sa.String) and not isinstance(kind, sa.Enum)

@@ -25,9 +25,10 @@ REFERENCE = "Ref"
 OPERATOR_INTENTS: dict[Operator | None, str] = {
     None: "Inform", "is": "Exactly", "is not": "Exclude", "any of": "AnyOf", "at least": "AtLeast",
     "at most": "AtMost", "above": "Above", "below": "Below", "between": "Between", "contains": "Contains",
+    "lacks": "Lacks",
 }  # fmt: skip
 _OPERATORS = {intent.lower(): operator for operator, intent in OPERATOR_INTENTS.items()}
-_SEVERAL_VALUES = ("is not", "any of", "between")
+_SEVERAL_VALUES = ("is not", "any of", "between", "lacks")
 _KINDS: dict[str, Any] = {kind.__name__.lower(): kind for kind in get_args(UserAct)} | {
     "reqalts": user.Another, "hello": user.Greet, "thanks": user.Thank, "thankyou": user.Thank,
     "goodbye": user.Bye,

@@ -120,7 +120,8 @@ def _document(found: list[_Found], folder: Path) -> tomlkit.TOMLDocument:
     domains = tomlkit.table(is_super_table=True)
     for name, each in zip(tables, found, strict=True):
         domains[name] = _section(name, each.keys, tables)
-    document = _head(folder).add("domains", domains).add(tomlkit.nl())
+    document = _head(folder)
+    document.add("domains", domains).add(tomlkit.nl())
     for line in (
         "A domain with only details is a form, which is read back and then handed to your `book` hook.",
         "[domains.complaint]",

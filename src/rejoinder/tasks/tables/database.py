@@ -1,14 +1,19 @@
 """A SQL table or view, read-only. No message holds a credential."""
 
+import json
+import math
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
+from decimal import Decimal
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote
 
 import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql
 
 from rejoinder.errors import RejoinderError, unknown
 from rejoinder.tasks.schema.definition import DomainSchema
@@ -18,6 +23,7 @@ from rejoinder.tasks.values import as_text, loose
 SNAPSHOT_ROWS = 20_000
 _PATIENCE = 10
 """Seconds that PostgreSQL gets to connect, and to answer a live query."""
+_PLAIN = sa.String, sa.Boolean, sa.Integer, sa.Numeric, sa.Float
 _BINARY = sa.LargeBinary, sa.BINARY, sa.VARBINARY
 
 Result = TypeVar("Result")
@@ -33,19 +39,50 @@ def anchored(database: str, folder: Path) -> str:
     return f"{scheme}:///{(folder / path).resolve()}" if scheme.startswith("sqlite") and path else database
 
 
-def cell_text(cell: object) -> str:
-    """SQLite keeps a time as text, down to its microseconds."""
+def _cell_text(cell: object) -> str:
+    """A time may come as text, down to its microseconds. What is infinite is unknown."""
     text = as_text(cell)
+    if isinstance(cell, float | Decimal) and not math.isfinite(cell):
+        return ""
     return re.sub(r"(?<=\d\d:\d\d):\d\d(\.\d+)?$", "", text).removesuffix(" 00:00") if ":" in text else text
 
 
+def _moment_text(cell: object) -> str:
+    """PostgreSQL gives it in the connection's time zone, so its offset says nothing more."""
+    text = as_text(cell)
+    return "" if text.endswith("infinity") else _cell_text(re.sub(r"(?<=:\d\d)(\.\d+)?[+-][\d:]+$", "", text))
+
+
+def _duration_text(seconds: Any) -> str:
+    return f"{float(seconds) / 60:g} minutes" if _cell_text(seconds) else ""
+
+
+def _json_text(cell: Any) -> str:
+    """An array gives its items, and an object its pairs."""
+    value = None if cell is None else json.loads(cell)
+    if isinstance(value, dict):
+        value = [f"{key}: {as_text(part)}" for key, part in value.items()]
+    return as_text([item for item in value if item is not None] if isinstance(value, list) else value)
+
+
+class Reading(NamedTuple):
+    """How a column's cells are read, for a snapshot and for live rows alike."""
+
+    cell: sa.ColumnElement[Any]
+    """It can be grouped by, and compared with what it gave."""
+    text: Callable[[Any], str] = _cell_text
+
+
 class SqlTable:
-    def __init__(self, database: str, name: str, live: bool = False) -> None:
-        """`database` is a URL, or $NAME for the environment variable that holds one. Nothing connects yet."""
+    def __init__(self, database: str, name: str, live: bool = False, zone: str | None = None) -> None:
+        """`database` is a URL, or $NAME for the environment variable that holds one. Nothing connects yet.
+
+        Times with a time zone are read in `zone`, or else in this machine's.
+        """
         url = os.environ.get(database[1:].strip("{}")) if database.startswith("$") else database
         if not url:
             raise RejoinderError(f"database: {database} is not set. Set it to the database's URL.")
-        self.name, self._engine = name, _engine(url, live)
+        self.name, self._engine = name, _engine(url, live, zone)
         self.is_sqlite = self._engine.name == "sqlite"
         schema, _, table = name.rpartition(".")
         self._path = table, schema or None
@@ -87,6 +124,21 @@ class SqlTable:
                 return self.clause.c[name]
         raise DatabaseError(f"database: {self.name} has an {unknown('column', slot, self.types)}")
 
+    def reading(self, slot: str) -> Reading:
+        column = self.column(slot)
+        kind = self.types[column.name]
+        if self._engine.name != "postgresql" or isinstance(kind, _PLAIN):
+            return Reading(column)
+        if isinstance(kind, sa.ARRAY | sa.JSON):
+            return Reading(sa.cast(sa.func.to_jsonb(column), sa.Text), _json_text)
+        if isinstance(kind, postgresql.INTERVAL):
+            return Reading(sa.extract("epoch", column), _duration_text)
+        if isinstance(kind, sa.Time) and kind.timezone:
+            local = sa.func.timezone(sa.literal_column("current_setting('TimeZone')"), column)
+            return Reading(sa.cast(local, sa.Text), _moment_text)
+        is_dated = isinstance(kind, sa.Date | sa.DateTime)
+        return Reading(sa.cast(column, sa.Text), _moment_text if is_dated else _cell_text)
+
     def snapshot(self, schema: DomainSchema | None = None) -> Table:
         """The columns that a domain reads, or all of them. Of a large table, evenly spaced rows."""
         slots = (
@@ -94,34 +146,46 @@ class SqlTable:
             if schema
             else [n for n, t in self.types.items() if not isinstance(t, _BINARY)]
         )
-        columns = list(map(self.column, slots))
+        readings = {slot: self.reading(slot) for slot in slots}
         keys = [schema.key] if schema and schema.key else self.primary_key
         place = sa.func.row_number().over(order_by=list(map(self.column, keys))).label(None)
-        numbered = sa.select(place, *columns).subquery()
+        numbered = sa.select(place, *(each.cell.label(None) for each in readings.values())).subquery()
         counting = sa.select(sa.func.count()).select_from(self.clause)
         if not (count := self.read(lambda connection: connection.scalar(counting))):
             raise DatabaseError(f"database: {self.name} has no rows. Training needs some.")
         step, (number, *cells) = -(-count // SNAPSHOT_ROWS), numbered.c
         sample = sa.select(*cells).where(number % step == 0).order_by(number)
         rows = self.read(lambda connection: connection.execute(sample).all())
-        texts = {slot: [cell_text(row[place]) for row in rows] for place, slot in enumerate(slots)}
+        texts = {slot: [readings[slot].text(row[at]) for row in rows] for at, slot in enumerate(readings)}
         note = (
             f"{self.name}: training sees {len(rows):,} of its {count:,} rows. The live agent sees them all."
         )
-        numeric = any(isinstance(self.types[column.name], sa.Numeric | sa.Float) for column in columns)
+        numeric = any(isinstance(self.types[self.column(s).name], sa.Numeric | sa.Float) for s in slots)
         return Table(texts, self.name, decimal="." if numeric else None, notes=[note] * (step > 1))
 
 
 def table_names(database: str) -> list[str]:
     def names(connection: sa.Connection) -> list[str]:
         inspector = sa.inspect(connection)
-        return [*inspector.get_table_names(), *inspector.get_view_names()]
+        found = [*inspector.get_table_names(), *inspector.get_view_names()]
+        with suppress(NotImplementedError):
+            found += inspector.get_materialized_view_names()
+        return found
 
     return SqlTable(database, "its list of tables").read(names)
 
 
+def _time_settings(zone: str | None) -> str:
+    """Where this machine's zone has no name, the server's holds."""
+    import tzlocal
+
+    with suppress(LookupError, ValueError):
+        zone = zone or tzlocal.get_localzone_name()
+    return f"-c datestyle=ISO -c timezone={zone}" if zone else "-c datestyle=ISO"
+
+
 @lru_cache(maxsize=64)
-def _engine(text: str, live: bool) -> sa.Engine:
+def _engine(text: str, live: bool, zone: str | None) -> sa.Engine:
     """Domains in one database share its connections."""
     try:
         url, options = sa.make_url(text), dict[str, Any]()
@@ -130,7 +194,7 @@ def _engine(text: str, live: bool) -> sa.Engine:
         if url.get_backend_name() == "postgresql":
             limits = f"-c default_transaction_read_only=on -c statement_timeout={_PATIENCE * 1000 * live}"
             options["connect_args"] = {
-                "options": f"{url.query.get('options', '')} {limits}",
+                "options": f"{url.query.get('options', '')} {limits} {_time_settings(zone)}",
                 "client_encoding": "utf8",  # a database in SQL_ASCII would answer in bytes
                 "connect_timeout": _PATIENCE,
                 "tcp_user_timeout": _PATIENCE * 1000,

@@ -3,7 +3,7 @@
 import math
 
 from rejoinder.errors import RejoinderError
-from rejoinder.tasks.constraints import Constraint
+from rejoinder.tasks.constraints import BY_WORDS, Constraint
 from rejoinder.tasks.tables.index import BEST, NOT, PAIR, PAIR_LIMIT, PLAIN, wish_code, wish_parts
 from rejoinder.tasks.task import Field
 from rejoinder.tasks.values import DONT_CARE, Names, Scale, words_of
@@ -45,8 +45,9 @@ def _on_names(each: Field, names: Names, constraint: Constraint) -> Clauses:
     codes = [names.code(text) or len(names) + 1 for text in constraint.values]
     match constraint.operator:
         case "contains":
-            words = set(words_of(constraint.values[0]))
-            return [[code for code in each.choices.tolist() if words <= set(words_of(names.text(code)))]]
+            return [_with_words(each, constraint)]
+        case "lacks":
+            return [[wish_code(NOT, code)] for code in _with_words(each, constraint) or [len(names) + 1]]
         case "any of" if len(codes) == 2 and max(codes) < PAIR_LIMIT:
             return [[wish_code(PAIR, *codes)]]
         case "is" | "any of":
@@ -56,9 +57,15 @@ def _on_names(each: Field, names: Names, constraint: Constraint) -> Clauses:
     raise RejoinderError(f"{each.name} is not under `compare`, so the simulator has no bounds on it.")
 
 
+def _with_words(each: Field, constraint: Constraint) -> list[int]:
+    phrases = [set(words_of(text)) for text in constraint.values]
+    held = {code: set(words_of(each.vocabulary.text(code))) for code in each.choices.tolist()}
+    return [code for code, words in held.items() if any(map(words.issuperset, phrases))]
+
+
 def _on_scale(each: Field, scale: Scale, constraint: Constraint) -> Clauses:
     amounts = [amount for amount in map(scale.amount, constraint.values) if amount is not None]
-    if len(amounts) < len(constraint.values) or constraint.operator == "contains":
+    if len(amounts) < len(constraint.values) or constraint.operator in BY_WORDS:
         raise RejoinderError(f"{', '.join(constraint.values)!r} cannot be read as a bound on {each.name}.")
     # For each amount, the first code that is as good, and the first that is better.
     beyond = -math.inf if scale.at_most else math.inf
