@@ -3,8 +3,11 @@ import zipfile
 import pytest
 
 from rejoinder import RejoinderError, check_task, load_task, new_task
+from rejoinder.tasks.constraints import Constraint
 from rejoinder.tasks.loading import restore_task, store_task
+from rejoinder.tasks.schema.definition import DomainSchema
 from rejoinder.tasks.tables import files as tables
+from rejoinder.tasks.tables.columns import Column
 from rejoinder.tasks.tables.files import parse_table, read_table, table_from_rows
 
 CLEAN = "name,area,fee,phone\nAda,north,45.50,0101\nZoë,south,1200,0102\nLi,south,,\n"
@@ -39,6 +42,10 @@ SAVED = {
     "unnamed columns": CLEAN.replace("\n", ",,\n").replace("0101,,", "0101,x,ask first"),
     "no units": CLEAN.replace("\nAda", "\n,,-,\nAda"),
     "units": CLEAN.replace("\nAda", "\n,,(pounds),\nAda"),
+    "phones kept as text": CLEAN.replace("0101", "'0101").replace("0102", '="0102"'),
+    "phones kept as text, in quotes": CLEAN.replace("0101", '"=""0101"""'),
+    "a title in the middle": ",Our doctors,,\n" + CLEAN,
+    "a title and a date": "Our doctors,,,January\n" + CLEAN,
     "a caption": "Report:,Doctors,,\n" + CLEAN,
 }
 
@@ -77,6 +84,33 @@ def test_a_last_row_with_blanks_is_an_entity(last):
     assert parse_table(f"name,genre,year\nUp,family,2009\n{last}", "t.csv").rows == 2
 
 
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [
+        (
+            "name,price,,day,\n,adult,child,from,to",
+            ["name", "price adult", "price child", "day from", "day to"],
+        ),
+        (
+            ",May,,June,\nname,adult,child,adult,child",
+            ["name", "May adult", "May child", "June adult", "June child"],
+        ),
+        ("name,price,,weight,age\n,adult,child,kg,", ["name", "price adult", "price child", "weight", "age"]),
+    ],
+)
+def test_a_header_of_two_rows(header, names):
+    table = parse_table(f"{header}\nAsh,1,2,3,4\nElm,5,6,7,8", "t.csv")
+    assert (list(table.columns), table.columns["name"]) == (names, ["Ash", "Elm"])
+
+
+def test_an_apostrophe_stays_in_a_name():
+    assert parse_table("name\n'90s Diner\n'71\n'Allo", "t.csv").columns["name"] == [
+        "'90s Diner",
+        "'71",
+        "'Allo",
+    ]
+
+
 def test_whole_numbers_that_pandas_wrote_as_floats():
     table = parse_table("name,year,rating\nUp,2009.0,4.0\nHer,,5.0", "t.csv")
     assert (table.columns["year"], table.columns["rating"]) == (["2009", ""], ["4.0", "5.0"])
@@ -111,7 +145,9 @@ def write_workbook(path, sheets):
         archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
         archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
         body = "".join(sheet(*each) for each in sheets.items())
-        archive.writestr("content.xml", f"<office:document-content>{body}</office:document-content>")
+        urn = "urn:oasis:names:tc:opendocument:xmlns"
+        names = " ".join(f'xmlns:{name}="{urn}:{name}:1.0"' for name in ("office", "table", "text"))
+        archive.writestr("content.xml", f"<office:document-content {names}>{body}</office:document-content>")
 
 
 def test_a_workbook_gives_a_domain_for_each_sheet_that_is_a_table(tmp_path):
@@ -170,6 +206,7 @@ def test_rows_from_python_may_hold_numbers_and_nan():
         ("t.json", '[{"name": {"a": "b"}}]', "row 1: name has several values"),
         ("t.json", '{"name": "a"}', "a list of rows"),
         ("t.xlsx", "PK", "CSV UTF-8"),
+        ("t.xlsb", "PK", "Save it as .xlsx"),
     ],
 )
 def test_a_bad_table_is_refused_with_its_place(tmp_path, name, text, message):
@@ -201,6 +238,31 @@ def test_an_ambiguous_number_is_not_guessed(clinic):
 )
 def test_the_task_file_or_another_cell_settles_it(clinic, other, more, cheap):
     assert load_task(clinic(fees(other, "1,234"), more=more)).query("doctor", {"fee": "100"}) == cheap
+
+
+@pytest.mark.parametrize(
+    ("cells", "bound", "rows"),
+    [
+        (("£950k", "£1.2m", "£2bn", "£1.5 million"), "1,300,000", [0, 1]),
+        (("950k €", "1,2M €", "3 Mn €"), "€1.2m", [0, 1]),
+        (("950 m", "1.2m"), "2", [1]),
+        (("45 min", "1h 30m", "2 hours 5 minutes", "3 min 45 s"), "90", [0, 1, 3]),
+    ],
+)
+def test_millions_and_durations_are_amounts(clinic, cells, bound, rows):
+    assert load_task(clinic(fees(*cells))).query("doctor", {"fee": bound}) == rows
+
+
+def test_currency_signs_are_levels_by_their_length():
+    table = parse_table("name,price\na,€\nb,$$\nc,¥¥¥\nd,$\ne,££££", "t.csv")
+    column = Column(table, "price", DomainSchema(table="t.csv", search=["name", "price"]))
+
+    def rows(operator, value):
+        return column.meeting(Constraint("price", operator, (value,))).nonzero()[0].tolist()
+
+    assert column.ranks.tolist() == [1, 2, 3, 1, 4]
+    assert rows("is", "cheap") == rows("is", "$") == [0, 3]
+    assert rows("is", "expensive") == rows("above", "€€") == [2, 4]
 
 
 def test_mixed_units_are_refused(clinic):

@@ -16,7 +16,8 @@ from rejoinder.tasks.problems import MOST_DOMAINS, Problems, small_file
 from rejoinder.tasks.schema.definition import DomainSchema, TaskSchema, database_mistake, parse_schema
 from rejoinder.tasks.schema.warnings import warnings_of
 from rejoinder.tasks.tables.columns import Column
-from rejoinder.tasks.tables.files import WORKBOOKS, Table, read_table
+from rejoinder.tasks.tables.files import Table, read_table
+from rejoinder.tasks.tables.workbooks import WORKBOOKS
 from rejoinder.tasks.task import Task
 from rejoinder.tasks.values import is_dont_care
 

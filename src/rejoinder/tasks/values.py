@@ -32,16 +32,23 @@ BLANKS = frozenset({"", "?", "-", "\u2013", "\u2014", "n/a", "#n/a", "nan", "nul
 _CONTROL = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f\u200b\ufeff\ud800-\udfff]")
 _TIME = re.compile(r"(\d{1,2})(?:[:.h](\d\d)(?::\d\d)?)? ?(?:([ap])\.? ?m\.?|h|uhr|o'clock)?")
 _NUMBER = re.compile(
-    r"(?P<sign>-?)(?P<before>[^\W\d]{1,3}\.?|[a-z]{0,2}[$¢-¥\u20a0-\u20bf])? ?(?P<late_sign>[+-]?)"
+    r"(?P<sign>-?)(?P<before>(?P<currency>[a-z]{0,2}[$¢-¥\u20a0-\u20bf]|usd|eur|gbp|chf)|[^\W\d]{1,3}\.?)?"
+    r" ?(?P<late_sign>[+-]?)"
     r"(?P<digits>\d(?:[\d.,' ]{0,40}\d)?|[.,]\d{1,20})(?P<power>e[+-]?\d\d?)?"
-    r" ?(?P<times>(?:k|thousand|million)\b)? ?(?P<after>\D*(?:(?<=m|t)[23])?)"
+    r" ?(?P<times>(?:k|thousand|million|billion|mn|bn|m(?(currency)|(?= ?[$£€])))\b)?"
+    r" ?(?P<after>\D*(?:(?<=m|t)[23])?)"
+)
+"""An m is a million beside a currency, and otherwise a unit."""
+_DURATION = re.compile(
+    r"(?:(\d{1,6}) ?h(?:ou)?r?s?,? ?)?(\d{1,6}) ?m(?:in(?:ute)?s?)?(?:,? ?(\d\d?) ?s(?:ec(?:ond)?s?)?)?",
+    re.IGNORECASE,
 )
 _SIMPLE = re.compile(r"([0-9]{1,15})(?:([.,])([0-9][0-9]?))?")
 """Most cells of a large table: a number with no unit, groups or doubt."""
 _AMOUNT = re.compile(r"\d+(?:[:.,h]\d| ?[ap]\.? ?m)")
 """Starts any text whose `key_of` is not its `plain` form."""
 _CLOCKLIKE = re.compile(r":|\dh\d|[mM][. ]*$")
-_TIMES = {"k": 3, "thousand": 3, "million": 6}
+_TIMES = {"k": 3, "thousand": 3, "m": 6, "mn": 6, "million": 6, "bn": 9, "billion": 9}
 _DIGITS = {
     mark: re.compile(rf"(\d*|[1-9]\d{{0,2}}(?:[{other}' ]\d\d\d?)*[{other}' ]\d{{3}})(?:[{mark}](\d+))?")
     for mark, other in (".,", ",.")
@@ -174,6 +181,8 @@ def readings(text: str) -> dict[str, float]:
     """The number that `text` is under each decimal mark that fits it. 1,234 has two, and they differ."""
     if simple := _SIMPLE.fullmatch(text):
         return dict.fromkeys(simple[2] or ".,", float(text.replace(",", ".")))
+    if (minutes := _minutes(text)) is not None:
+        return dict.fromkeys(".,", minutes)
     found, numbers = _number_parts(text), {}
     for mark, pattern in _DIGITS.items():
         if found and (digits := pattern.fullmatch(found["digits"])):
@@ -197,6 +206,8 @@ def choose(numbers: Mapping[str, float], convention: str | None) -> float | None
 
 def unit_of(text: str) -> str:
     """What stands beside a number, such as a currency sign; the same for "1 night" and "2 nights"."""
+    if _minutes(text) is not None:
+        return "min"
     found = None if _SIMPLE.fullmatch(text) else _number_parts(text)
     return loose((found["before"] or "") + found["after"]).removesuffix("s") if found else ""
 
@@ -205,6 +216,15 @@ def number_text(number: float) -> str:
     """A number in a form that can be read in one way only: 1.234 becomes 1.2340."""
     text = f"{number:.15g}"
     return text + "0" * (len(set(readings(text).values())) > 1)
+
+
+def _minutes(text: str) -> float | None:
+    """The length of a duration in two or three units, such as 1 h 30 min or 3m 45s."""
+    found = _DURATION.fullmatch(text)
+    if not found or not (found[1] or found[3]):
+        return None
+    hours, minutes, seconds = (int(part or 0) for part in found.groups())
+    return 60 * hours + minutes + seconds / 60
 
 
 def _number_parts(text: str) -> re.Match[str] | None:

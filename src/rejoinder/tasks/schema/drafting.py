@@ -21,8 +21,10 @@ from rejoinder.tasks.schema.definition import (
     database_mistake,
     names_database,
 )
+from rejoinder.tasks.schema.private import is_private_column, is_private_table
 from rejoinder.tasks.tables.columns import Column, guess_kind, is_prose
-from rejoinder.tasks.tables.files import SUFFIXES, WORKBOOKS, Table, from_sheet, read_sheets, read_table
+from rejoinder.tasks.tables.files import SUFFIXES, Table, from_sheet, read_table
+from rejoinder.tasks.tables.workbooks import WORKBOOKS, read_sheets
 from rejoinder.tasks.values import loose
 
 
@@ -66,6 +68,10 @@ class _Found(NamedTuple):
     """Those of a task file that say where the table is."""
     table: Table
 
+    @property
+    def is_private(self) -> bool:
+        return is_private_table(self.name, self.table.columns)
+
 
 class _Named(NamedTuple):
     """A table, and the columns that tell its rows apart."""
@@ -74,6 +80,8 @@ class _Named(NamedTuple):
     label: str
     key: str | None
     owner: str | None
+    private: list[str]
+    """The columns that look private, which `table` then lacks."""
 
 
 def new_task(
@@ -116,12 +124,17 @@ def _document(found: list[_Found], folder: Path) -> tomlkit.TOMLDocument:
         names = (f"{_singular(each.name)}{number if number > 1 else ''}" for number in count(1))
         name = next(name for name in names if loose(name) not in taken)
         taken.add(loose(name))
-        tables[name] = _named(name, each.table)
+        tables[name] = _named(name, each)
+    sources = dict(zip(tables, found, strict=True))
+    # Where every table looks private, they are what the owner meant to offer.
+    public = {name: table for name, table in tables.items() if not sources[name].is_private} or tables
     domains = tomlkit.table(is_super_table=True)
-    for name, each in zip(tables, found, strict=True):
-        domains[name] = _section(name, each.keys, tables)
+    for name in public:
+        domains[name] = _section(name, sources[name].keys, public)
     document = _head(folder)
     document.add("domains", domains).add(tomlkit.nl())
+    for name in (name for name in tables if name not in public):
+        _add_switched_off(document, name, _section(name, sources[name].keys, public | {name: tables[name]}))
     for line in (
         "A domain with only details is a form, which is read back and then handed to your `book` hook.",
         "[domains.complaint]",
@@ -131,17 +144,31 @@ def _document(found: list[_Found], folder: Path) -> tomlkit.TOMLDocument:
     return document
 
 
-def _named(name: str, table: Table) -> _Named:
+def _add_switched_off(document: tomlkit.TOMLDocument, name: str, section: Any) -> None:
+    document.add(tomlkit.comment("This table looks private. To offer it, take the # off the lines below."))
+    for line in tomlkit.dumps({"domains": {name: section}}).split("\n"):
+        if line.strip():
+            document.add(tomlkit.comment(line))
+    document.add(tomlkit.nl())
+
+
+def _named(name: str, found: _Found) -> _Named:
     """Of several columns about a customer, an id is the owner: two customers may have one name."""
+    table = found.table
     about_people = [slot for slot in table.columns if _OWNER.fullmatch(loose(slot))]
     owner = min(about_people, key=lambda slot: not loose(slot).endswith(("id", "no", "number")), default=None)
+    private = [slot for slot in table.columns if slot != owner and is_private_column(slot, found.is_private)]
+    if len(private) == len(table.columns):  # one has to name the rows
+        private.remove(guess_label(table))
+    table = table._replace(columns={s: cells for s, cells in table.columns.items() if s not in private})
     others = {slot: cells for slot, cells in table.columns.items() if slot not in about_people}
     unique = [slot for slot, cells in others.items() if len(set(cells)) == table.rows and all(cells)]
     key = next((slot for slot in unique if loose(slot) in ("id", "uuid", "key", loose(f"{name} id"))), None)
     if not (owner and others):
-        return _Named(table, guess_label(table), key, None)
+        return _Named(table, guess_label(table), key, None, private)
     numbered = [s for s in unique if re.fullmatch(rf"{re.escape(loose(name))}(id|no|number)?|id", loose(s))]
-    return _Named(table, numbered[0] if numbered else guess_label(table._replace(columns=others)), key, owner)
+    label = numbered[0] if numbered else guess_label(table._replace(columns=others))
+    return _Named(table, label, key, owner, private)
 
 
 def _links(name: str, slots: list[str], tables: Mapping[str, _Named]) -> Iterator[tuple[str, str]]:
@@ -206,16 +233,16 @@ def _relative(file: Path, folder: Path) -> str:
 
 def _in_file(file: Path, folder: Path) -> list[_Found]:
     relative = _relative(file, folder)
-    sheets = read_sheets(file) if file.suffix.lower() in WORKBOOKS else {}
-    tables = {name: rows for name, rows in sheets.items() if len(rows) > 1 and len(rows[0]) > 1}
-    if len(sheets) < 2 or not tables:
+    sheets = dict(read_sheets(file)) if file.suffix.lower() in WORKBOOKS else {}
+    tables = {name: sheet for name, sheet in sheets.items() if sheet.may_be_table}
+    if not tables:
         return [_Found(file.stem, {"table": relative}, read_table(file))]
     problems, found = Problems(), []
-    for name, rows in tables.items():
-        table = from_sheet(rows, f"{file}, {name}", None, problems)
-        found.append(
-            _Found(name if len(tables) > 1 else file.stem, {"table": relative, "sheet": name}, table)
-        )
+    for name, sheet in tables.items():
+        keys = {"table": relative, "sheet": name} if len(sheets) > 1 else {"table": relative}
+        table = from_sheet(sheet, f"{file}, {name}" if len(sheets) > 1 else str(file), None, problems)
+        is_telling = len(tables) > 1 or is_private_table(name, ())
+        found.append(_Found(name if is_telling else file.stem, keys, table))
     problems.raise_any()
     return found
 
@@ -250,7 +277,7 @@ def _head(folder: Path) -> tomlkit.TOMLDocument:
 
 
 def _section(name: str, place: Mapping[str, str], tables: Mapping[str, _Named]) -> Any:
-    (table, label, key, owner), section = tables[name], tomlkit.table()
+    (table, label, key, owner, _), section = tables[name], tomlkit.table()
     usable = [s for s in table.columns if _is_filled(table, s) and not _words_of(s) <= _IDS]
     usable = [slot for slot in usable if slot not in (label, key, owner)]
     usable = usable[: MOST_SLOTS - 10]  # with room for booking details
@@ -279,8 +306,7 @@ def _section(name: str, place: Mapping[str, str], tables: Mapping[str, _Named]) 
         search=[label, *search],
         request=[slot for slot in usable if slot not in search or slot in bounds or owner],
     )
-    if unused := [slot for slot in table.columns if slot not in (label, key, owner, *usable)]:
-        section.add(tomlkit.comment(f"Left out: {', '.join(unused)}."))
+    _add_left_out(section, tables[name], usable)
     _add(section, "Columns that name a row of another domain.", links=links or None)
     _add(section, "Columns whose cells hold several values.", lists=lists or None)
     _add(
@@ -310,6 +336,17 @@ def _section(name: str, place: Mapping[str, str], tables: Mapping[str, _Named]) 
         'book = { date = "date", time = "time", people = "number", guest = "person", phone = "phone" }',
     )
     return section
+
+
+def _add_left_out(section: Any, named: _Named, usable: list[str]) -> None:
+    used = (named.label, named.key, named.owner, *usable)
+    for why, slots in (
+        ("Left out", [slot for slot in named.table.columns if slot not in used]),
+        ("Left out, as hidden in the workbook", named.table.hidden),
+        ("Left out, as they look private (add one to `request` to offer it)", named.private),
+    ):
+        if slots:
+            section.add(tomlkit.comment(f"{why}: {', '.join(slots)}."))
 
 
 def _add(part: Any, comment: str, example: str | None = None, **keys: Any) -> None:

@@ -28,10 +28,17 @@ _LADDERS = [
         "xxs, xs, tiny, s, small, compact, m, medium, midsize, l, large, full-size, xl, huge, xxl",
         "poor, fair, average, good, very good, excellent",
         "beginner, easy, intermediate, medium, moderate, advanced, hard, difficult, expert",
-        *(", ".join(sign * count for count in range(1, 6)) for sign in "$£€*★"),
     )
 ]
 """Words whose order needs no `levels`."""
+_SIGNS = re.compile(r"([*★⭐$¢-¥\u20a0-\u20bf])\1{0,4}")
+"""A level that is told by its length, such as $$ or ★★★."""
+_PRICE_WORDS = {
+    **dict.fromkeys(("cheap", "inexpensive", "budget"), (1, 1)),
+    **dict.fromkeys(("moderate", "midrange"), (2, 2)),
+    **dict.fromkeys(("expensive", "pricey"), (3, 5)),
+}
+"""The fewest and most currency signs that each stands for."""
 _SAMPLE = 300
 """Distinct cells that the guess of a kind looks at."""
 _NEAR = 10
@@ -123,6 +130,9 @@ class Column:
             return self._schema.levels.get(self.slot, [])
         if self._like:
             return self._like.levels
+        if self._are_signs:
+            sign = next(filter(None, self.texts))[0]
+            return [sign * length for length in range(1, 6)]
         held = {loose(text) for text in self.texts[:20] if text}
         return next((ladder for ladder in _LADDERS if len(held) > 1 and held <= set(map(loose, ladder))), [])
 
@@ -222,6 +232,8 @@ class Column:
         if self.kind == "date" and (found := re.fullmatch(r"([12]\d{3})(?:-(0[1-9]|1[0-2]))?", text)):
             year, first, last = int(found[1]), int(found[2] or 1), int(found[2] or 12)
             return date(year, first, 1).toordinal(), date(year, last, monthrange(year, last)[1]).toordinal()
+        if self._are_signs and self.levels[0] not in "*★⭐" and loose(text) in _PRICE_WORDS:
+            return _PRICE_WORDS[loose(text)]
         amount = self.amount(text)
         return (np.nan, np.nan) if amount is None else (amount, amount)
 
@@ -279,9 +291,20 @@ class Column:
             found = values.place_in(values.WEEKDAYS, text)
         elif self.kind == "yes or no":
             found = values.parse_truth(text)
+        elif self._are_signs and _SIGNS.fullmatch(text):
+            found = len(text)
         elif self.levels:
             found = self._levels.code(text)
         return {} if found is None else {"": found}
+
+    @cached_property
+    def _are_signs(self) -> bool:
+        """Whether the cells are like $ and $$$. Their currencies may differ."""
+        if self._like:
+            return self._like._are_signs
+        if self.slot in self._schema.levels or self.kind != "text":
+            return False
+        return any(self.texts) and all(map(_SIGNS.fullmatch, filter(None, self.texts)))
 
     @cached_property
     def _levels(self) -> Names:
@@ -339,7 +362,7 @@ class Column:
 
     def _equal_to(self, text: str) -> list[int]:
         """The distinct cells that hold this value: in any spelling, or as the same amount."""
-        if self.kind != "text" and not np.isnan((span := self.span(text))[0]):
+        if (self.kind != "text" or self._are_signs) and not np.isnan((span := self.span(text))[0]):
             held = np.floor(self._amounts) if self.kind == "date" else self._amounts
             if places := np.flatnonzero((held >= span[0]) & (held <= span[1])).tolist():
                 return places

@@ -5,35 +5,28 @@ import io
 import json
 import re
 import unicodedata
-import zipfile
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
 from rejoinder.errors import RejoinderError, unknown
 from rejoinder.files import read_bytes
-from rejoinder.tasks.problems import MOST_ROWS, Problems, require_size, small_file
-from rejoinder.tasks.values import as_text, date_readings, is_blank, loose, readings
+from rejoinder.tasks.problems import MOST_ROWS, Problems, small_file, some
+from rejoinder.tasks.tables.layout import TOP, find_header, header_row, no_entities
+from rejoinder.tasks.tables.workbooks import WORKBOOKS, read_sheets
+from rejoinder.tasks.tables.workbooks.sheet import Sheet
+from rejoinder.tasks.tables.workbooks.visible import visible_part
+from rejoinder.tasks.values import as_text, loose
 
 SUFFIXES = (".csv", ".tsv", ".json")
-WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _SEPARATORS = ",;\t|"
-_TOP = 50
-"""The header is among so many first rows."""
-_SUMMARY = re.compile(
-    r"(?:(?:grand |sub ?-?)?totals?|sum|average|avg|mean|median|count"
-    r"|summe|gesamt|durchschnitt|totale|totaal)\b",
-    re.IGNORECASE,
-)
 _WHOLE_FLOATS = re.compile(r"\|(?:(?:-?\d+\.0)?\|)*+")
 """A column of whole numbers with a blank, as pandas writes it: 1981.0."""
-_REMARK = re.compile(r"^[*#(©]|[:©]| [a-z]+ |\d{4}|\d \w{3}|^\w+ (?:[a-z]+ ?)+\.?$")
-"""Tells "Prices include VAT" or "Exported 1 Jan" from a name."""
+_KEPT_AS_TEXT = re.compile(r"""="(.*)"|'([+(0][\d ()./+-]{3,}|\d[\d ()./-]{4,})""")
+"""How exports stop a spreadsheet from taking a phone for a number: ="0163" or '0163."""
 
 
 class Table(NamedTuple):
@@ -46,6 +39,8 @@ class Table(NamedTuple):
     """The decimal mark, where the format fixes it."""
     notes: Sequence[str] = ()
     """What was left out."""
+    hidden: Sequence[str] = ()
+    """The columns that a workbook hides, and that were left out."""
 
     @property
     def rows(self) -> int:
@@ -68,10 +63,8 @@ def read_table(
     if path.suffix.lower() not in WORKBOOKS:
         return parse_table(read_bytes(small_file(path, "table")), str(path), slots, problems)
     found = Problems() if problems is None else problems
-    sheets = read_sheets(path, sheet)
-    table = from_sheet(
-        next(iter(sheets.values()), []), f"{path}, {sheet}" if sheet else str(path), slots, found
-    )
+    _, first = next(read_sheets(path, sheet), ("", Sheet()))
+    table = from_sheet(first, f"{path}, {sheet}" if sheet else str(path), slots, found)
     if problems is None:
         found.raise_any()
     return table
@@ -95,36 +88,21 @@ def parse_table(
     return table
 
 
-def read_sheets(path: Path, only: str | None = None) -> dict[str, list[list[Any]]]:
-    """A workbook's visible sheets that hold anything, or only one. A merged cell fills all its rows."""
-    sheets, has_merges = {}, path.suffix.lower() != ".ods"
-    try:
-        if zipfile.is_zipfile(small_file(path, "table")):
-            with zipfile.ZipFile(path) as archive:
-                require_size(sum(part.file_size for part in archive.infolist()), "table", path)
-        with CalamineWorkbook.from_path(path) as workbook:
-            shown = [
-                each.name for each in workbook.sheets_metadata if each.visible == SheetVisibleEnum.Visible
-            ]
-            if only and only not in workbook.sheet_names:
-                raise RejoinderError(f"{path}: {unknown('sheet', only, workbook.sheet_names)}")
-            for name in [only] if only else shown:
-                sheet = workbook.get_sheet_by_name(name, load_merged_cells=has_merges)
-                sheets[name] = rows = sheet.to_python(skip_empty_area=False)
-                for (top, left), (bottom, _) in sheet.merged_cell_ranges if has_merges else ():
-                    for row in rows[top + 1 : bottom + 1]:
-                        row[left : left + 1] = rows[top][left : left + 1]
-    except (CalamineError, zipfile.BadZipFile, OSError) as error:
-        raise RejoinderError(f'{path}: cannot be read ({error}). Save its sheet as "CSV UTF-8".') from None
-    return {name: rows for name, rows in sheets.items() if rows}
-
-
-def from_sheet(cells: list[list[Any]], place: str, slots: Sequence[str] | None, problems: Problems) -> Table:
-    rows = [list(map(as_text, row)) for row in cells]
-    above = _header_row(rows[:_TOP], slots or ())[1]
-    table = _from_records(islice(enumerate(rows, 1), above, None), "", place, slots, problems)
-    has_fractions = any(isinstance(cell, float) and cell % 1 for row in cells for cell in row)
-    return table._replace(decimal="." if has_fractions else None)
+def from_sheet(sheet: Sheet, place: str, slots: Sequence[str] | None, problems: Problems) -> Table:
+    part = visible_part(sheet, slots or ())
+    table = _from_records(chain([(part.top, part.header)], part.rows.items()), "", place, slots, problems)
+    read, entities = set(map(loose, table.columns)), set(table.numbers)
+    uncalculated = defaultdict(list)
+    for number, at in sheet.uncalculated:
+        if number in entities and at < len(part.header) and loose(part.header[at]) in read:
+            uncalculated[part.header[at]].append(number)
+    problems.extend(
+        f"{place}, row {some(numbers)}: {name} is a formula whose value is not stored. "
+        "Open the workbook in a spreadsheet, let it calculate, and save it."
+        for name, numbers in uncalculated.items()
+    )
+    notes = [f"{place}, {note}" for note in part.notes]
+    return table._replace(decimal=sheet.decimal, notes=[*notes, *table.notes], hidden=part.hidden)
 
 
 def table_from_rows(rows: Iterable[Mapping[str, Any]], slots: Sequence[str], place: str) -> Table:
@@ -181,9 +159,11 @@ def _is_nested(cell: Any) -> bool:
 
 
 def _from_csv(text: str, place: str, slots: Sequence[str] | None, problems: Problems) -> Table:
-    separator, above = _layout(text[:200_000], slots or ())
+    separator = _separator(text[:200_000], slots or ())
+    records = _records(text, separator, place)
+    header, end = find_header(_first_rows(text[:200_000], separator), slots or ())
     return _from_records(
-        islice(_records(text, separator, place), above, None), separator, place, slots, problems
+        chain([(end, header)], islice(records, end, None)), separator, place, slots, problems
     )
 
 
@@ -215,7 +195,7 @@ def _from_records(
         if len(cells) > width:
             overlong.append((number, cells))
         rows[number] = cells if len(cells) == width else (cells + [""] * width)[:width]
-        if len(rows) > MOST_ROWS + _TOP:
+        if len(rows) > MOST_ROWS + TOP:
             break
     # A separator at the end of most rows is harmless. In a few, it shows that cells have shifted.
     problems.extend(
@@ -224,7 +204,7 @@ def _from_records(
         for number, cells in overlong
         if "".join(cells[width:]).strip() or 2 * len(overlong) <= len(rows)
     )
-    for number, what in sorted(_no_entities(rows, [n for n, name in enumerate(header) if name]).items()):
+    for number, what in sorted(no_entities(rows, [n for n, name in enumerate(header) if name]).items()):
         title = next(filter(str.strip, rows.pop(number)))
         notes.append(f"{place}, row {number}: left out, as {title!r} is {what}.")
     _require_rows(len(rows), place)
@@ -239,45 +219,16 @@ def _tidied(cells: list[str]) -> list[str]:
     """Most columns need no tidying, which shows in all their cells at once."""
     whole = f"|{'|'.join(cells)}|"
     is_tidy = whole.isprintable() and not any(stray in whole for stray in ("  ", " |", "| "))
+    if "|'" in whole or '|="' in whole:
+        return [as_text(_unwrapped(cell.strip())) for cell in cells]
     if "||" in whole and _WHOLE_FLOATS.fullmatch(whole):
         return [cell.removesuffix(".0") for cell in cells]
     return cells if is_tidy and unicodedata.is_normalized("NFC", whole) else list(map(as_text, cells))
 
 
-def _no_entities(rows: dict[int, list[str]], named: list[int]) -> dict[int, str]:
-    """By number, a row of units below the header, rows of totals, and the remarks below a table."""
-
-    def filled(number: int) -> list[str]:
-        return [cell for cell in (rows[number][at].strip() for at in named) if cell]
-
-    def sums_up(number: int) -> bool:
-        title, *others = filled(number) or [""]
-        if not (_SUMMARY.match(title) and all(map(readings, others))):
-            return False
-        return len(others) + 1 < len(named) or (
-            number == last and bool(_SUMMARY.fullmatch(title.rstrip(":")))
-        )
-
-    last, found = max(rows, default=0), {}
-    if len(rows) < 2 or len(named) < 2:
-        return {}
-    first, second = islice(rows, 2)
-    under = [(rows[first][at].strip(), rows[second][at].strip()) for at in named]
-    is_wordy = not under[0][0] and not any(readings(cell) for cell, _ in under)
-    names_units = any(cell and not is_blank(cell) and readings(below) for cell, below in under)
-    if is_wordy and (names_units or all(is_blank(cell) for cell, _ in under)):
-        found[first] = "in a row of units"
-    for number in islice(reversed(rows), min(len(rows) - 1, 10)):
-        if sums_up(number):
-            found[number] = "a row of totals"
-        elif len(cells := filled(number)) == 1 and (_REMARK.search(cells[0]) or number - 1 not in rows):
-            found[number], last = "a remark below the table", max(n for n in rows if n < number)
-        else:
-            break
-    subtotals = (
-        n for n, cells in rows.items() if "" in cells and _SUMMARY.fullmatch(cells[named[0]].strip(" :"))
-    )
-    return found | {number: "a row of totals" for number in subtotals if sums_up(number)}
+def _unwrapped(cell: str) -> str:
+    found = _KEPT_AS_TEXT.fullmatch(cell)
+    return found[1] or found[2] or "" if found else cell
 
 
 def _records(text: str, separator: str, place: str) -> Iterator[tuple[int, list[str]]]:
@@ -296,45 +247,25 @@ def _records(text: str, separator: str, place: str) -> Iterator[tuple[int, list[
         ) from None
 
 
-def _layout(start: str, slots: Sequence[str]) -> tuple[str, int]:
-    """The separator under which most `slots` are named and most rows have one width, and the header's row."""
-    best = []
-    for separator in _SEPARATORS:
-        rows: list[list[str]] = []
-        with suppress(csv.Error):
-            lines = io.StringIO(start, newline="")
-            rows.extend(islice(csv.reader(lines, delimiter=separator, skipinitialspace=True), _TOP))
-        if rows:
-            named, above = _header_row(rows, slots)
-            width = len(rows[above])
-            regular = Counter(map(len, rows[above:]))[width] * (width > 1)
-            best.append(((named, regular, width), separator, above))
-    return max(best, key=lambda each: each[0])[1:] if best else (",", 0)
+def _separator(start: str, slots: Sequence[str]) -> str:
+    """The one under which most `slots` are named and most rows have one width."""
+
+    def merit(separator: str) -> tuple[int, ...]:
+        rows = _first_rows(start, separator) or [[]]
+        named, above = header_row(rows, slots)
+        width = len(rows[above])
+        regular = Counter(map(len, rows[above:]))[width] if width > 1 else 0
+        return named, regular, width
+
+    return max(_SEPARATORS, key=merit)
 
 
-def _header_row(rows: list[list[str]], slots: Sequence[str]) -> tuple[int, int]:
-    """How many of `slots` the header names, and the number of rows above it.
-
-    It is the row that names most of them. Failing that, it is the first that is about as full as any or,
-    where that already holds data, the words just above it: some columns have no name.
-    """
-    wanted = set(map(loose, slots))
-    filled = [[at for at, cell in enumerate(row) if cell.strip()] for row in rows]
-    most = max(map(len, filled), default=0)
-    merits = [
-        (len(wanted.intersection(map(loose, row))), len(places) > 0.7 * most)
-        for row, places in zip(rows, filled, strict=True)
-    ]
-    named, full = max(merits, default=(0, False))[0], merits.index(max(merits)) if merits else 0
-    if named or not full:
-        return named, full
-    has_data = [any(readings(cell.strip()) or date_readings(cell) for cell in row) for row in rows]
-    for above, places in enumerate(filled[:full] if has_data[full] or not any(has_data[full:]) else ()):
-        is_header = len(places) >= max(2, 0.4 * most) and not has_data[above] and all(filled[above:full])
-        is_unbroken = is_header and places[-1] - places[0] < len(places) + has_data[full]
-        if is_unbroken and not rows[above][places[0]].strip().endswith(":"):
-            return 0, above
-    return 0, full
+def _first_rows(start: str, separator: str) -> list[list[str]]:
+    rows: list[list[str]] = []
+    with suppress(csv.Error):
+        lines = io.StringIO(start, newline="")
+        rows.extend(islice(csv.reader(lines, delimiter=separator, skipinitialspace=True), TOP))
+    return rows
 
 
 def _find_columns(
