@@ -1,12 +1,18 @@
+import hashlib
 import os
-import secrets
 import shutil
 import tempfile
 from pathlib import Path
 
 import pytest
-import sqlalchemy
+from filelock import FileLock
 from hypothesis import settings
+
+import rejoinder
+
+FIXTURES = Path(__file__).with_name("fixtures")
+TRAINING = ("arrays", "learn", "dialogue", "runs", "training/policy", "tasks/builtin")
+"""The parts of the source that decide what a run on `town` learns."""
 
 # Compiled programs are shared among workers and subprocesses, and kept apart from the user's own cache.
 os.environ.setdefault("REJOINDER_CACHE", str(Path(__file__).parents[1] / ".test_cache"))
@@ -36,41 +42,21 @@ def node_modules():
 
 @pytest.fixture(scope="session")
 def town_run(tmp_path_factory):
-    """A copy of the stored run on `town`, trained with default settings. Do not write into it."""
-    return shutil.copytree(
-        Path(__file__).with_name("fixtures") / "town-run", tmp_path_factory.mktemp("town") / "run"
-    )
+    """A run on `town` with default settings, trained by the code as it is now. Do not write into it."""
+    source, digest = Path(rejoinder.__file__).parent, hashlib.sha256()
+    for path in sorted(path for part in TRAINING for path in (source / part).rglob("*.*")):
+        if path.suffix in (".py", ".toml", ".csv"):
+            digest.update(path.read_bytes())
+    run = Path(os.environ["REJOINDER_CACHE"]) / "town-runs" / digest.hexdigest()[:16]
+    run.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(run.with_suffix(".lock")):  # the workers share one
+        if not (run / "result.json").exists():
+            shutil.rmtree(run, ignore_errors=True)
+            rejoinder.train("town", out=run)
+    return shutil.copytree(run, tmp_path_factory.mktemp("town") / "run")
 
 
-@pytest.fixture
-def sqlite(tmp_path):
-    return tmp_path / "store.sqlite"
-
-
-@pytest.fixture
-def postgres(request):
-    """The URL of a new, empty database, for a user with a password. A parameter is its encoding."""
-    if not (address := os.environ.get("REJOINDER_POSTGRES")):
-        pytest.skip("set REJOINDER_POSTGRES to the URL of a PostgreSQL superuser")
-    url, name = (
-        sqlalchemy.make_url(address).set(drivername="postgresql+psycopg"),
-        f"store_{secrets.token_hex(6)}",
-    )
-    engine = sqlalchemy.create_engine(url, isolation_level="AUTOCOMMIT", poolclass=sqlalchemy.NullPool)
-    with engine.connect() as connection:
-        encoding = getattr(request, "param", "UTF8")
-        connection.exec_driver_sql(f"CREATE DATABASE {name} TEMPLATE template0 ENCODING '{encoding}'")
-        own = url.set(drivername="postgresql", database=name, password=url.password or "hunter2")
-        yield own.render_as_string(hide_password=False)
-        connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
-
-
-@pytest.fixture(params=["sqlite", "postgres"])
-def store(request):
-    return request.getfixturevalue(request.param)
-
-
-@pytest.fixture
-def postgres_url(postgres):
-    """The same with its driver, for SQLAlchemy itself."""
-    return postgres.replace("postgresql:", "postgresql+psycopg:")
+@pytest.fixture(scope="session")
+def stored_town_run(tmp_path_factory):
+    """A copy of the run on `town` that 0.1 stored."""
+    return shutil.copytree(FIXTURES / "town-run", tmp_path_factory.mktemp("stored") / "run")

@@ -7,7 +7,7 @@ from bench import acts, short
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rejoinder import Agent, RejoinderError
+from rejoinder import Agent, RejoinderError, TextAgent
 from rejoinder.agent.booking import Hooks
 from rejoinder.agent.pipe import LONGEST_LINE, serve_lines
 from rejoinder.agent.replies import ReadBack
@@ -60,6 +60,32 @@ def test_a_stored_conversation_opens_whole_and_is_as_safe_as_a_new_one(agent, sc
     assert not desk.booked
     say("cancel restaurant")("affirm")
     assert [(booking.reference, booking.simulated) for booking in desk.cancelled] == [("R-2", False)]
+
+
+@pytest.mark.parametrize(
+    ("name", "turns", "standing"),
+    [
+        ("read-back", [], [("Tre Gatti", "friday", "19:00", "2")]),
+        ("amending", [], [("Tre Gatti", "friday", "19:00", "3")]),
+        ("cancelling", [], []),
+        (
+            "half-done",
+            ["inform hotel day=friday", "inform hotel nights=1"],
+            [("Tre Gatti", "friday", "19:00", "2"), ("Anchor Inn", "friday", "1", "2")],
+        ),
+    ],
+)
+def test_a_chat_that_the_last_release_saved_goes_on_from_where_it_was(script, desk, name, turns, standing):
+    speaker = TextAgent(Agent.load(SAVED.with_name("town-run-v2")), understanding=object())
+    chat = speaker.restore((SAVED / f"format-2-{name}.json").read_text(), Hooks(desk.book, desk.cancel))
+    assert chat.transcript and chat.conversation.state.caller == {"customer": 7}
+    say = script(chat.conversation)
+    for turn in turns:
+        say(turn)
+    assert say("affirm").standing == standing
+    if name == "read-back":
+        assert say("select hotel none=2").conversation.focus("hotel").cells["name"] == "Gull's Rest"
+        assert say.conversation.belief["hotel"] == {"area": "harbour", "rate": "below 120"}
 
 
 def test_a_stored_conversation_keeps_its_simulated_bookings(agent, script):

@@ -78,8 +78,8 @@ def test_every_method_takes_a_live_turn(tmp_path, method, settings, rules):
     assert policy.save_memory(decision.memory)["closing"] == [1]
 
 
-def test_a_run_of_the_first_environment(town_run):
-    assert_same_as_on_jax(Run.open(town_run), "guided")
+def test_a_run_of_the_first_environment(stored_town_run):
+    assert_same_as_on_jax(Run.open(stored_town_run), "guided")
 
 
 def test_weights_of_other_settings_are_refused(tmp_path):

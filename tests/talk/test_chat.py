@@ -68,6 +68,56 @@ def test_what_is_not_understood_gets_help_or_the_open_question(speaker):
         chat.say("a" * 2001)
 
 
+def test_a_free_answer_is_taken_as_typed_at_the_second_failure_and_shown(speaker):
+    chat = speaker.chat()
+    chat.say("taxi", [user.Inform("taxi", "to", ("the pier",))])
+    assert chat.say("Blorp Hall").failed
+    assert "from Blorp Hall" in chat.say("Blorp Hall").text
+
+
+def test_a_question_is_not_put_a_third_time_and_has_buttons_instead(speaker):
+    chat = speaker.chat()
+    question = chat.say("taxi", [user.Inform("taxi", slot, ("a pier",)) for slot in ("from", "to")]).text[
+        -13:
+    ]
+    assert question == "At what time?" and chat.say("blorp").text.endswith(question)
+    assert question not in chat.say("blorp").text
+    assert "at 12:00" in press(chat, "12:00").text
+    chat.say("blorp")
+    assert "just “yes” or “no”" in chat.say("blorp").text
+    assert "not booked" in press(chat, "Stop").text
+
+
+def test_a_reply_that_leans_to_yes_gets_one_more_question_though_the_reader_hears_a_refusal(speaker):
+    class Gloomy:
+        def understand(self, text, context):
+            return Heard([user.Negate(), user.Decline()])
+
+    chat = speaker.chat()
+    chat.say(BOOKING)
+    chat = TextAgent(speaker.agent, Gloomy()).restore(chat.save())
+    text = chat.say("Yeah, I can't wait, it's never let me down, let's do it!").text
+    assert text.startswith("To be sure") and text.endswith(READ_BACK) and not chat.conversation.bookings
+    assert press(chat, "Yes").reply.bookings
+
+
+def test_one_tap_on_a_chip_removes_a_constraint_or_turns_it_round(speaker):
+    chat = speaker.chat()
+    chat.say(
+        "hotel",
+        [user.Inform("hotel", "area", ("harbour",)), user.Inform("hotel", "rate", ("100",), "at least")],
+    )
+    area, rate = chat.chips
+    assert area.label == "In the harbour area" and "In the old town area" in [
+        each.label for each in area.choices
+    ]
+    chat.say(area.remove.label, area.remove.acts)
+    chat.say(rate.choices[0].label, rate.choices[0].acts)
+    assert [(each.operator, each.values) for each in chat.conversation.wishes("hotel")] == [
+        ("at most", ("100",))
+    ]
+
+
 def test_a_restored_chat_goes_on_as_the_first_and_a_save_is_bounded(speaker):
     chat = speaker.chat()
     for text in [BOOKING] * MOST_LINES:

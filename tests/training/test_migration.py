@@ -76,8 +76,8 @@ def test_an_old_policy_says_what_it_said(specs, method, tmp_path):
     assert not said[:, ACTS:].any()
 
 
-def test_the_stored_estimator_gives_the_same_rewards(specs, town_run):
-    run, (before, now) = Run.open(town_run), observations(specs[1], 0.5)
+def test_the_stored_estimator_gives_the_same_rewards(specs, stored_town_run):
+    run, (before, now) = Run.open(stored_town_run), observations(specs[1], 0.5)
     method = method_of(run)
     like = jax.eval_shape(lambda seed: method.blank_estimator(specs[0], seed), chance.root(0))
 

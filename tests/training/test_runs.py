@@ -171,8 +171,8 @@ def test_the_guard_keeps_the_best_policy_only_if_the_last_is_worse_than_the_firs
     assert fitted.policy is judged[1 if guarded else 3]
 
 
-def test_the_stored_run_opens_whole(town_run):
-    run, scores = Run.open(town_run), rejoinder.evaluate(town_run, samples=1)
+def test_the_stored_run_opens_whole(stored_town_run):
+    run, scores = Run.open(stored_town_run), rejoinder.evaluate(stored_town_run, samples=1)
     assert (run.record.format, len(run.read_metrics())) == (1, 148)
     assert scores["strict_success"] >= 0.99
     assert scores["samples"][0]["turns"][0]["reward"] < 0

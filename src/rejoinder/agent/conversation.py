@@ -54,7 +54,7 @@ class Reply(list[list[str]]):
     @property
     def bookings(self) -> list[Booking]:
         """Those that this turn made or stated again."""
-        made = [act.booking for act in self.acts if isinstance(act, agent.Booked)]
+        made = agent.bookings_made(self.acts)
         return made + [b for act in self.acts if isinstance(act, agent.Standing) for b in act.bookings]
 
     @property

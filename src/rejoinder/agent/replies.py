@@ -3,6 +3,7 @@
 `entity` is a row's label, and is empty in a domain without a table. An empty cell is unknown.
 """
 
+from collections.abc import Iterable
 from enum import IntEnum
 from typing import Literal
 
@@ -316,6 +317,10 @@ def urgency(act: SystemAct) -> Urgency:
     if getattr(act, "which", None) or getattr(act, "alternatives", None):
         return Urgency.CHOICE
     return _URGENCIES.get(getattr(act, "kind", None) or type(act), Urgency.NONE)
+
+
+def bookings_made(acts: Iterable[SystemAct]) -> list[Booking]:
+    return [act.booking for act in acts if isinstance(act, Booked)]
 
 
 def is_cancelling(question: SystemAct) -> bool:

@@ -59,12 +59,16 @@ def with_shared_details(turn: Turn, acts: list[UserAct]) -> list[UserAct]:
     """In "book the table and the room for Friday", Friday is the day of both. They are read back."""
     booked = {act.domain for act in acts if isinstance(act, user.Book) and act.domain}
     informs = [act for act in acts if isinstance(act, user.Inform) and act.domain in booked]
-    given, shared = {(act.domain, act.slot) for act in informs}, []
-    for name in sorted(booked):
-        slots = [each.slot for each in turn.task.require(name, "act").details if each.kind != "time"]
-        lacking = {act.slot: act for act in informs if act.slot in slots and (name, act.slot) not in given}
-        shared += [replace(act, domain=name, confidence=0.0) for act in lacking.values()]
-    return [*acts, *shared]
+    domains = [turn.task.require(name, "act") for name in sorted(booked)]
+    return [*acts, *(act for domain in domains for act in _borrowed(domain, informs))]
+
+
+def _borrowed(domain: Domain, informs: Sequence[user.Inform]) -> list[user.Inform]:
+    """A time is each booking's own."""
+    given = {act.slot for act in informs if act.domain == domain.name}
+    lacking = {each.slot for each in domain.details if each.kind != "time"} - given
+    latest = {act.slot: act for act in informs if act.slot in lacking}
+    return [replace(act, domain=domain.name, confidence=0.0) for act in latest.values()]
 
 
 def as_meant(turn: Turn, domain: Domain) -> list[UserAct]:
@@ -127,14 +131,13 @@ def _domain_meant(turn: Turn, act: UserAct, acts: Sequence[UserAct]) -> Domain |
 
 
 def _domain_to_change(turn: Turn, acts: Sequence[UserAct]) -> list[str]:
-    state = turn.state
-    changes = [act for act in acts if isinstance(act, user.Amend | user.Adjust)]
-    reference = "".join(getattr(act, "reference", "") for act in changes[:1])
+    state, change = turn.state, _first(acts, user.Amend) or _first(acts, user.Adjust)
+    reference = getattr(change, "reference", "")
     described = [act for act in acts if isinstance(act, user.Identify)]
-    if not changes or (state.topic in state.open_drafts() and not (reference or described)):
+    if not change or (state.topic in state.open_drafts() and not (reference or described)):
         return []
-    meant = bookings_described(turn, state.bookings, reference, described)
-    return [booking.domain for booking in (meant or state.bookings)[-1:]]
+    meant = bookings_described(turn, state.bookings, reference, described) or state.bookings
+    return [meant[-1].domain] if meant else []
 
 
 def _with_booking_picked(turn: Turn, question: agent.Standing, acts: list[UserAct]) -> list[UserAct]:
@@ -150,27 +153,31 @@ def _with_booking_picked(turn: Turn, question: agent.Standing, acts: list[UserAc
 
 def _picked(turn: Turn, question: agent.Standing, acts: list[UserAct]) -> tuple[list[UserAct], list[Booking]]:
     """The acts that are no part of the answer, and the bookings that the answer fits."""
-    if chosen := _choice_in(acts):
+    if chosen := _first(acts, user.Select):
         booking = _at(question.bookings, chosen.place)
-        return [act for act in acts if act is not chosen], [booking] if booking else []
+        return _without(acts, [chosen]), [booking] if booking else []
     described = [act for act in acts if isinstance(act, user.Inform | user.Identify | user.Open)]
     meant = bookings_described(turn, question.bookings, "", described)
-    if not meant or user.Cancel(all=True) in acts:
+    if not meant or getattr(_first(acts, user.Cancel), "all", False):
         return acts, []
-    return [act for act in acts if act not in described], meant
+    return _without(acts, described), meant
 
 
 def _with_alternative(question: agent.Refused, acts: list[UserAct]) -> list[UserAct]:
     """The turn with the details of the alternative that it chooses. Empty if it chooses none."""
-    chosen = _choice_in(acts)
+    chosen = _first(acts, user.Select)
     takes_the_only = len(question.alternatives) == 1 and any(isinstance(act, user.Affirm) for act in acts)
     details = _at(question.alternatives, chosen.place if chosen else int(takes_the_only))
     informs = [user.Inform(question.domain, slot, (value,)) for slot, value in (details or {}).items()]
-    return [*informs, *(act for act in acts if act is not chosen)] if informs else []
+    return [*informs, *_without(acts, [chosen])] if informs else []
 
 
-def _choice_in(acts: list[UserAct]) -> user.Select | None:
-    return next((act for act in acts if isinstance(act, user.Select)), None)
+def _first(acts: Sequence[UserAct], kind: type[Item]) -> Item | None:
+    return next((act for act in acts if isinstance(act, kind)), None)
+
+
+def _without(acts: Sequence[UserAct], used: Sequence[UserAct | None]) -> list[UserAct]:
+    return [act for act in acts if act not in used]
 
 
 def _yes(turn: Turn, question: SystemAct, acts: list[UserAct]) -> Iterator[UserAct]:

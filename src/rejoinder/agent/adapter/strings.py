@@ -18,21 +18,28 @@ _LABEL = "\0label"
 
 def write_reply(task: Task, acts: Iterable[SystemAct], with_names: bool) -> list[list[str]]:
     """A corpus names a booking's entity in an act of its own, so `with_names` is off by its convention."""
-    written = []
-    for act in acts:
-        for booking in act.bookings if isinstance(act, agent.Standing) and act.bookings else [None]:
-            domain = task.find(booking.domain if booking else act.domain)
-            booked = domain.schema.booked_intent if domain else "Book"
-            for intent, slot, value in _triples(act, booking, booked, with_names):
-                each = domain and (domain.label if slot == _LABEL else domain.fields.get(slot))
-                if each or slot != _LABEL:
-                    written.append(
-                        [intent, domain.name if domain else GENERAL, each.wire if each else slot, value]
-                    )
-    return written
+    return [
+        strings for act in acts for part in _by_booking(act) for strings in _strings(task, part, with_names)
+    ]
 
 
-def _triples(act: SystemAct, standing: Booking | None, booked: str, with_names: bool) -> Iterator[Triple]:
+def _by_booking(act: SystemAct) -> list[SystemAct]:
+    """Bookings that stand may be of several domains."""
+    if isinstance(act, agent.Standing) and act.bookings:
+        return [agent.Standing(booking.domain, (booking,), act.which) for booking in act.bookings]
+    return [act]
+
+
+def _strings(task: Task, act: SystemAct, with_names: bool) -> Iterator[list[str]]:
+    domain = task.find(act.domain)
+    for intent, slot, value in _triples(act, domain.schema.booked_intent if domain else "Book", with_names):
+        each = domain and (domain.label if slot == _LABEL else domain.fields.get(slot))
+        if each or slot != _LABEL:
+            yield [intent, domain.name if domain else GENERAL, each.wire if each else slot, value]
+
+
+def _triples(act: SystemAct, booked: str, with_names: bool) -> Iterator[Triple]:
+    """This is long because it is a table: one case for each act, and no case depends on another."""
     intent = type(act).__name__
     match act:
         case agent.Tell(slot=slot, value=value):
@@ -49,7 +56,7 @@ def _triples(act: SystemAct, standing: Booking | None, booked: str, with_names: 
             yield "Inform", "Choice", str(count)
         case agent.Booked(booking=booking):
             yield from _booking(booked, booking, with_names, booking.reference)
-        case agent.Standing() if standing:
+        case agent.Standing(bookings=[standing]):
             yield from _booking("Which" if act.which else booked, standing, with_names, standing.reference)
         case agent.Noted(wishes=wishes):
             yield from _wishes("Inform", wishes)

@@ -16,10 +16,14 @@ Description = Inform | Identify | Open
 def bookings_described(
     turn: Turn, bookings: Sequence[Booking], reference: str, described: Sequence[Description]
 ) -> list[Booking]:
-    """A reader can only guess the domain of "the Friday one", so that merely settles a tie."""
     if reference:
         return [booking for booking in bookings if has_reference(booking, reference)]
     fitting = [booking for booking in bookings if all(fits(turn, booking, part) for part in described)]
+    return _preferring_domains(fitting, described)
+
+
+def _preferring_domains(fitting: list[Booking], described: Sequence[Description]) -> list[Booking]:
+    """A reader can only guess the domain of "the Friday one", so that merely settles a tie."""
     domains = {part.domain for part in described if isinstance(part, Inform)}
     return [booking for booking in fitting if booking.domain in domains] or fitting
 

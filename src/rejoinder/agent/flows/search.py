@@ -22,10 +22,9 @@ def constrain(part: DomainTurn, each: Field, new: Constraint | None) -> Events:
     earlier = part.state.constraints.get(each.slot, ())
     held = _together(part, each, earlier, new) if new else ()
     # It is not plain that the new one takes the place of another from the same breath, or in a list cell.
-    if (new and each.kind == "list") or each.slot in part.informed:
-        kept = {(constraint.operator, value) for constraint in held for value in constraint.values}
-        if lost := tuple(old for old in earlier if any((old.operator, v) not in kept for v in old.values)):
-            yield owe(agent.Withdrawn(part.name, lost))
+    is_unclear = (new and each.kind == "list") or each.slot in part.informed
+    if is_unclear and (lost := _lost(earlier, held)):
+        yield owe(agent.Withdrawn(part.name, lost))
     yield events.Constrained(part.name, each.slot, held)
     if _terms(held) != _terms(earlier):
         yield events.Moved(part.name)
@@ -102,6 +101,11 @@ def _together(
         if each.slot in part.informed or part.count([*others, new]):
             return (*others, new)
     return merged(each, earlier, new)
+
+
+def _lost(earlier: Sequence[Constraint], held: Sequence[Constraint]) -> tuple[Constraint, ...]:
+    kept = {(each.operator, value) for each in held for value in each.values}
+    return tuple(old for old in earlier if any((old.operator, value) not in kept for value in old.values))
 
 
 def _terms(constraints: Iterable[Constraint]) -> list[tuple[str, tuple[str, ...]]]:

@@ -45,7 +45,7 @@ def _narrowed(part: DomainTurn, bookings: list[Booking]) -> list[Booking]:
     """Those of the row that the turn names; and of those, the one that is being changed or was just made."""
     of_rows = [act for act in part.all(user.Inform) if not part.domain.fields[act.slot].detail]
     bookings = bookings_described(part.turn, bookings, "", of_rows) or bookings
-    just_made = [act.booking for act in part.turn.before.last if isinstance(act, agent.Booked)]
+    just_made = agent.bookings_made(part.turn.before.last)
     return being_amended(part.turn, bookings) or [each for each in bookings if each in just_made] or bookings
 
 

@@ -78,10 +78,16 @@ def _by_description(
     meant = bookings_described(turn, in_domain, "", described)
     if not (described or act.all):
         meant = being_amended(turn, meant) or meant
-    choices = meant or in_domain or candidates
-    if len(choices) == 1 or (meant and act.all):
-        for booking in choices:
-            yield from read_back_cancellation(turn, booking, differs=not meant)
+    if meant and act.all:
+        for booking in meant:
+            yield from read_back_cancellation(turn, booking)
+    else:
+        yield from _one_of(turn, meant or in_domain or candidates, differs=not meant)
+
+
+def _one_of(turn: Turn, choices: Sequence[Booking], differs: bool) -> Events:
+    if len(choices) == 1:
+        yield from read_back_cancellation(turn, choices[0], differs)
     else:
         yield owe(agent.Standing("", tuple(choices), "cancel" if choices else ""))
 

@@ -81,8 +81,7 @@ def _after_a_detour(turn: Turn) -> Sequence[SystemAct]:
     """A second yes is for a reply that was lost, so it gets the booking."""
     if any(isinstance(act, agent.SourceDown | agent.NotCancelled) for act in turn.owed):
         return ()
-    booked = tuple(act.booking for act in turn.before.last if isinstance(act, agent.Booked))
     again = [question for question in turn.state.questions if question != ANYTHING_ELSE]
-    if booked and turn.has(user.Affirm):
-        return [agent.Standing(booked[0].domain, booked), *again]
+    if turn.has(user.Affirm) and (booked := agent.bookings_made(turn.before.last)):
+        return [agent.Standing(booked[0].domain, tuple(booked)), *again]
     return again if turn.acts or turn.owed else [agent.Remark("", "not_understood"), *again]

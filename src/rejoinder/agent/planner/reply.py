@@ -57,11 +57,16 @@ def without_nagging(turn: Turn, reply: events.Replied) -> events.Replied:
     repeats = turn.before.repeats + (not _is_progress(turn))
     if repeats < MOST_ASKINGS:
         return replace(reply, repeats=repeats)
+    return _in_another_way(replace(reply, repeats=repeats), asked)
+
+
+def _in_another_way(reply: events.Replied, asked: Sequence[SystemAct]) -> events.Replied:
+    """An offer to book goes unsaid, and can still be taken up."""
     statements = tuple(act for act in reply.acts if act not in asked)
     if all(isinstance(act, _OPTIONAL) for act in asked):
         offers = tuple(act for act in asked if isinstance(act, agent.OfferBooking))
-        return events.Replied("", statements or (agent.Remark("", "reqmore"),), offers, repeats)
-    return replace(reply, acts=(*statements, agent.Remark(asked[0].domain, "stuck"), *asked), repeats=repeats)
+        return replace(reply, acts=statements or (agent.Remark("", "reqmore"),), questions=offers)
+    return replace(reply, acts=(*statements, agent.Remark(asked[0].domain, "stuck"), *asked))
 
 
 def once(acts: Sequence[SystemAct]) -> list[SystemAct]:
