@@ -50,7 +50,7 @@ def one_column(slot, cells, book=None, **keys):
         ),
         (
             [said.NoMatch("hotel", (wish("stars", "below", "3"), wish("rate", "between", "60", "90")))],
-            "Sorry, I have no hotel with fewer than 3 stars and a rate between 60 and 90. "
+            "Sorry, I have no hotel with fewer than 3 stars and a rate between £60 and £90. "
             "What would you like to change?",
         ),
         (
@@ -97,6 +97,21 @@ def test_defaults(acts, words):
             ["Li and Ng", "Roe"],
             "The actors of Ash are Li and Ng.",
             "with Li and Ng among the actors",
+        ),
+        ("price_gbp", ["45.5", "9"], "The price of Ash is £45.50.", "with a price of £45.50"),
+        ("Fee ($)", ["125000", "9"], "The fee of Ash is $125,000.", "with a fee of $125,000"),
+        ("weight_pounds", ["45", "9"], "The weight of Ash is 45 pounds.", "with a weight of 45 pounds"),
+        (
+            "ready_on",
+            ["2027-02-09", "2027-02-10"],
+            "Ash is ready on Tuesday 9 February 2027.",
+            "ready on Tuesday 9 February 2027",
+        ),
+        (
+            "arrives",
+            ["24:35", "10:00"],
+            "Ash arrives at 00:35 the next day.",
+            "arriving at 00:35 the next day",
         ),
         ("US Gross", ["7", "9"], "The US gross of Ash is 7.", "with a US gross of 7"),
         ("cost for two", ["7", "9"], "The cost for two of Ash is 7.", "with a cost for two of 7"),
@@ -183,3 +198,19 @@ def test_a_value_is_never_read_as_a_template():
 def test_a_bad_template_is_refused_by_its_key(key, template, complaint):
     with pytest.raises(RejoinderError, match=f'phrases."{key}".*{complaint}'):
         phrase(phrases={key: template})
+
+
+@pytest.mark.parametrize(("cells", "shown"), [(["£45", "£9"], "£30"), (["90 min", "45 min"], "30 min")])
+def test_a_bound_takes_the_unit_of_its_columns_cells(cells, shown):
+    count = said.Count("university", 2, (wish("cost", "at most", "30"),))
+    assert f"at most {shown}." in phrase(count, task=one_column("cost", cells))
+
+
+def test_a_person_is_never_it():
+    domain = {"table": "t", "search": ["name", "area"], "book": {"day": "date"}}
+    task = Task(
+        TaskSchema(name="t", domains={"doctor": domain}),
+        {"doctor": Table({"name": ["Li Wei"], "area": ["north"]}, "t")},
+    )
+    acts = said.Offer("doctor", "Li Wei", False), said.OfferBooking("doctor", "Li Wei")
+    assert phrase(*acts, task=task) == "Would you like to book with Li Wei?"

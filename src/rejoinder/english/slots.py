@@ -2,13 +2,19 @@
 
 import re
 
-from rejoinder.tasks.task import Field
+from rejoinder.tasks.task import Domain, Field
+from rejoinder.tasks.values import spaced
 
 _PRICE = re.compile(
     r"\b(?:price\w*|cost|fees?|fare|rent|charge|tariff|(?:nightly|daily|hourly) rate)\b|^rate\b"
 )
 _PLACE = re.compile(r"\b(?:city|town|country|location|locality|state|county|region|destination|origin)\b")
 _NIGHTS = re.compile(r"\b(?:nights?|days|stay)\b")
+_PEOPLE = re.compile(
+    r"(?:doctor|gp|dentist|vet|nurse|tutor|teacher|coach|trainer|instructor|barber|lawyer|solicitor|plumber"
+    r"|guide|sitter|carer|cleaner|mechanic|staff|person|people|\w+(?:ist|ician|ioner|sultant|apher))s?"
+)
+_TITLE = re.compile(r"(?i)(?:dr|mr|mrs|ms|miss|prof)\b")
 _CURRENCIES = ("£", "$", "€", "pound", "dollar", "euro", "gbp", "usd", "eur")
 
 
@@ -21,6 +27,16 @@ def is_price(each: Field) -> bool:
 def is_place(each: Field) -> bool:
     """A place large enough that nobody would go to another instead."""
     return each.kind == "text" and bool(_PLACE.search(each.words))
+
+
+def is_of_people(domain: Domain) -> bool:
+    """Whether its rows are people, who are never "it"."""
+    if not domain.label:
+        return False
+    is_a_trade = _PEOPLE.fullmatch(spaced(domain.name).rpartition(" ")[2]) and not domain.name.endswith(
+        "list"
+    )
+    return bool(is_a_trade or domain.label.kind == "person" or _TITLE.match(domain.label.texts[0]))
 
 
 def counts_nights(each: Field) -> bool:

@@ -9,6 +9,7 @@ from rejoinder.agent.conversation import Conversation
 from rejoinder.agent.replies import SystemAct
 from rejoinder.dialogue.acts import Help
 from rejoinder.english.grammar import capitalised, joined, listed, numbered
+from rejoinder.english.slots import is_of_people
 from rejoinder.talk.choices import sample_answers
 from rejoinder.talk.phrasing.values import ValueWords, identifying, is_named
 from rejoinder.tasks.constraints import Constraint
@@ -104,7 +105,10 @@ class _Reply:
         simulated = any(isinstance(act, said.Booked) and act.booking.simulated for act in self.acts)
         question = self._consent(consents) if consents else self._question() or self._next_step(statements)
         read_backs = [sentence for act in consents for sentence in self._read_back(act)]
-        return Wording(statements, [self.fill("simulated")] * simulated, read_backs, question)
+        notices = [self.fill("simulated")] if simulated else []
+        if resumed := self._resumption():
+            return Wording(statements, notices, [resumed, *read_backs], question)
+        return Wording(statements, notices, read_backs, question)
 
     def facts(self, domain: Domain, entity: str, acts: list[Any]) -> Iterator[str]:
         """An entity's name, if it is offered, and what is told of it."""
@@ -131,7 +135,7 @@ class _Reply:
             yield self.fill("recommend", domain, name=name)
         elif not cells and (label or not (is_booking or any(map(_names_an_entity, self.acts)))):
             self.subject = name
-            yield self.fill("name", domain, name=name)
+            yield self.fill("name" if label else "chosen", domain, name=name)
         yield from self._tell(domain, name if entity else "", cells)
 
     def noted(self, domain: Domain, act: said.Noted) -> Iterator[str]:
@@ -150,7 +154,7 @@ class _Reply:
     def listing(self, domain: Domain, act: said.Listing) -> Iterator[str]:
         shown, lines = len(act.rows), []
         for row in act.rows:
-            cells = (self.words.cells(domain, {slot: cell}) for slot, cell in row.cells.items())
+            cells = (self.words.in_a_list(domain, slot, cell) for slot, cell in row.cells.items())
             about = ", ".join(filter(None, [self.words.entity(domain, row.entity), *cells]))
             misses = self._with_wishes("misses", domain, row.misses) if row.misses else ""
             lines.append(f"{about} {misses}".strip())
@@ -226,12 +230,6 @@ class _Reply:
     def dependent(self, domain: Domain, act: said.Dependent) -> Iterator[str]:
         yield self.fill("dependent", domain, booking=self.words.referenced(act.booking))
 
-    def resumption(self, domain: Domain, act: said.Resumption) -> Iterator[str]:
-        self.subject = self.words.entity(domain, act.entity)
-        yield self.fill(
-            "resumption", domain, name=self.subject if act.entity else self.fill("entity", domain)
-        )
-
     def unknownreference(self, domain: Domain | None, act: said.UnknownReference) -> Iterator[str]:
         yield self.fill("unknown_reference", domain, reference=act.reference)
 
@@ -275,7 +273,8 @@ class _Reply:
             yield text
 
     def _pronoun(self, domain: Domain, name: str) -> str:
-        return self.fill("it", domain) if name in ("", self.subject) else name
+        is_known = not name or (name == self.subject and not is_of_people(domain))
+        return self.fill("it", domain) if is_known else name
 
     def _with_wishes(
         self, kind: str, domain: Domain, wishes: Sequence[Constraint], amount: object = "", **holes: str
@@ -336,6 +335,14 @@ class _Reply:
         if act.misses:
             yield self._with_wishes("you_asked", domain, act.misses)
 
+    def _resumption(self) -> str:
+        """It leads into the question, after all that there is to say of the last booking."""
+        for act in self.acts:
+            if isinstance(act, said.Resumption) and (domain := self.phraser.task.find(act.domain)):
+                name = self.words.entity(domain, act.entity) if act.entity else self.fill("entity", domain)
+                return self.fill("resumption", domain, name=name)
+        return ""
+
     def _consent(self, acts: Sequence[SystemAct]) -> str:
         kinds: dict[type, str] = dict(zip(_CONSENTS, ("confirm", "confirm_cancel", "retry"), strict=True))
         kind, *others = {kinds[type(act)] for act in acts}
@@ -360,7 +367,9 @@ class _Reply:
                     return self._with_wishes("relax", domain, [act.wish])
                 case said.OfferBooking() if domain:
                     name = self.words.entity(domain, act.entity)
-                    return self.fill("offer_booking", domain, name=self._pronoun(domain, name))
+                    kind = "offer_appointment" if is_of_people(domain) else "offer_booking"
+                    template = self.words.own("offer_booking", domain) or self.words.default(kind, domain)
+                    return self.words.filled(template, domain, name=self._pronoun(domain, name))
                 case said.Standing() if act.which:
                     return self.fill("ask_which", domain)
                 case said.Remark() if act.kind in _ASKING_REMARKS:
@@ -419,7 +428,7 @@ def _entity_told_of(act: SystemAct) -> str | None:
 
 
 def _names_an_entity(act: SystemAct) -> bool:
-    return isinstance(act, said.Verdict | said.Sum | said.Free)
+    return isinstance(act, said.Verdict | said.Sum | said.Free | said.OfferBooking)
 
 
 def _directions(each: Field) -> tuple[tuple[str, str], tuple[str, str]]:

@@ -7,6 +7,7 @@ from datetime import date
 from itertools import pairwise
 
 from rejoinder.agent.booking import Booking
+from rejoinder.english.amounts import on_the_clock, with_unit
 from rejoinder.english.dates import in_full
 from rejoinder.english.grammar import listed
 from rejoinder.talk.phrasing.templates import Templates
@@ -36,7 +37,9 @@ class ValueWords(Templates):
             return listed(split_list(value))
         if each.kind == "weekday":
             return value.title()
-        return f"{value} {self.unit_of(each)}".strip() if value[-1:].isdigit() else value
+        if each.kind == "time":
+            return on_the_clock(value)
+        return with_unit(each, value, self.unit_of(each)) if each.kind == "number" else value
 
     def ask(self, each: Field) -> str:
         return self.fill("ask_whether" if each.kind == "yes or no" else "ask", each)
@@ -62,6 +65,13 @@ class ValueWords(Templates):
     def cells(self, domain: Domain, cells: Mapping[str, str], exact: bool = False) -> str:
         known = [(s, v) for s, v in cells.items() if s in domain.fields and v and (exact or not is_blank(v))]
         return self.wishes(domain, (Constraint(slot, "is", (value,)) for slot, value in known), exact)
+
+    def in_a_list(self, domain: Domain, slot: str, cell: str) -> str:
+        """A cell as part of a row's line, where "rate £90" will do."""
+        each, text = domain.fields[slot], self.cells(domain, {slot: cell})
+        name, shown = self.name_of(each), self.shown(each, cell)
+        wordy = (f"with a {name} of {shown}", f"with an {name} of {shown}", f"with {shown} as the {name}")
+        return f"{name} {shown}" if text in wordy else text
 
     def entity(self, domain: Domain, label: str) -> str:
         """A name as it stands, and an id after its domain: "ferry F101"."""
