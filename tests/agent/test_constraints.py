@@ -112,3 +112,16 @@ def test_a_question_that_must_be_answered_comes_as_a_choice_the_third_time(say):
     assert stuck not in say().reply.acts
     assert stuck in say("inform restaurant day=doomsday").reply.acts
     assert stuck not in say("inform restaurant day=friday").reply.acts
+
+
+@pytest.mark.parametrize("move", ["show taxi", "reqalts taxi", "select taxi none=2"])
+def test_a_move_that_needs_a_table_is_said_to_be_impossible_without_one(say, move):
+    assert said.Remark("taxi", "no_rows") in say("inform taxi to=the pier")(move).reply.acts
+    assert say.the(said.Ask).slot == "from"
+
+
+def test_a_suggestion_after_a_booking_is_of_another_row(say):
+    say(*(f"inform hotel {text}" for text in ("name=Anchor Inn", "day=friday", "nights=1", "people=2")))(
+        "affirm"
+    )
+    assert say("inform hotel choice=any").the(said.Offer).entity != "Anchor Inn"

@@ -112,6 +112,8 @@ def _domain_events(part: DomainTurn, table: Handlers) -> Events:
     if is_unknown_name(part):
         yield from report_unknown_name(part)
         yield from _each(part, {user.Decline: table.after_the_search[user.Decline]})
+    elif not part.domain.has_table:
+        yield from _each(part, {**table.after_the_search, **handlers.WITHOUT_A_TABLE})
     else:
         yield from _each(part, table.after_the_search)
         yield from _follow_up_constraints(part)

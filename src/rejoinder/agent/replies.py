@@ -274,6 +274,7 @@ class Remark(_Act, frozen=True):
         "ask_which",  # which entity is meant?
         "ask_domain",
         "cannot_book",  # the domain takes no bookings
+        "no_rows",  # the domain has no table to choose from
         "stuck",  # the question has been put twice, and now comes as a choice
     ]
 

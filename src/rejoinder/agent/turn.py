@@ -202,5 +202,5 @@ Handler = Callable[[Turn, Any], Iterable[Event]]
 
 def _is_aside(act: SystemAct) -> bool:
     return isinstance(act, _ASIDES) or (
-        isinstance(act, agent.Remark) and act.kind in ("cannot_book", "greet")
+        isinstance(act, agent.Remark) and act.kind in ("cannot_book", "no_rows", "greet")
     )

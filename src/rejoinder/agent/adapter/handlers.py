@@ -50,6 +50,11 @@ def amend(turn: Turn, act: user.Amend) -> Events:
         yield owe(agent.Remark(act.domain, "cannot_book"))
 
 
+def suggest(part: DomainTurn, act: user.Suggest) -> Events:
+    """The policy offers the row in focus."""
+    yield from ()
+
+
 def decline(part: DomainTurn, act: user.Decline) -> Events:
     yield events.Declined(part.name)
     if part.state.draft:
@@ -99,6 +104,7 @@ def _cell_in_focus(part: DomainTurn, act: user.Refer) -> str:
 HANDLERS = Handlers(
     first=handlers.FIRST | {user.Amend: amend},
     before_the_search=handlers.BEFORE_THE_SEARCH | {user.Inform: inform, user.Refer: refer},
-    after_the_search=handlers.AFTER_THE_SEARCH | {user.Request: request, user.Decline: decline},
+    after_the_search=handlers.AFTER_THE_SEARCH
+    | {user.Request: request, user.Decline: decline, user.Suggest: suggest},
     open_draft=want_booking,
 )

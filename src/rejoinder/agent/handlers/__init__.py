@@ -42,6 +42,7 @@ AFTER_THE_SEARCH: dict[type, DomainHandler] = {
     user.Show: browsing.show,
     user.Nearest: browsing.nearest,
     user.Another: browsing.another,
+    user.Suggest: browsing.suggest,
     user.Options: questions.options,
     user.Aggregate: questions.aggregate,
     user.Describe: questions.describe,
@@ -53,9 +54,13 @@ AFTER_THE_SEARCH: dict[type, DomainHandler] = {
     user.Decline: bookings.decline,
 }
 
+WITHOUT_A_TABLE: dict[type, DomainHandler] = dict.fromkeys(
+    (user.Select, user.Show, user.Nearest, user.Another), browsing.without_rows
+)
+
 IN_A_DRAFT: dict[type, DomainHandler] = {user.Adjust: details.adjust}
 
 LAST: dict[type, Handler] = {user.Recall: bookings.recall, user.Negate: yes_and_no.negate}
 
-FOR_THE_PLANNER = (user.Open, user.Suggest, user.Thank, user.Bye, user.Repeat)
+FOR_THE_PLANNER = (user.Open, user.Thank, user.Bye, user.Repeat)
 """These change nothing, and only bear on the next step."""

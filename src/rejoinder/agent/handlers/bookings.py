@@ -32,7 +32,7 @@ def book(turn: Turn, act: user.Book) -> Events:
 
 
 def decline(part: DomainTurn, act: user.Decline) -> Events:
-    """If it is too late for that, the reply says what stands, and offers to cancel it."""
+    """If it is too late, the reply says what stands, and offers to cancel what was just booked."""
     turn = part.turn
     yield events.Declined(part.name)
     if any(isinstance(question, agent.ReadBackCancel) for question in turn.before.questions):
@@ -47,7 +47,8 @@ def decline(part: DomainTurn, act: user.Decline) -> Events:
         yield from drop(part)
     else:
         yield owe(agent.Standing(part.name, tuple(part.booked_here)))
-        yield from ledger.read_back_cancellation(turn, part.booked_here[-1])
+        for booking in agent.bookings_made(turn.before.last):
+            yield from ledger.read_back_cancellation(turn, booking)
 
 
 def availability(part: DomainTurn, act: user.Availability) -> Events:

@@ -9,6 +9,7 @@ from rejoinder.agent.flows.rows import PAGE, find, move_to, offer
 from rejoinder.agent.flows.search import give_up, leave_name, sort_order
 from rejoinder.agent.turn import DomainTurn
 from rejoinder.dialogue import acts as user
+from rejoinder.dialogue.acts import UserAct
 from rejoinder.english import reasons
 from rejoinder.tasks.constraints import Constraint, Order
 from rejoinder.tasks.values import InvalidValueError
@@ -46,6 +47,17 @@ def step(part: DomainTurn, act: user.Step) -> Events:
         yield from go_to_first(part)
 
 
+def suggest(part: DomainTurn, act: user.Suggest) -> Events:
+    """The planner offers a row. It should not be the one that the user has already booked."""
+    if part.booked_here and not (part.moved or part.state.draft) and part.domain.has_table:
+        yield from another(part, user.Another(part.name))
+
+
+def without_rows(part: DomainTurn, act: UserAct) -> Events:
+    """Any of these moves, in a domain that has no table."""
+    yield owe(agent.Remark(part.name, "no_rows"))
+
+
 def show(part: DomainTurn, act: user.Show) -> Events:
     if _has_matches(part):
         limit = min(act.count, LONGEST_LIST) if act.count > 0 else PAGE
@@ -71,8 +83,6 @@ def another(part: DomainTurn, act: user.Another) -> Events:
 
 def select(part: DomainTurn, act: user.Select) -> Events:
     """If there is nothing to choose from yet, the user gets a list."""
-    if not part.domain.has_table:
-        return
     times = [each.slot for each in part.domain.searched if each.kind == "time"]
     if act.place == -1 and times and _has_no_choice(part, act.place):  # the last of a timetable
         yield events.Ordered(part.name, Order(times[0], descending=True))

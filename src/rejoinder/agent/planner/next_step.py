@@ -102,13 +102,19 @@ def _introduce(part: DomainTurn, row: Row, again: bool) -> Events:
 
 def _lead_on(part: DomainTurn, row: Row) -> Events:
     """Whatever the policy, the customer is left something to do."""
-    state = part.state
     if part.owes(agent.Ask, agent.Listing, agent.Offer) or not _is_searching(part):
         return
-    if state.constraints or state.named or part.has(user.Suggest) or part.given or part.requested:
-        yield from _introduce(part, row, again=bool(part.informed) or part.has(user.Suggest))
-    else:
+    if _has_nothing_to_go_on(part):
         yield owe(agent.Remark(part.name, "help"))
+    else:
+        yield from _introduce(part, row, again=bool(part.informed) or part.has(user.Suggest))
+
+
+def _has_nothing_to_go_on(part: DomainTurn) -> bool:
+    """The user has only named the domain: for the first time, or after a booking."""
+    if part.has(user.Suggest) or part.informed or part.given or part.requested:
+        return False
+    return bool(part.booked_here) or not (part.state.constraints or part.state.named)
 
 
 def _is_searching(part: DomainTurn) -> bool:

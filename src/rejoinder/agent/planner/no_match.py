@@ -17,8 +17,7 @@ def no_match(part: DomainTurn, relaxes: Sequence[str]) -> Events:
     unknown = [slot for slot in unmet if slot in part.informed and _is_category(part, slot)]
     for slot in unknown[:1]:
         yield from show_values(part, part.domain.fields[slot])
-    all_are_as_near = bool(unknown) and len(state.query) == 1
-    if not all_are_as_near and _needs_nearest(part):
+    if _needs_nearest(part):
         yield from show_nearest(part)
     if not part.has(user.Negate):
         yield from ask_to_relax(part, [*unmet, *_easiest_to_relax(part, relaxes)])
@@ -36,7 +35,12 @@ def ask_to_relax(part: DomainTurn, slots: Sequence[str]) -> Events:
 
 
 def _needs_nearest(part: DomainTurn) -> bool:
-    return bool(part.informed) or not part.state.listed or part.has(user.Nearest)
+    """Where the only constraint is an unknown category, all rows are as near."""
+    if part.has(user.Nearest):
+        return True
+    query = part.state.query
+    all_are_as_near = len(query) == 1 and _is_category(part, query[0].slot)
+    return not all_are_as_near and (bool(part.informed) or not part.state.listed)
 
 
 def _is_category(part: DomainTurn, slot: str) -> bool:

@@ -323,11 +323,8 @@ class _Reply:
 
     def _about_the_row(self, domain: Domain, act: said.ReadBack) -> Iterator[str]:
         """Its price, and what it is not, unless the reply has just told."""
-        told = {
-            each.slot
-            for each in self.acts
-            if _entity_told_of(each) == act.booking.name and isinstance(each, said.Tell)
-        }
+        answers = [each for each in self.acts if isinstance(each, said.Tell | said.Verdict | said.Sum)]
+        told = {each.slot for each in answers if each.entity == act.booking.name}
         told.update(each.slot for each in identifying(domain))
         cells = act.facts | {miss.slot: act.booking.entity[miss.slot] for miss in act.misses}
         name = self.words.entity(domain, act.booking.name)
