@@ -1,10 +1,12 @@
 import hashlib
 import os
+import secrets
 import shutil
 import tempfile
 from pathlib import Path
 
 import pytest
+import sqlalchemy
 from filelock import FileLock
 from hypothesis import settings
 
@@ -60,3 +62,37 @@ def town_run(tmp_path_factory):
 def stored_town_run(tmp_path_factory):
     """A copy of the run on `town` that 0.1 stored."""
     return shutil.copytree(FIXTURES / "town-run", tmp_path_factory.mktemp("stored") / "run")
+
+
+@pytest.fixture
+def sqlite(tmp_path):
+    return tmp_path / "store.sqlite"
+
+
+@pytest.fixture
+def postgres(request):
+    """The URL of a new, empty database, for a user with a password. A parameter is its encoding."""
+    if not (address := os.environ.get("REJOINDER_POSTGRES")):
+        pytest.skip("set REJOINDER_POSTGRES to the URL of a PostgreSQL superuser")
+    url, name = (
+        sqlalchemy.make_url(address).set(drivername="postgresql+psycopg"),
+        f"store_{secrets.token_hex(6)}",
+    )
+    engine = sqlalchemy.create_engine(url, isolation_level="AUTOCOMMIT", poolclass=sqlalchemy.NullPool)
+    with engine.connect() as connection:
+        encoding = getattr(request, "param", "UTF8")
+        connection.exec_driver_sql(f"CREATE DATABASE {name} TEMPLATE template0 ENCODING '{encoding}'")
+        own = url.set(drivername="postgresql", database=name, password=url.password or "hunter2")
+        yield own.render_as_string(hide_password=False)
+        connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def store(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    """The same with its driver, for SQLAlchemy itself."""
+    return postgres.replace("postgresql:", "postgresql+psycopg:")
