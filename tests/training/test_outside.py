@@ -6,13 +6,13 @@ import re
 import sys
 
 import pytest
+from models import completion, model_server
 from typer.testing import CliRunner
 
 import rejoinder
 from rejoinder import RejoinderError
 from rejoinder.cli import app
 from rejoinder.commands import join_command
-from rejoinder.talk.llm import LanguageModel
 from rejoinder.training.outside.replies import acts_in
 
 TASK = """
@@ -160,17 +160,36 @@ def test_simulated_users_can_speak_in_words_and_hear_only_words(clinic):
     assert scores["strict_success"] > 0.8 and {"typed", "answered"} < scores["samples"][0]["turns"][0].keys()
 
 
-def test_a_model_is_told_the_goal_and_plays_the_user(clinic, monkeypatch):
-    pytest.importorskip("openai")
-    monkeypatch.setattr(
-        LanguageModel,
-        "complete",
-        lambda _, said, **__: "[END]" if said[2:] else said[0]["content"].replace("[END]", ""),
-    )
-    scores = rejoinder.evaluate_agent(
-        Receptionist(), clinic, llm="http://127.0.0.1/v1", model="m", dialogues=10
-    )
-    assert (scores["strict_success"], scores["turns"]) == (1, 1)
+def customer(request):
+    """Recites its goal, and then leaves."""
+    said = request["messages"]
+    return completion("[END]" if said[2:] else said[0]["content"].replace("[END]", ""))
+
+
+def test_a_model_is_told_the_goal_and_plays_the_user_through_a_rate_limit(clinic):
+    with model_server(customer) as server:
+        server.first = [(429, {"error": {"message": "Slow down."}}, {"Retry-After": "0.01"})] * 3
+        scores = rejoinder.evaluate_agent(Receptionist(), clinic, llm=server.url, model="m", dialogues=10)
+    assert (scores["strict_success"], scores["turns"], len(scores["each"])) == (1, 1, 10)
+    assert "stopped" not in scores
+
+
+@pytest.mark.parametrize(
+    ("failure", "cause"),
+    [
+        (completion("", "length"), "cut short"),
+        (completion(None, refusal="I cannot play that."), "refused: I cannot play that."),
+        ((429, {"error": {"message": "No credit.", "code": "insufficient_quota"}}), "429: No credit."),
+    ],
+)
+def test_a_failing_model_is_not_held_against_the_agent_and_finished_dialogues_are_kept(
+    clinic, failure, cause
+):
+    with model_server(lambda request: customer(request) if len(server.requests) <= 6 else failure) as server:
+        scores = rejoinder.evaluate_agent(Receptionist(), clinic, llm=server.url, model="m", dialogues=10)
+        assert (scores["strict_success"], len(scores["each"])) == (1, 3) and cause in scores["stopped"]
+        with pytest.raises(RejoinderError, match=cause):
+            rejoinder.evaluate_agent(Receptionist(), clinic, llm=server.url, model="m", dialogues=10)
 
 
 @pytest.mark.skipif("REJOINDER_LLM" not in os.environ, reason="set REJOINDER_LLM to a server's /v1 URL")

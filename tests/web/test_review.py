@@ -4,6 +4,7 @@ import json
 
 import pytest
 from browsing import page_of
+from models import completion, model_server
 from playwright.sync_api import expect
 from serving import BOOKING, REVIEW_TOKEN, TOKEN, Talk, client_of, inform
 from typer.testing import CliRunner
@@ -36,6 +37,14 @@ def test_nothing_is_kept_unless_asked(speaker, sqlite):
     client = client_of(speaker, sqlite, review_token=REVIEW_TOKEN)
     Talk(client).say("thai food")
     assert review(client).json() == exported(client) == []
+
+
+def test_what_a_language_model_read_is_exported(town_run, tmp_path):
+    with model_server(lambda _: completion(json.dumps({"acts": inform(food="thai")}))) as server:
+        options = {"llm": server.url, "model": "m", "llm_always": True}
+        client = client_of(town_run, tmp_path / "store", log=True, review_token=REVIEW_TOKEN, **options)
+        Talk(client).say("tom yum, ideally")
+    assert exported(client)[0]["turns"][0] == {"speaker": "user", "text": "tom yum, ideally", "acts": THAI}
 
 
 def test_the_worst_come_first_and_corrections_reach_the_export(speaker, town_run, store):

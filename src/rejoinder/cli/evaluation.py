@@ -61,9 +61,7 @@ def evaluate(
         raise RejoinderError("name one of: a RUN, which holds its own task; --agent with --task; --human.")
     if (logs or now) and not (logs and text):
         raise RejoinderError("LOGS and --now score the understanding: rejoinder evaluate RUN --text LOGS.")
-    from rejoinder.dialogue.formats.writing import format_acts
     from rejoinder.training.evaluation import policies as evaluation
-    from rejoinder.training.transcripts import format_transcript
 
     common: dict[str, Any] = {
         "user": user, "noise": noise, "dialogues": dialogues, "seed": seed, "failures": failures,
@@ -91,7 +89,17 @@ def evaluate(
             timeout=timeout, **common,
         )  # fmt: skip
     if json:
-        return print_json(scores)
+        print_json(scores)
+    else:
+        _print_evaluation(scores)
+    if stopped := scores.get("stopped"):
+        raise RejoinderError(f"stopped early: {stopped}")
+
+
+def _print_evaluation(scores: dict[str, Any]) -> None:
+    from rejoinder.dialogue.formats.writing import format_acts
+    from rejoinder.training.transcripts import format_transcript
+
     for transcript in (*scores.get("samples", []), *scores.get("failed", [])):
         print(format_transcript(transcript), end="\n\n")
     for misread in scores.get("misread", []):

@@ -59,6 +59,7 @@ def serve(
     table: talk.TableOption = None,
     llm: talk.LlmOption = None,
     model: talk.ModelOption = None,
+    llm_always: talk.AlwaysOption = False,
 ) -> None:
     """Serve a dialogue or story run: an HTTP API and a web page."""
     _require_extra()
@@ -73,6 +74,7 @@ def serve(
         table=table,
         llm=llm,
         model=model,
+        llm_always=llm_always,
     )
     serve(
         run, host=host, port=port, workers=workers, token=token, public=public, embed=embed or (),

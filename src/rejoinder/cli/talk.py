@@ -39,9 +39,10 @@ TableOption = Annotated[
 ]
 LlmOption = Annotated[
     str | None,
-    Option(metavar="URL", help="Send messages to this OpenAI-compatible server, to be understood."),
+    Option(metavar="URL", help="Let this OpenAI-compatible server read the doubtful messages."),
 ]
 ModelOption = Annotated[str | None, Option(metavar="NAME", help="The model on that server.")]
+AlwaysOption = Annotated[bool, Option("--llm-always", help="Let it read every message.")]
 
 
 @app.command()
@@ -58,13 +59,16 @@ def chat(
     table: TableOption = None,
     llm: LlmOption = None,
     model: ModelOption = None,
+    llm_always: AlwaysOption = False,
 ) -> None:
     """Talk to a trained agent: a line in, a line out. /new starts again, and /quit or Ctrl-D ends."""
     from rejoinder.agent.insight import explain
     from rejoinder.talk.chat import TextAgent
 
     hooks = {"book": book, "cancel": cancel, "available": available, "handoff": handoff}
-    speaker = TextAgent.load(run, **loading_arguments(now, table, llm, model, **hooks), notify=say)
+    speaker = TextAgent.load(
+        run, **loading_arguments(now, table, llm, model, llm_always, **hooks), notify=say
+    )
     conversation = speaker.chat()
     say(speaker.greeting)
     for line in _typed_lines():
@@ -94,12 +98,15 @@ def test(
     table: TableOption = None,
     llm: LlmOption = None,
     model: ModelOption = None,
+    llm_always: AlwaysOption = False,
     json: JsonOption = False,
 ) -> None:
     """Replay your conversations, and fail if one goes otherwise than expected. Bookings are simulated."""
     from rejoinder.training.evaluation.conversation_tests import check_conversations
 
-    result = check_conversations(run, file, **loading_arguments(now, table, llm, model), notify=say)
+    result = check_conversations(
+        run, file, **loading_arguments(now, table, llm, model, llm_always), notify=say
+    )
     if json:
         print_json(result)
     else:
@@ -116,6 +123,7 @@ def loading_arguments(
     table: list[str] | None = None,
     llm: str | None = None,
     model: str | None = None,
+    llm_always: bool = False,
     **hooks: str | None,
 ) -> dict[str, Any]:
     """The keyword arguments of `TextAgent.load`, from the values of these options."""
@@ -130,7 +138,14 @@ def loading_arguments(
     except ValueError:
         raise RejoinderError(f"--now {now}: write it as 2027-02-09 or 2027-02-09T16:00.") from None
     found = {option: _hook(option, name) for option, name in hooks.items() if name is not None}
-    return {"tables": tables or None, "now": fixed, "llm": llm, "model": model, **found}
+    return {
+        "tables": tables or None,
+        "now": fixed,
+        "llm": llm,
+        "model": model,
+        "llm_always": llm_always,
+        **found,
+    }
 
 
 def _hook(option: str, name: str) -> Callable[..., Any]:

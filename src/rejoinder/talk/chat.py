@@ -23,10 +23,11 @@ from rejoinder.talk.choices import as_typed
 from rejoinder.talk.consent import is_agreement, with_benefit_of_doubt, without_consent
 from rejoinder.talk.context import Context
 from rejoinder.talk.faq import Faq
-from rejoinder.talk.llm import LanguageModel, ModelError, ModelUnderstanding
+from rejoinder.talk.llm.client import LanguageModel, ModelError
+from rejoinder.talk.llm.reader import ModelUnderstanding
 from rejoinder.talk.phrasing.phraser import Phraser, Wording
 from rejoinder.talk.quick_replies import Chip, QuickReply, chips, quick_replies, ways_out, yes_and_no
-from rejoinder.talk.understanding import Understanding, default_understanding
+from rejoinder.talk.understanding import Heard, Understanding, default_understanding
 from rejoinder.tasks.corpus import Act
 
 LONGEST_TEXT = 2000
@@ -113,20 +114,23 @@ class TextAgent:
         handoff: HandoffHook | None = None,
         llm: str | None = None,
         model: str | None = None,
+        llm_always: bool = False,
         understanding: Understanding | None = None,
         phrasing: Phrasing | None = None,
         notify: Callable[[str], None] = lambda _: None,
     ) -> Self:
         """The first five are as for `Agent.load`. `notify` is told before a slow first start.
 
-        With `llm`, the URL of an OpenAI-compatible server, its `model` does the understanding.
+        With `llm`, the URL of an OpenAI-compatible server, its `model` reads the messages that the
+        understanding is in doubt about, or with `llm_always` all of them.
         """
-        server = LanguageModel(llm or "", model) if llm or model else None
+        server = LanguageModel(llm or "", model) if llm or model or llm_always else None
         agent = Agent.load(run, tables=tables, book=book, cancel=cancel, available=available, now=now)
         if agent.run.notice:
             notify(agent.run.notice)
         if server:
-            understanding = ModelUnderstanding(server, agent.task)
+            first = understanding or default_understanding(agent, notify)
+            understanding = ModelUnderstanding(server, agent.task, first, llm_always)
         return cls(agent, understanding, phrasing, handoff, notify)
 
     def chat(
@@ -190,8 +194,10 @@ class Chat:
             raise RejoinderError(f"a message may hold {LONGEST_TEXT} characters. Send a shorter one.")
         text = text.encode(errors="replace").decode()
         try:
-            heard = self._understand(text) if acts is None else self._read(acts)
-            answer = self._answer(text, without_consent(heard) if early else heard)
+            heard = self._understand(text) if acts is None else Heard(self._read(acts))
+            answer = self._answer(text, without_consent(heard.acts) if early else list(heard.acts))
+            if heard.is_partial:
+                answer.text = f"{self._fill('partly_understood')} {answer.text}"
         except ModelError as error:
             _log.warning("A message was not understood: %s", error)
             answer = Answer(self._asking_again(self._fill("model_down")), failed=True)
@@ -206,14 +212,14 @@ class Chat:
         state.transcript = [*state.transcript, Line("user", text), Line("system", answer.text)][-MOST_LINES:]
         return answer
 
-    def _understand(self, text: str) -> list[UserAct]:
+    def _understand(self, text: str) -> Heard:
         """Only the grammar of a plain yes gives consent. Whatever a reader hears is too doubtful to write."""
         if is_agreement(text, self.conversation):
-            return [user.Affirm()]
+            return Heard([user.Affirm()])
         heard = self._speaker.understanding.understand(text, self.context)
         acts = self._read([*heard.acts, *(user.Unmatched(words=words) for words in heard.unused)])
         acts = as_typed(text, self.conversation, acts)
-        return without_consent(with_benefit_of_doubt(text, self.conversation, acts))
+        return heard._replace(acts=without_consent(with_benefit_of_doubt(text, self.conversation, acts)))
 
     def _read(self, acts: Any) -> list[UserAct]:
         return read_acts(self.conversation.task, acts)[0]

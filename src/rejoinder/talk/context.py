@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 
 from rejoinder.agent.adapter.strings import write_reply
+from rejoinder.agent.booking import Booking
 from rejoinder.agent.conversation import Conversation
 from rejoinder.agent.sources.base import Row, Source
 from rejoinder.dialogue.formats.wire import write_acts
@@ -28,6 +29,8 @@ class Context:
     """The system's last words, where it spoke in words."""
     sources: Mapping[str, Source] = field(default_factory=dict, repr=False)
     """By domain, the rows that this caller may see. A logged turn has none."""
+    bookings: Sequence[Booking] = ()
+    """Those that stand."""
 
     @classmethod
     def of(cls, conversation: Conversation, reply: str = "") -> "Context":
@@ -42,6 +45,7 @@ class Context:
             conversation.now().date(),
             reply,
             conversation.sources,
+            conversation.bookings,
         )
 
     @property

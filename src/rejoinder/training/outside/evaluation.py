@@ -1,6 +1,6 @@
 """The scores that `evaluate` gives, for any agent with any user."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property, partial
 from itertools import islice
 from os import PathLike
@@ -17,7 +17,7 @@ from rejoinder.imports import import_class
 from rejoinder.runs.dialogue import evaluation_goals, evaluation_wishes, task_of
 from rejoinder.runs.folder import Run
 from rejoinder.talk.chat import TextAgent
-from rejoinder.talk.llm import LanguageModel
+from rejoinder.talk.llm.client import PATIENCE, LanguageModel, ModelError
 from rejoinder.tasks.goals import playable_goals
 from rejoinder.tasks.loading import load_task
 from rejoinder.tasks.task import Task
@@ -57,7 +57,8 @@ def evaluate_agent(
         raise RejoinderError(f"dialogues is {dialogues}. Ask for 1 to {MOST_DIALOGUES:,}.")
     if (llm or model) and user:
         raise RejoinderError("--llm plays the user. Leave out --user.")
-    person = partial(ModelUser, LanguageModel(llm or "", model)) if llm or model else plain_user(user)
+    server = LanguageModel(llm or "", model, patience=PATIENCE) if llm or model else None
+    person = partial(ModelUser, server) if server else plain_user(user)
     if person and noise:
         raise RejoinderError("noise is for the simulator's own users. Leave it out.")
     if isinstance(agent, PathLike):
@@ -72,21 +73,34 @@ def evaluate_agent(
     # The agent has no desk that knows the goal, so no booking is full. A plain user gets one set of wishes.
     settled = np.array([each.detail or bool(person) for each in task.fields])
     goals = goals._replace(first=np.where(settled, goals.want, goals.first))
-    logs: list[Log] = []
 
     wordings = Wordings(task, "practice" if selection else "held_out") if text else None
     with connected(agent, timeout) as joined:
         meetings = Meetings(simulator, joined, wordings, typed, seed)
         name = str(user or "agenda")
         held = meetings.with_plain(person, goals) if person else meetings.with_simulated(name, goals, noise)
+        return scores_of(simulator, islice(held, dialogues), failures, samples)
 
-        def batches() -> Iterator[Played]:
-            for played, log in islice(held, dialogues):
+
+def scores_of(
+    simulator: Simulator, held: Iterable[tuple[Played, Log]], failures: int, samples: int
+) -> Scores:
+    """If a language model fails, the dialogues that were finished are scored, and `stopped` says why."""
+    logs: list[Log] = []
+    stopped: Scores = {}
+
+    def finished() -> Iterator[Played]:
+        try:
+            for played, log in held:
                 logs.append(log)
                 yield played
+        except ModelError as error:
+            if not logs:
+                raise
+            stopped["stopped"] = f"after {len(logs):,} dialogues, {error}"
 
-        scores = tally(simulator, batches(), failures, samples)
-    return _with_own_words(scores, logs)
+    scores = tally(simulator, finished(), failures, samples)
+    return _with_own_words(scores, logs) | stopped
 
 
 def plain_user(user: Any) -> Callable[..., Any] | None:

@@ -14,19 +14,14 @@ from rejoinder.dialogue.environment.noise import mishear
 from rejoinder.dialogue.formats.wire import read_acts
 from rejoinder.dialogue.formats.writing import user_acts
 from rejoinder.dialogue.turns import SystemTurn, UserTurn, in_full
+from rejoinder.english.prompts import CUSTOMER, FAREWELL
 from rejoinder.errors import RejoinderError
 from rejoinder.learn import chance
 from rejoinder.learn.environment import Ending
-from rejoinder.talk.llm import LanguageModel
+from rejoinder.talk.llm.client import LanguageModel
 from rejoinder.tasks.goals import ABSENT, Goal, decode_goal
 from rejoinder.tasks.task import Task
 from rejoinder.training.outside.agents import Said
-
-_FAREWELL = "[END]"
-_BRIEF = f"""You are a customer, typing to a service's assistant. Stay in that role.
-{{goal}}
-Write one short message at a time. Invent no wish or detail, and refuse what breaks your wishes.
-When all is done, or there is no hope of it, write only {_FAREWELL}"""
 
 
 class Message(NamedTuple):
@@ -98,16 +93,17 @@ class ModelUser:
             lines.append(f"You want a {domain}.")
             for part, items in wish.items():
                 listed = items if part == "request" else [f"{slot}: {value}" for slot, value in items.items()]
-                lines += [f"  {parts[part]}: {', '.join(listed)}."] * bool(listed)
+                if listed:
+                    lines.append(f"  {parts[part]}: {', '.join(listed)}.")
         self._model, self._seed = model, rng.getrandbits(31)
-        self._messages = [{"role": "system", "content": _BRIEF.format(goal="\n".join(lines))}]
+        self._messages = [{"role": "system", "content": CUSTOMER.format(goal="\n".join(lines))}]
 
     def respond(self, reply: Said | None) -> str | None:
         heard = "Hello. How can I help?" if reply is None else reply.text or str(reply.acts)
         self._messages.append({"role": "user", "content": heard})
-        text = self._model.complete(self._messages, seed=self._seed, max_tokens=100)
+        text = self._model.complete(self._messages, seed=self._seed, max_tokens=1000)
         self._messages.append({"role": "assistant", "content": text})
-        return None if _FAREWELL in text else text.strip()
+        return None if FAREWELL in text else text.strip()
 
 
 @brief_program
