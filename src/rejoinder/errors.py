@@ -1,7 +1,6 @@
 """The error that users see, and helpers that word it."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
@@ -18,11 +17,19 @@ class StoreDownError(RejoinderError):
     """The store cannot be reached now. The same turn may be sent again."""
 
 
+def closest(name: str, known: Iterable[str]) -> str | None:
+    """The known name that a misspelt one is most like, if it is much like any."""
+    from rapidfuzz import fuzz, process
+
+    found = process.extractOne(name, sorted(known), scorer=fuzz.ratio, score_cutoff=60)
+    return found[0] if found else None
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     """Word the complaint about a name that is not among the known ones."""
     known = list(known)
-    close = get_close_matches(name.lower(), known, n=1)
-    guess = f"Did you mean {close[0]!r}? " if close else ""
+    close = closest(name.lower(), known)
+    guess = f"Did you mean {close!r}? " if close else ""
     return f"unknown {kind} {name!r}. {guess}Choose from: {', '.join(known[:40]) or '(none)'}."
 
 

@@ -51,7 +51,9 @@ class Agent:
         """In the task's time zone, if it has one. A given time without a zone is taken to be in it."""
         if self._now is None:
             return datetime.now(self._zone)
-        return self._now.astimezone(self._zone) if self._zone and self._now.tzinfo else self._now
+        if self._zone is None:
+            return self._now
+        return self._now.astimezone(self._zone) if self._now.tzinfo else self._now.replace(tzinfo=self._zone)
 
     def conversation(
         self, id: str | None = None, caller: Mapping[str, Any] | None = None, hooks: Hooks | None = None

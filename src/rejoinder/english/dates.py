@@ -2,30 +2,67 @@
 
 import re
 from calendar import monthrange
-from datetime import date, datetime, time, timedelta
-from difflib import get_close_matches
+from datetime import date, datetime, timedelta
 
-from rejoinder.english.clock import after
-from rejoinder.english.quantities import NUMBER, in_digits
+from dateutil.easter import easter
+from rapidfuzz import fuzz, process
+
+from rejoinder.english.clock import length_of, moment_ahead
+from rejoinder.english.quantities import NUMBER, in_digits, rewritten
 from rejoinder.tasks.values import MONTHS, WEEKDAYS, InvalidValueError, date_readings, place_in
 
-_NAMES = {
-    r"\b(?:tmrw?|tomoz|2moro)\b": "tomorrow",
-    r"\b(?:tonight|tonite|(?:right )?now|this (?:morning|afternoon|evening|lunchtime))\b": "today",
-    r"\bweds\b": "wednesday",
-    r"\b(?:christmas|xmas) eve\b": "24 december",
-    r"\b(?:christmas|xmas)(?: day)?\b": "25 december",
-    r"\bboxing day\b": "26 december",
-    r"\bnew year'?s eve\b|\bnye\b": "31 december",
-    r"\bnew year(?:'?s)?(?: day)?\b": "1 january",
-    r"\b(?:st\.? )?valentine'?s(?: day)?\b": "14 february",
-    r"\bhallowe'?en\b": "31 october",
-}
+_NAMES = [
+    (r"\b(?:tmrw?|tmw|tmoz|tomoz?|2moro|2morrow)\b", "tomorrow"),
+    (r"\b(?:tonight|tonite|2nite|2day|tdy|(?:right )?now|asap|today itself)\b", "today"),
+    (r"\bthis (?:morning|afternoon|arvo|evening|lunchtime)\b", "today"),
+    (r"\blast night\b", "yesterday"),
+    (r"\b(?:night after next|overmorrow)\b", "day after next"),
+    (r"\bweds\b", "wednesday"),
+    (r"\bnxt\b", "next"),
+    (r"\bwk(s?)\b", r"week\1"),
+    (r"\byr(s?)\b", r"year\1"),
+    (
+        r"\b(weeks?|fortnight) (?:on|this|come)(?: coming)? (?=[a-z]+day|mon|tue|wed|thu|fri|sat|sun)",
+        r"\1 from ",
+    ),
+    (r"^((?:\d+|a) (?:weeks?|fortnight)) (?=mon|tue|wed|thu|fri|sat|sun)", r"\1 from "),
+    (r"^(?:on|day) ?(?=\d)", ""),
+]
+_FEASTS = [
+    (r"\b(?:christmas|xmas) eve\b", "24 december"),
+    (r"\b(?:christmas|xmas)(?: day)?\b", "25 december"),
+    (r"\bboxing day\b", "26 december"),
+    (r"\bnew year'?s eve\b|\bnye\b|\bhogmanay\b", "31 december"),
+    (r"\bnew year(?:'?s)?(?: day)?\b", "1 january"),
+    (r"\bburns night\b", "25 january"),
+    (r"\b(?:st\.? )?valentine'?s(?: day)?\b", "14 february"),
+    (r"\b(?:(?:st\.?|saint) )?(?:patrick|paddy)'?s day\b", "17 march"),
+    (r"\bjuneteenth\b", "19 june"),
+    (r"\bhallowe'?en\b", "31 october"),
+    (r"\b(?:bonfire|guy fawkes) night\b", "5 november"),
+    (r"\b(?:shrove tuesday|pancake day|mardi gras)\b", "47 days before easter"),
+    (r"\bash wednesday\b", "46 days before easter"),
+    (r"\bmothering sunday\b", "21 days before easter"),
+    (r"\bpalm sunday\b", "7 days before easter"),
+    (r"\b(?:maundy|holy) thursday\b", "3 days before easter"),
+    (r"\bgood fri(?:day)?\b", "2 days before easter"),
+    (r"\b(?:easter|holy) sat(?:urday)?\b", "1 day before easter"),
+    (r"\beaster mon(?:day)?\b", "1 day after easter"),
+    (r"\beaster (?:sun(?:day)?|day)\b", "easter"),
+    (r"\b(?:mlk|martin luther king) day\b", "3rd monday of january"),
+    (r"\bpresident'?s'? day\b", "3rd monday of february"),
+    (r"\bmemorial day\b", "last monday of may"),
+    (r"\blabor day\b", "1st monday of september"),
+    (r"\bblack friday\b", "1 day after thanksgiving"),
+    (r"\bthanksgiving(?: day)?\b", "4th thursday of november"),
+]
+"""Feasts that differ widely by country, such as Mother's Day, are left out. Their date is asked for."""
 _FILLER = re.compile(
-    r"(?:\b(?:at|around|by) )?\b\d\d?(?:(?::\d\d)? ?[ap]\.?m\b\.?|:\d\d)|\bat \d\d?$"
+    r"(?:\b(?:at|around|by) )?\b\d\d?(?:(?::\d\d)? ?[ap]\.?m\b\.?|:\d\d| o'?clock)|\bat \d\d?$"
+    r"|^\d\d? (?=in the|at night)|(?<=\d)t\d\d:.*"
     r"|\b(?:in the |at )?(?:morning|afternoon|evening|(?<!the )night(?! before)|noon|lunchtime)\b"
     r"|\b(?:the|for|about|around|exactly|more|later(?= today)|please|starting|time|(?:up)?coming)\b"
-    r"|(?<!week )\bon\b|^from\b|(?<=[a-z])\.|[,!?]|\.$|(?<=s)'"
+    r"|\bon\b|^from\b|(?<=[a-z])\.|[,!?]|\.$|(?<=s)'"
 )
 """A time of day, small words and punctuation."""
 _UNIT = rf"(?:(?:{NUMBER}|an?) )?(?:day|night|week|fortnight|month|year)s?"
@@ -33,7 +70,7 @@ _SPAN = rf"{_UNIT}(?: (?:and )?{_UNIT})?"
 _WEEKDAY = r"((?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?)s?"
 _ORDINAL = r"(\d\d?)(?:st|nd|rd|th)?"
 _FROM_TODAY = re.compile(rf"in ({_SPAN})|({_SPAN}) (?:later|ahead|(ago))")
-_FROM_A_DAY = re.compile(rf"({_SPAN}) (before|after|from|on|(?=today|tomorrow)) ?(?!next$)(.+)")
+_FROM_A_DAY = re.compile(rf"({_SPAN}) (before|after|from|(?=today|tomorrow)) ?(?!next$)(.+)")
 _WEEKDAY_OF_MONTH = re.compile(rf"(?:([1-5])(?:st|nd|rd|th)|last) {_WEEKDAY} (?:of|in) (\D+(?:\d{{4}})?)")
 _DAY_OF_MONTH = re.compile(rf"{_ORDINAL} (?:of )?((?:this |next )?month)|(?:last day|end) (?:of|in) (.+)")
 _WEEKS_AHEAD = {"last week": -1, "this week": 0, "next week": 1, "next": 1}
@@ -47,12 +84,10 @@ def read_date(text: str, now: datetime, order: str | None = None, past: bool = F
 
     `order` is "day first" or "month first". Without it, 5/3 is refused.
     """
-    said = re.sub(r"[a-z]{5,}", _respelled, in_digits(text))
-    for pattern, meaning in _NAMES.items():
-        said = re.sub(pattern, meaning, said)
-    said = " ".join(_FILLER.sub(" ", re.sub(r"(?<=\d)t(?=\d\d:).*", "", said)).split())
-    if re.search(r"(?:\bin |^)\S+ (?:hour|minute|min)s?\b", said):
-        return after(now, re.sub(r"^in | from today", "", said)).date().isoformat()
+    said = rewritten(re.sub(r"[a-z]{5,}", _respelled, in_digits(text)), _NAMES + _FEASTS)
+    if moment := moment_ahead(in_digits(text), now):
+        return moment.date().isoformat()
+    said = " ".join(_FILLER.sub(" ", said).split())
     try:
         return _Calendar(now.date(), order, past).day(said).isoformat()
     except (OverflowError, ValueError):
@@ -64,7 +99,8 @@ def in_full(day: date) -> str:
 
 
 def _respelled(word: re.Match[str]) -> str:
-    return next(iter(get_close_matches(word[0], _OFTEN_MISSPELLED, 1, 0.82)), word[0])
+    closest = process.extractOne(word[0], _OFTEN_MISSPELLED, scorer=fuzz.ratio, score_cutoff=82)
+    return closest[0] if closest else word[0]
 
 
 class _Calendar:
@@ -74,32 +110,55 @@ class _Calendar:
         self.today, self.order, self.past = today, order, past
 
     def day(self, said: str) -> date:
+        return self._counted(said) or self._in_a_month(said) or self._named(said)
+
+    def _counted(self, said: str) -> date | None:
+        """A day that is counted from today, or from another."""
         if said in _DAYS_AHEAD:
             return self.today + timedelta(_DAYS_AHEAD[said])
         if found := _FROM_TODAY.fullmatch(said):
-            return _moved(self.today, found[1] or found[2], back=bool(found[3]))
+            length = length_of(found[1] or found[2])
+            return self.today - length if found[3] else self.today + length
         if found := _FROM_A_DAY.fullmatch(said):
-            return _moved(self.day(found[3]), found[1], back=found[2] == "before")
+            day, length = self.day(found[3]), length_of(found[1])
+            return day - length if found[2] == "before" else day + length
+        return None
+
+    def _in_a_month(self, said: str) -> date | None:
         if found := _WEEKDAY_OF_MONTH.fullmatch(said):
             days = [day for day in self._month(found[3]) if day.weekday() == place_in(WEEKDAYS, found[2])]
             return _only(days[int(found[1]) - 1 :][:1] if found[1] else days[-1:])
+        if found := _DAY_OF_MONTH.fullmatch(said):
+            days = self._month(found[2] or found[3])
+            return _only([day for day in days if day.day == int(found[1])] if found[1] else days[-1:])
+        return None
+
+    def _named(self, said: str) -> date:
         if found := re.search(rf"\b{_WEEKDAY}\b", said):
-            rest = f"{said[: found.start()]} {said[found.end() :]}"
-            return self._weekday(place_in(WEEKDAYS, found[1]) or 0, " ".join(rest.split()))
+            rest = " ".join(f"{said[: found.start()]} {said[found.end() :]}".split())
+            weekday = place_in(WEEKDAYS, found[1]) or 0
+            return self._weekday(weekday, rest) or self._dated_weekday(weekday, rest)
         if found := re.fullmatch(r"(today|tomorrow) (.+)", said):
             if (day := self.day(found[1])) != self.day(found[2]):
                 raise InvalidValueError(f"{found[1].title()} is {in_full(day)}. Which do you mean?")
             return day
-        if found := _DAY_OF_MONTH.fullmatch(said):
-            days = self._month(found[2] or found[3])
-            return _only([day for day in days if day.day == int(found[1])] if found[1] else days[-1:])
-        if found := re.fullmatch(_ORDINAL, said):  # the next month that has it
-            days = [self.today + timedelta(-ahead if self.past else ahead) for ahead in range(63)]
-            return _only([day for day in days if day.day == int(found[1])][:1])
-        return _only(self._dates(said))
+        if re.fullmatch(r"(?:this |next )?weekend", said):
+            return _only([self.day(f"{name} {said}") for name in WEEKDAYS[5:]])
+        return _only(self._recurring(said) or self._dates(said))
 
-    def _weekday(self, weekday: int, rest: str) -> date:
-        """A weekday, and whatever else was said."""
+    def _recurring(self, said: str) -> list[date]:
+        """The next Easter, or the next day with this number."""
+        step = -1 if self.past else 1
+        if found := re.fullmatch(r"easter(?: (\d{4}))?", said):
+            days = [easter(int(found[1] or self.today.year + ahead)) for ahead in (0, step)]
+            return days[:1] if (days[0] - self.today).days * step >= 0 else days[1:]
+        if found := re.fullmatch(_ORDINAL, said):
+            days = [self.today + timedelta(step * ahead) for ahead in range(63)]
+            return [_only([day for day in days if day.day == int(found[1])][:1])]
+        return []
+
+    def _weekday(self, weekday: int, rest: str) -> date | None:
+        """A weekday, with words that say which week."""
 
         def following(day: date) -> date:
             return day + timedelta((weekday - day.weekday() - 1) % 7 + 1)
@@ -107,10 +166,10 @@ class _Calendar:
         def in_week_of(day: date) -> date:
             return day + timedelta(weekday - day.weekday())
 
-        if rest in ("", "this", "this weekend", "last"):
+        if rest in ("", "this", "weekend", "this weekend", "last"):
             return following(self.today - timedelta({"": 0, "last": 8}.get(rest, 1)))
         if rest in ("week", "fortnight"):  # Friday week
-            return _moved(following(self.today), rest, back=False)
+            return following(self.today) + length_of(rest)
         if (weeks := _WEEKS_AHEAD.get(re.sub(r"^(?:of|in) |end$", "", rest))) is not None:
             return in_week_of(self.today + timedelta(weeks=weeks))
         if re.fullmatch(r"in \S+ (?:weeks?|fortnight)|\S+ (?:weeks?|fortnight) from today", rest):
@@ -118,30 +177,31 @@ class _Calendar:
         if found := re.fullmatch(r"(\d+) from today", rest):  # three Tuesdays from now
             return following(self.today) + timedelta(weeks=int(found[1]) - 1)
         if found := re.fullmatch(r"(?:1st |last )?(after|before) (.+)", rest):
-            return following(self.day(found[2]) - timedelta(8 * (found[1] == "before")))
+            return following(self.day(found[2]) - timedelta(8 if found[1] == "before" else 0))
+        return None
+
+    def _dated_weekday(self, weekday: int, rest: str) -> date:
+        """A weekday with a date, which must agree."""
         rest = re.sub(r"^(?:this|next) (?=\d|[a-z]{3,} \d)", "", rest)
         days = self._dates(rest) if re.search(r"\d[-/.]\d", rest) else [self.day(rest)]
-        if days and all(day.weekday() != weekday for day in days):
+        agreeing = [day for day in days if day.weekday() == weekday]
+        if days and not agreeing:
             actual, named = in_full(days[0]).split(" ", 1), WEEKDAYS[weekday].title()
             raise InvalidValueError(f"{actual[1]} is a {actual[0]}, not a {named}. Which day do you mean?")
-        return _only([day for day in days if day.weekday() == weekday])
+        return _only(agreeing)
 
     def _dates(self, said: str) -> list[date]:
         """Every date that a day and a month, with or without a year, may be."""
-        today = self.today
-        said = said.replace("this year", str(today.year)).replace("next year", str(today.year + 1))
-        said = re.sub(r" (?:of|in)\b|^next ", "", said)
-        said = re.sub(r"^(\S+ \S+ (?:19|20)) (\d\d)$", r"\1\2", said)  # twenty twenty-eight
-        parts = re.findall(r"\d+(?:st|nd|rd|th)?|[a-z]+", said)
-        is_dated = len(parts) == 3 or (len(parts) == 2 and re.search(r"\b\d\d?(?!\d)", said))
-        if not is_dated or any(part.isalpha() and place_in(MONTHS, part) is None for part in parts):
-            raise InvalidValueError("I need a day, such as next Friday or 9 February.")
-        years = [""] if len(parts) == 3 else [today.year + (-n if self.past else n) for n in range(5)]
+        this_year, step = self.today.year, -1 if self.past else 1
+        parts = _date_parts(
+            said.replace("this year", str(this_year)).replace("next year", str(this_year + 1))
+        )
+        years = [""] if len(parts) == 3 else [this_year + step * ahead for ahead in range(5)]
         by_order: dict[str, date] = {}
         for year in years:
             for order, number in date_readings(f"{' '.join(parts)} {year}").items():
                 day = date.fromordinal(int(number))
-                if not year or (day <= today if self.past else day >= today):
+                if not year or (day - self.today).days * step >= 0:
                     by_order.setdefault(order, day)
         return [by_order[self.order]] if self.order in by_order else list(dict.fromkeys(by_order.values()))
 
@@ -149,7 +209,7 @@ class _Calendar:
         """All its days."""
         first = self.today.replace(day=1)
         if said.endswith("month"):
-            first = (first + timedelta(31 * said.startswith("next"))).replace(day=1)
+            first = first + length_of("a month") if said.startswith("next") else first
         else:
             first = _Calendar(first, None, self.past).day(f"1 {said}")
         return [first + timedelta(ahead) for ahead in range(monthrange(first.year, first.month)[1])]
@@ -163,8 +223,12 @@ def _only(days: list[date]) -> date:
     return days[0]
 
 
-def _moved(day: date, span: str, back: bool) -> date:
-    span = re.sub(r"^(?=day|night|week|fort|month|year)", "1 ", span)
-    start = datetime.combine(day, time())
-    length = after(start, re.sub(r"\bnight", "day", span)) - start
-    return day - length if back else day + length
+def _date_parts(said: str) -> list[str]:
+    """A day and a month in either order, and perhaps a year."""
+    said = re.sub(r" (?:of|in)\b|^next ", "", said)
+    said = re.sub(r"^(\S+ \S+ (?:19|20)) (\d\d)$", r"\1\2", said)  # twenty twenty-eight
+    parts = re.findall(r"\d+(?:st|nd|rd|th)?|[a-z]+", said)
+    is_dated = len(parts) == 3 or (len(parts) == 2 and re.search(r"(?<!\d)\d\d?(?!\d)", said))
+    if not is_dated or any(part.isalpha() and place_in(MONTHS, part) is None for part in parts):
+        raise InvalidValueError("I need a day, such as next Friday or 9 February.")
+    return parts

@@ -2,12 +2,12 @@
 
 import math
 import re
-from contextlib import suppress
 from datetime import date, datetime, timedelta
 
 from rejoinder.english.clock import read_time
+from rejoinder.english.contacts import read_email, read_person, read_phone
 from rejoinder.english.dates import in_full, read_date
-from rejoinder.english.quantities import UNITS, in_digits, read_number, read_party
+from rejoinder.english.quantities import UNITS, in_digits, is_party, read_number, read_party
 from rejoinder.tasks.problems import some
 from rejoinder.tasks.task import Field
 from rejoinder.tasks.values import (
@@ -30,8 +30,8 @@ _PARTY = re.compile(
 )
 _STAY = re.compile(r"night|days|stay")
 _EVENINGS = re.compile(r"restaurant|dinner|dining|\b(?:table|bar|pub|cinema|movie|film|theat(?:re|er))s?\b")
-_INTRODUCTION = r"(?:(?:my|the) (?:\w+ )?name is|it'?s|(?:it|this) is|i am|i'm|under(?: the name(?: of)?)?) "
-_OPEN_DAY = re.compile(r"(?:on )?(?:the )?(?:\d\d?(?:st|nd|rd|th)?|(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*)")
+_ROOM_FOR = re.compile(r"sleeps|capacity|accommodates|occupancy|berths")
+_RANKS = re.compile(r"floor|storey|level|grade|class|edition|tier")
 _CLOCK = re.compile(r"(?:[01]\d|2[0-3]):[0-5]\d")
 
 
@@ -41,32 +41,18 @@ def read_value(field: Field, text: str, now: datetime, near: int | None = None) 
     `near` is a time given earlier, in minutes, which settles an hour with no am or pm. A wish on a column
     of dates may also be a year or a month, 2027-02.
     """
-    kind, listed, text = field.kind, field.listed, text.strip()
-    if text in listed:
+    text = text.strip()
+    if text in field.listed:
         return text
-    if not text or len(text) > (LONGEST_VALUE if kind in ("text", "list") else _LONGEST_WORDING):
-        raise InvalidValueError("That is too long." if text else "I did not get a value for that.")
-    if listed:
+    if not text:
+        raise InvalidValueError("I did not get a value for that.")
+    if len(text) > (LONGEST_VALUE if field.kind in ("text", "list") else _LONGEST_WORDING):
+        raise InvalidValueError("That is too long.")
+    if field.listed:
         return _listed(field, text, now, near)
     if field.detail:
         return _within_range(field, _of_kind(field, text, now, near), now)
-    if kind not in ("number", "time", "date", "weekday"):
-        return text
-    try:
-        return _of_kind(field, text, now, near)
-    except InvalidValueError:
-        if spelled := field.column.spelling(text):  # such as "free" among prices
-            return spelled
-        raise
-
-
-def read_end(field: Field, text: str, start: str, now: datetime) -> str:
-    """The last day of a stay. "Sunday" and "the 22nd" are the first such day after its start."""
-    if field.kind == "date" and _OPEN_DAY.fullmatch(in_digits(text)):
-        day_after = datetime.fromisoformat(start) + timedelta(1)
-        is_weekday = not re.search(r"\d", in_digits(text))
-        return read_value(field, read_date(text, day_after - timedelta(is_weekday)), now)
-    return read_value(field, text, now)
+    return _for_a_column(field, text, now, near)
 
 
 def amount_of(field: Field, text: str) -> float | None:
@@ -90,41 +76,15 @@ def proposal(field: Field, now: datetime) -> str | None:
     return number_text(least) if field.kind == "number" else None
 
 
-def read_email(text: str) -> str:
-    from email_validator import EmailNotValidError, validate_email
-
-    if "@" not in text:  # as it is spoken
-        text = re.sub(r" at ", "@", re.sub(r" dot ", ".", text, flags=re.I), flags=re.I)
-    found = re.findall(r"[^\s<>(),;:\"]+@[^\s<>(),;:\"]*[^\s<>(),;:\".!?']", text)
-    with suppress(EmailNotValidError):
-        if len(found) == text.count("@") == 1 and validate_email(found[0], check_deliverability=False):
-            return str(found[0])
-    raise InvalidValueError("That does not look like an email address.")
-
-
-def read_phone(text: str) -> str:
-    """As typed, or in digits if it was said in words. With a country code it must suit that country."""
-    import phonenumbers
-    from phonenumbers import is_possible_number_with_reason
-
-    said = re.sub(r"\b(?:oh|o)\b", "0", in_digits(text)).replace("plus ", "+")
-    said = re.sub(r"(double|triple) (\d)", lambda n: n[2] * (2 if n[1] == "double" else 3), said)
-    number = r"\(?\+?\d[\d ()./-]*\d(?: ?(?:x|ext\.?) ?\d+)?"
-    in_words = len(re.findall(r"\d", said)) > len(re.findall(r"\d", text))
-    found = re.findall(number, said.replace(" ", "") if in_words else text)
-    if len(found) == 1 and 6 <= len(re.sub(r"\D|x.*", "", found[0])) <= 15:
-        with suppress(phonenumbers.NumberParseException):
-            whole = phonenumbers.ValidationResult.IS_POSSIBLE
-            if "+" not in found[0] or is_possible_number_with_reason(phonenumbers.parse(found[0])) == whole:
-                return str(found[0])
-    raise InvalidValueError("That does not look like a phone number.")
-
-
-def read_person(text: str) -> str:
-    name = re.sub(f"^(?:{_INTRODUCTION})+|,? (?:thanks|please)$", "", text.strip(), flags=re.I).strip()
-    if len(name) > 100 or not re.search(r"[^\W\d_]", name) or re.search(r"[\d@<>{}=?!/\\]", name):
-        raise InvalidValueError("That does not look like a name.")
-    return name
+def _for_a_column(field: Field, text: str, now: datetime, near: int | None) -> str:
+    if field.kind not in ("number", "time", "date", "weekday"):
+        return text
+    try:
+        return _of_kind(field, text, now, near)
+    except InvalidValueError:
+        if spelled := field.column.spelling(text):  # such as "free" among prices
+            return spelled
+        raise
 
 
 def _of_kind(field: Field, text: str, now: datetime, near: int | None) -> str:
@@ -154,45 +114,87 @@ def _listed(field: Field, text: str, now: datetime, near: int | None) -> str:
 
 
 def _within_range(field: Field, value: str, now: datetime) -> str:
-    least, most = field.range
     if field.kind == "date":
-        day, today = date.fromisoformat(value), now.date()
-        if least == 0 and day < today:
-            raise InvalidValueError(f"{in_full(day)} is in the past.")
-        if not least <= (day - today).days <= most:
-            ends = (in_full(today + timedelta(days)) for days in (least, most))
-            raise InvalidValueError(f"It must be from {' to '.join(ends)}.")
-    elif field.kind in ("number", "time"):
-        amount = float(value) if field.kind == "number" else parse_time(value) or 0
-        if not least <= amount <= most:
-            side, end = ("least", least) if amount < least else ("most", most)
-            said = f"at {side}" if field.kind == "number" else "from" if amount < least else "by"
-            raise InvalidValueError(f"It must be {said} {amount_text(field.kind, end)}.")
-        if amount % 1 and isinstance(least + most, int):
-            raise InvalidValueError("It must be a whole number.")
+        _check_day(date.fromisoformat(value), now.date(), *field.range)
+    elif field.kind == "time":
+        _check_amount(field, parse_time(value) or 0, "from", "by")
+    elif field.kind == "number":
+        _check_amount(field, float(value), "at least", "at most")
     return value
 
 
+def _check_day(day: date, today: date, least: float, most: float) -> None:
+    if least == 0 and day < today:
+        raise InvalidValueError(f"{in_full(day)} is in the past.")
+    if not least <= (day - today).days <= most:
+        ends = (in_full(today + timedelta(days)) for days in (least, most))
+        raise InvalidValueError(f"It must be from {' to '.join(ends)}.")
+
+
+def _check_amount(field: Field, amount: float, lower_bound: str, upper_bound: str) -> None:
+    least, most = field.range
+    if amount < least:
+        raise InvalidValueError(f"It must be {lower_bound} {amount_text(field.kind, least)}.")
+    if amount > most:
+        raise InvalidValueError(f"It must be {upper_bound} {amount_text(field.kind, most)}.")
+    if amount % 1 and isinstance(least + most, int):
+        raise InvalidValueError("It must be a whole number.")
+
+
 def _number(field: Field, text: str) -> str:
-    words = field.words
     if text.isascii() and text.isdigit():
         return text.lstrip("0") or "0"
-    if field.detail and _PARTY.search(words) and not _STAY.search(words):
+    if _counts_people(field, text):
         return read_party(text)
-    named = (word for word in (each.removesuffix("s") for each in words.split()) if word in UNITS)
-    unit = field.column.unit or ("day" if _STAY.search(words) else next(named, ""))
+    if _RANKS.search(field.words):
+        text = re.sub(r"(?<=\d)(?:st|nd|rd|th)\b", "", in_digits(text))
+    return _measured(field, text)
+
+
+def _measured(field: Field, text: str) -> str:
+    """Where amounts are large, "0.7m" is 700,000."""
+    unit, scale = _unit(field), _scale(field)
+    largest = (field.column.extent or (0, 0))[1]
+    if largest * scale >= 100_000 and unit not in ("m", "metre", "meter", "km"):
+        text = re.sub(r"(?i)(?<=\d) ?m\b", " million", text)
     number = read_number(text, unit, field.column.amount)
-    scale = 1e6 if "million" in words else 1e3 if "thousand" in words else 1  # Revenue (Millions)
-    return number_text(float(number) / scale) if abs(float(number)) >= scale > 1 else number
+    is_in_full = scale > 1 and abs(float(number)) >= min(scale, 10 * largest or scale)
+    return number_text(float(number) / scale) if is_in_full else number
+
+
+def _counts_people(field: Field, text: str) -> bool:
+    """A slot of another name takes a party too, if the text plainly is one."""
+    if _STAY.search(field.words):
+        return False
+    if field.detail:
+        return bool(_PARTY.search(field.words)) or is_party(text)
+    return bool(_PARTY.search(field.words) or _ROOM_FOR.search(field.words)) and is_party(text)
+
+
+def _unit(field: Field) -> str:
+    """That of the cells, or the one in the slot's name."""
+    named = [word.removesuffix("s") for word in field.words.split() if word.removesuffix("s") in UNITS]
+    return field.column.unit or ("day" if _STAY.search(field.words) else "".join(named[:1]))
+
+
+def _scale(field: Field) -> float:
+    """Of a column such as Revenue (Millions)."""
+    return 1e6 if "million" in field.words else 1e3 if "thousand" in field.words else 1
 
 
 def _time(field: Field, text: str, now: datetime, near: int | None) -> str:
     if _CLOCK.fullmatch(text) and (near is None or text[:2] not in ("10", "11")):
         return text
-    hours = field.range if field.detail and not field.listed else field.column.extent or (0, DAY)
-    if field.detail:
-        found = read_time(text, now, near, hours, 10 if _of_evenings(field) else 8)
-        return found.replace("24:", "00:")
+    if not field.detail:
+        return _time_in_a_column(field, text, now, near)
+    hours = field.column.extent if field.listed else field.range
+    return read_time(text, now, near, hours or (0, DAY), 10 if _of_evenings(field) else 8).replace(
+        "24:", "00:"
+    )
+
+
+def _time_in_a_column(field: Field, text: str, now: datetime, near: int | None) -> str:
+    hours = field.column.extent or (0, DAY)
     if re.fullmatch(r"(?:2[4-9]|[34]\d):[0-5]\d", text) and (parse_time(text) or 0) <= hours[1] + 60:
         return text  # timetables count on past midnight
     return read_time(text, now, near, hours, 1 if re.fullmatch(r"\d:\d\d", text) else 7)

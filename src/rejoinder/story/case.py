@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-from rejoinder.errors import RejoinderError
+from rejoinder.errors import RejoinderError, closest
 from rejoinder.files import read_bytes, read_toml, write_bytes
 from rejoinder.story.schema import KEYS, OPTIONAL_ACTS, PERSONALITIES, Case, Glossary
 
@@ -91,6 +90,6 @@ def _worded(mistake: Any, labels: list[str]) -> list[str]:
     elif mistake["type"] == "extra_forbidden" and keys == ["answers"] and places:
         text = 'give each suspect a table, such as answers.ann = { truth = "...", lie = "..." }.'
     elif mistake["type"] == "extra_forbidden":
-        guesses = get_close_matches(keys[-1], KEYS - {keys[-1]}, n=1)
-        text = f"no such key here. {f'Did you mean {guesses[0]!r}?' if guesses else 'Move or remove it.'}"
+        guess = closest(keys[-1], KEYS - {keys[-1]})
+        text = f"no such key here. {f'Did you mean {guess!r}?' if guess else 'Move or remove it.'}"
     return [": ".join(filter(None, [*places, ".".join(keys), line])) for line in text.split("\n")]

@@ -8,8 +8,9 @@ from rejoinder.agent.flows.opening import is_inquiry
 from rejoinder.agent.turn import DomainTurn
 from rejoinder.dialogue import acts as user
 from rejoinder.english import reasons
+from rejoinder.english.ranges import read_end
 from rejoinder.english.slots import counts_nights
-from rejoinder.english.values import amount_of, read_end, read_value
+from rejoinder.english.values import amount_of, read_value
 from rejoinder.tasks.task import Field
 from rejoinder.tasks.values import (
     WEEKDAYS,
@@ -85,7 +86,12 @@ def _is_settled(part: DomainTurn, each: Field) -> bool:
 
 def _read(part: DomainTurn, each: Field, text: str) -> str:
     span = part.domain.schema.span
-    if span and each.slot == span[1] and each.kind == "date" and (start := _held(part, span[0])):
+    if (
+        span
+        and each.slot == span[1]
+        and each.kind == part.domain.fields[span[0]].kind
+        and (start := _held(part, span[0]))
+    ):
         return read_end(each, text, start, part.turn.now)
     is_open_hour = each.kind == "time" and text[2:3] != ":"
     return read_value(each, text, part.turn.now, _time_given(part) if is_open_hour else None)

@@ -1,0 +1,61 @@
+"""The ranges among a turn's acts. Their ends are completed from each other before either is handled."""
+
+from itertools import permutations
+
+from msgspec.structs import replace
+
+from rejoinder.agent.flows.constraints import LOWER, UPPER
+from rejoinder.agent.turn import Turn
+from rejoinder.dialogue.acts import Inform, Until, UserAct
+from rejoinder.english.ranges import split_range, whole_ends
+from rejoinder.tasks.task import Field
+
+
+def with_whole_ranges(turn: Turn, acts: list[UserAct]) -> list[UserAct]:
+    """A range may come as one value, as two in one act, or as two acts."""
+    acts = [_as_range(turn, act) if isinstance(act, Inform) and act.domain else act for act in acts]
+    for one, other in permutations(range(len(acts)), 2):
+        start, end = acts[one], acts[other]
+        if isinstance(start, Inform) and isinstance(end, Inform | Until) and _are_ends(turn, start, end):
+            acts[one], acts[other] = _completed(turn, start, end)
+    return acts
+
+
+def _as_range(turn: Turn, act: Inform) -> Inform:
+    each = _field(turn, act)
+    if act.operator == "between" and len(act.values) == 2:
+        return replace(act, values=whole_ends(each, act.values[0], act.values[1], turn.now))
+    is_one_value = len(act.values) == 1 and act.operator in (None, "is", "between")
+    if is_one_value and _may_span(each) and (ends := split_range(each, act.values[0], turn.now)):
+        return replace(act, values=ends, operator="between")
+    return act
+
+
+def _may_span(each: Field) -> bool:
+    """A party of "3-4" is a doubt, and no range."""
+    return not (each.detail and each.kind == "number")
+
+
+def _are_ends(turn: Turn, start: Inform, end: Inform | Until) -> bool:
+    if not start.domain or start.domain != end.domain or len(start.values) != 1:
+        return False
+    if isinstance(end, Until):
+        return start.slot == end.slot
+    if start.slot == end.slot:
+        return len(end.values) == 1 and start.operator in LOWER and end.operator in UPPER
+    return len(end.values) == 1 and _is_span(_field(turn, start), _field(turn, end))
+
+
+def _is_span(start: Field, end: Field) -> bool:
+    return tuple(start.domain.schema.span or ()) == (start.slot, end.slot) and start.kind == end.kind
+
+
+def _completed(turn: Turn, start: Inform, end: Inform | Until) -> tuple[Inform, Inform | Until]:
+    said = end.value if isinstance(end, Until) else end.values[0]
+    first, last = whole_ends(_field(turn, start), start.values[0], said, turn.now)
+    whole = replace(end, value=last) if isinstance(end, Until) else replace(end, values=(last,))
+    return replace(start, values=(first,)), whole
+
+
+def _field(turn: Turn, act: Inform) -> Field:
+    return turn.task.require(act.domain, "act").fields[act.slot]

@@ -1,0 +1,133 @@
+"""Ranges, whose two ends may share a month, a unit or an am or pm: "12th to 15th feb", "90-150k"."""
+
+import re
+from contextlib import suppress
+from datetime import date, datetime, time, timedelta
+
+from rejoinder.english.clock import possible_times
+from rejoinder.english.dates import read_date
+from rejoinder.english.quantities import MULTIPLES, UNITS, in_digits
+from rejoinder.english.values import amount_of, read_value
+from rejoinder.tasks.task import Field
+from rejoinder.tasks.values import DAY, MONTHS, InvalidValueError, clock_text, parse_time, place_in, plain
+
+_RANGE = re.compile(
+    r"between (.+?) (?:and|&) (.+)"
+    r"|(?:from |between )?(.+?)(?: (?:to|till?|until|through|thru) | ?[-\u2013\u2014] ?)(.+)"
+)
+_OPEN_DAY = re.compile(
+    r"(?:(?:on|the|that|following) )*(\d\d?(?:st|nd|rd|th)?|(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*)"
+    r"(?: after| morning| afternoon| evening| night)?\.?"
+)
+"""A day that only the other end can place in a week or a month."""
+_NEXT_DAY = re.compile(r"(?:the )?(?:(?:next|following) (?:day|morning)|(?:day|morning) after)")
+_YEAR = re.compile(r"\b\d{4}\b")
+
+
+def split_range(field: Field, text: str, now: datetime) -> tuple[str, str] | None:
+    """The ends of a range that came as one value. None for any text that is not both ends of one."""
+    found = _RANGE.fullmatch(plain(text))
+    if field.kind not in ("number", "time", "date", "weekday") or not found or _reads(field, text, now):
+        return None
+    ends = whole_ends(field, found[1] or found[3], found[2] or found[4], now)
+    return ends if all(_reads(field, end, now) for end in ends) else None
+
+
+def whole_ends(field: Field, first: str, last: str, now: datetime) -> tuple[str, str]:
+    """Each end with what only the other says. Ends that cannot be read are left as they are."""
+    complete = {"number": _whole_numbers, "time": _whole_times, "date": _whole_dates}.get(field.kind)
+    with suppress(InvalidValueError, OverflowError):
+        if complete:
+            return complete(field, first, last, now)
+    return first, last
+
+
+def read_end(field: Field, text: str, start: str, now: datetime) -> str:
+    """The end of a stay or a period. "Sunday", "the 22nd" and "at 9" are the first such after its start."""
+    if field.kind == "time":
+        text = _time_after(parse_time(start) or 0, possible_times(text, now))
+    elif field.kind == "date":
+        text = _day_after(date.fromisoformat(start), text)
+    return read_value(field, text, now)
+
+
+def _reads(field: Field, text: str, now: datetime) -> bool:
+    try:
+        read_value(field, text, now)
+    except InvalidValueError:
+        return False
+    return True
+
+
+def _whole_numbers(field: Field, first: str, last: str, now: datetime) -> tuple[str, str]:
+    def is_ascending(*ends: str) -> bool:
+        low, high = (amount_of(field, read_value(field, end, now)) or 0 for end in ends)
+        return low <= high
+
+    if _YEAR.fullmatch(first) and re.fullmatch(r"\d\d", last) and last > first[2:]:  # 2015-18
+        return first, first[:2] + last
+    low, high = _unit_words(first), _unit_words(last)
+    if high and not low and is_ascending(f"{first} {high}", last):
+        return f"{first} {high}", last
+    if low and not high and not is_ascending(first, last):
+        return first, f"{last} {low}"
+    return first, last
+
+
+def _unit_words(text: str) -> str:
+    """The "k" of 150k, or the "thousand miles" of "ninety thousand miles"."""
+    words = re.findall(r"[a-z]+", text.lower())
+    return " ".join(word for word in words if word.removesuffix("s") in MULTIPLES.keys() | UNITS.keys())
+
+
+def _whole_times(field: Field, first: str, last: str, now: datetime) -> tuple[str, str]:
+    starts, ends = possible_times(first, now), possible_times(last, now)
+    if len(starts) > len(ends):
+        start = min(starts, key=lambda start: (ends[0] - start - 1) % DAY)
+        return _in_so_many_words(start), last
+    start = parse_time(read_value(field, first, now)) or 0
+    return first, last if len(ends) == 1 else _time_after(start, ends)
+
+
+def _time_after(start: int, times: list[int]) -> str:
+    return _in_so_many_words(min(times, key=lambda end: (end - start - 1) % DAY))
+
+
+def _in_so_many_words(minutes: int) -> str:
+    """10:00 could still be taken for the evening."""
+    return f"{clock_text(minutes)} am" if 600 <= minutes < 720 else clock_text(minutes)
+
+
+def _whole_dates(field: Field, first: str, last: str, now: datetime) -> tuple[str, str]:
+    if _OPEN_DAY.fullmatch(in_digits(last)) or _NEXT_DAY.fullmatch(plain(last)):
+        return first, _day_after(_day(field, first, now), last)
+    if (year := _YEAR.search(last)) and place_in(MONTHS, first) is not None:  # March to May 2020
+        return f"{first} {year[0]}", last
+    if not _depends_on_the_end(first, last):
+        return first, last
+    eve = datetime.combine(_day(field, last, now) - timedelta(1), time())
+    return read_date(first, eve, field.domain.schema.dates, past=True), last
+
+
+def _depends_on_the_end(first: str, last: str) -> bool:
+    """Whether only the end has a month, or a year."""
+    if open_day := _OPEN_DAY.fullmatch(in_digits(first)):
+        return open_day[1][0].isdigit()
+    return bool(_YEAR.search(last) and re.search(r"\d", in_digits(first)) and not _YEAR.search(first))
+
+
+def _day(field: Field, text: str, now: datetime) -> date:
+    try:
+        return date.fromisoformat(read_value(field, text, now))
+    except ValueError:  # a month or a year
+        raise InvalidValueError("I need a day.") from None
+
+
+def _day_after(start: date, text: str) -> str:
+    """The date that an open day is, or else the text as it was."""
+    if _NEXT_DAY.fullmatch(plain(text)):
+        return (start + timedelta(1)).isoformat()
+    if not (found := _OPEN_DAY.fullmatch(in_digits(text))):
+        return text
+    earliest = start + timedelta(1) if found[1][0].isdigit() else start  # a weekday is never today
+    return read_date(found[1], datetime.combine(earliest, time()))
