@@ -3,6 +3,8 @@
 import pytest
 from serving import BOOK, BOOKING, NO, TABLE, YES, Desk, Talk, client_of, inform, ledger_of
 
+from rejoinder.web.desk import MOST_FAILURES
+
 B = ("Tre Gatti", "friday", "19:00", "2")
 ROOM = inform("hotel", name="Anchor Inn", day="friday", nights="3", people="2")
 
@@ -120,3 +122,20 @@ def test_no_single_message_of_text_changes_the_bookings(reader, sqlite, desk, te
     talk.say(BOOK)
     talk.say(text)
     assert talk.standing() == [B] and len(desk.calls) == 1
+
+
+def test_a_no_after_a_failed_yes_hears_what_stands_and_can_cancel_it(talk, desk):
+    desk.failures = ["after"]
+    talk.say(TABLE)
+    assert talk.post(YES).status_code == 502
+    assert talk.kinds([{"act": "negate"}, {"act": "decline"}]) == ["booked", "standing", "readbackcancel"]
+    talk.say(YES)
+    assert not desk.standing and not talk.standing()
+
+
+def test_a_booking_that_the_desk_never_confirmed_is_said_to_be_in_doubt(speaker, sqlite):
+    talk = Talk(client_of(speaker, sqlite, **Desk(*["after"] * MOST_FAILURES).hooks))
+    talk.say(TABLE)
+    assert [talk.post(YES).status_code for _ in range(MOST_FAILURES)] == [502] * MOST_FAILURES
+    assert talk.kinds(inform(time="20:00")) == ["indoubt", "readback"]
+    assert "indoubt" in talk.kinds([{"act": "recall"}])

@@ -146,3 +146,30 @@ def test_only_named_sites_can_embed_the_page(browser, speaker, sqlite):
             with page.expect_console_message(lambda said: "frame-ancestors" in said.text):
                 page.goto(address)
             assert not frame.locator("#problem").count()
+
+
+def test_a_chip_is_changed_or_removed_with_the_keyboard(browser, speaker, sqlite):
+    with page_of(browser, create_app(speaker, store=sqlite), PHONE) as page:
+        type_in(page, "thai food")
+        press(page, "Serving thai food")
+        press(page, "Serving italian food")
+        expect(page.locator(".theirs").last).to_contain_text("serving italian food")
+        press(page, "Serving italian food")
+        page.get_by_placeholder("Another value").press_sequentially("french\n")
+        expect(page.locator("#chips .chip")).to_have_text(["Serving french food×"])  # noqa: RUF001
+        press(page, "Remove: Serving french food")
+        expect_answered(page, "thai food", "Serving italian food", "french", "Any food")
+        expect(page.locator("#chips")).to_be_hidden()
+
+
+def test_a_yes_that_was_queued_offline_agrees_to_nothing(browser, speaker, sqlite):
+    desk = Desk()
+    with page_of(browser, create_app(speaker, store=sqlite, **desk.hooks)) as page:
+        page.route("**/turns", lambda route: route.abort())
+        type_in(page, BOOKING)
+        type_in(page, "yes")
+        page.unroute_all(behavior="wait")
+        expect_answered(page, BOOKING, "yes")
+        assert not desk.calls
+        type_in(page, "yes")
+        expect(page.locator("#standing")).to_contain_text("R-1")

@@ -66,9 +66,12 @@ def yes_and_no(words: ValueWords) -> list[QuickReply]:
 
 
 def chips(words: ValueWords, conversation: Conversation) -> list[Chip]:
-    """None once the search has ended in a booking."""
-    domain = conversation.topic
-    if not domain or not conversation.state.domains[domain.name].browsing:
+    """None once the search has come to a read-back or a booking."""
+    domain, awaits_consent = (
+        conversation.topic,
+        any(isinstance(each, said.WRITES) for each in conversation.questions),
+    )
+    if not domain or awaits_consent or not conversation.state.domains[domain.name].browsing:
         return []
     by_slot = conversation.state.domains[domain.name].constraints
     return [_chip(words, conversation, domain.fields[slot], held) for slot, held in by_slot.items() if held]
