@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property, partial
-from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -18,12 +17,12 @@ from rejoinder.runs.dialogue import evaluation_goals, evaluation_wishes, task_of
 from rejoinder.runs.folder import Run
 from rejoinder.talk.chat import TextAgent
 from rejoinder.talk.llm.client import PATIENCE, LanguageModel, ModelError
-from rejoinder.tasks.goals import playable_goals
+from rejoinder.tasks.goals import Goal, playable_goals
 from rejoinder.tasks.loading import load_task
 from rejoinder.tasks.task import Task
 from rejoinder.training.evaluation.policies import MOST_DIALOGUES, Scores, tally
 from rejoinder.training.outside.agents import TIMEOUT, Said, connected
-from rejoinder.training.outside.meetings import Log, Meetings
+from rejoinder.training.outside.meetings import Log, Meetings, hold
 from rejoinder.training.outside.users import ModelUser
 from rejoinder.training.outside.wordings import Wordings
 from rejoinder.training.simulator import Simulator
@@ -70,16 +69,20 @@ def evaluate_agent(
         goals = playable_goals(task, evaluation_wishes(task))
     simulator = Simulator(task)
     goals = simulator.selection_goals if selection else goals
-    # The agent has no desk that knows the goal, so no booking is full. A plain user gets one set of wishes.
-    settled = np.array([each.detail or bool(person) for each in task.fields])
-    goals = goals._replace(first=np.where(settled, goals.want, goals.first))
-
     wordings = Wordings(task, "practice" if selection else "held_out") if text else None
+    meetings = Meetings(simulator, without_fallbacks(task, goals, everywhere=bool(person)), wordings, seed)
     with connected(agent, timeout) as joined:
-        meetings = Meetings(simulator, joined, wordings, typed, seed)
-        name = str(user or "agenda")
-        held = meetings.with_plain(person, goals) if person else meetings.with_simulated(name, goals, noise)
-        return scores_of(simulator, islice(held, dialogues), failures, samples)
+        opened = (
+            meetings.with_plain(person) if person else meetings.with_simulated(str(user or "agenda"), noise)
+        )
+        held = (hold(opened(number), joined, typed) for number in range(dialogues))
+        return scores_of(simulator, held, failures, samples)
+
+
+def without_fallbacks(task: Task, goals: Goal, everywhere: bool = False) -> Goal:
+    """An outside agent has no desk that knows the goal, so no user has details to fall back from."""
+    settled = np.array([each.detail or everywhere for each in task.fields])
+    return goals._replace(first=np.where(settled, goals.want, goals.first))
 
 
 def scores_of(

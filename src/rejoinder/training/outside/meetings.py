@@ -1,9 +1,10 @@
 """Dialogues between any agent and any user, a turn at a time."""
 
-from collections.abc import Callable, Iterator
-from itertools import compress, count
+from collections.abc import Callable
+from functools import lru_cache
+from itertools import compress
 from random import Random
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import jax
 import msgspec
@@ -11,8 +12,8 @@ import numpy as np
 
 from rejoinder.arrays.compilation import brief_program, resident
 from rejoinder.dialogue.acts import Bye, Thank
-from rejoinder.dialogue.environment.core import Exchange
-from rejoinder.dialogue.environment.scores import score
+from rejoinder.dialogue.environment.core import DialogueState, Exchange
+from rejoinder.dialogue.environment.scores import Score, score
 from rejoinder.dialogue.formats.wire import write_acts
 from rejoinder.dialogue.simulation import BATCH, Played
 from rejoinder.dialogue.turns import SystemTurn, silent_system, silent_user
@@ -21,6 +22,7 @@ from rejoinder.learn import chance, trees
 from rejoinder.learn.environment import Ending
 from rejoinder.learn.rollout import Episodes
 from rejoinder.tasks.goals import Goal
+from rejoinder.tasks.task import Task
 from rejoinder.training.outside.agents import Said
 from rejoinder.training.outside.referee import Referee
 from rejoinder.training.outside.replies import acts_in, topic_of
@@ -29,100 +31,140 @@ from rejoinder.training.outside.wordings import Wordings
 from rejoinder.training.simulator import Simulator, openings
 
 _score, _silence = brief_program(score), brief_program(silent_system)
+_BATCHES_KEPT = 32
 Log = list[dict[str, Any]]
 """A dialogue's turns as they were said."""
 
 
+class Person(Protocol):
+    def respond(self, reply: Said | None, turn: SystemTurn) -> Message | Ending: ...
+
+
 class Meetings:
-    def __init__(
-        self, simulator: Simulator, agent: Any, wordings: Wordings | None, typed: bool, seed: int
-    ) -> None:
-        self._simulator, self._task, self._agent = simulator, simulator.task, agent
-        self._wordings, self._typed, self._seed = wordings, typed, seed
-        self._world = resident(simulator.world)
-        self._silence = jax.device_get(_silence(self._world))
+    """Opens dialogues by their number. One number and seed always give the same user."""
 
-    def with_simulated(self, name: str, goals: Goal, noise: float) -> Iterator[tuple[Played, Log]]:
+    def __init__(self, simulator: Simulator, goals: Goal, wordings: Wordings | None, seed: int) -> None:
+        self.simulator, self.task, self.wordings = simulator, simulator.task, wordings
+        self._goals, self._seed = goals, seed
+        self.world = resident(simulator.world)
+        self.silence = jax.device_get(_silence(self.world))
+
+    def with_simulated(self, name: str, noise: float, training: bool = False) -> Callable[[int], "Meeting"]:
         """With the users and opening turns that a run's policy meets."""
-        env = self._simulator.environment(name, goals, training=False, noise=noise)
-        for number in count():
-            if number % BATCH == 0:
-                opened = openings(env, goals, number // BATCH, self._seed)
-                traits = jax.device_get(env.user.traits(opened.user))
+        env = self.simulator.environment(name, self._goals, training, noise)
+
+        @lru_cache(_BATCHES_KEPT)
+        def batch(number: int) -> tuple[DialogueState, Any]:
+            opened = openings(env, self._goals, number, self._seed)
+            return opened, jax.device_get(env.user.traits(opened.user))
+
+        def meeting(number: int) -> Meeting:
+            opened, traits = batch(number // BATCH)
             one = trees.take(opened, number % BATCH)
-            person = Simulated(self._task, env, one, chance.root(self._seed, 10**7 + number))
-            played, log = self._meet(person.respond, one.goal, Random(f"{self._seed} {number}"))
-            yield played._replace(traits=trees.take(traits, np.array([number % BATCH]))), log
+            person = Simulated(self.task, env, one, chance.root(self._seed, 10**7 + number))
+            own_traits = trees.take(traits, np.array([number % BATCH]))
+            return Meeting(self, person, one.goal, Random(f"{self._seed} {number}"), own_traits)
 
-    def with_plain(self, kind: Callable[..., Any], goals: Goal) -> Iterator[tuple[Played, Log]]:
-        for number in count():
-            goal, rng = goals.select(number % len(goals.want)), Random(f"{self._seed} {number}")
-            person = Plain(self._task, kind, goal, rng)
-            yield self._meet(person.respond, goal, rng)
+        return meeting
 
-    def _meet(self, respond: Callable[..., Any], goal: Goal, rng: Random) -> tuple[Played, Log]:
-        referee, log, replies = Referee(self._task, goal, self._silence), Log(), list[SystemTurn]()
-        self._agent.reset()
-        message = respond(None, self._silence)
-        while not isinstance(message, Ending) and len(log) < self._simulator.spec.horizon:
-            if message.text is None and self._wordings:
-                topic, asked = (referee.topic, replies[-1].acts.request.tolist()) if replies else (None, [])
-                words = self._wordings.say(
-                    message.heard, rng, topic, list(compress(self._task.fields, asked))
-                )
-                message = message._replace(text=words)
-            referee.hear_user(message.heard, message.codes)
-            reply = self._ask(message, referee)
-            replies.append(referee.hear_agent(reply.acts or [], in_words=reply.text is not None))
-            log.append(self._entry(message, reply))
-            closes = any(isinstance(act, Thank | Bye) for act in message.meant)
-            message = Ending.COMPLETED if closes else respond(reply, replies[-1])
-        ending = message if isinstance(message, Ending) else Ending.TIMED_OUT
-        return self._played(goal, referee, replies or [self._silence], ending), log
+    def with_plain(self, kind: Callable[..., Any]) -> Callable[[int], "Meeting"]:
+        def meeting(number: int) -> Meeting:
+            goal, rng = self._goals.select(number % len(self._goals.want)), Random(f"{self._seed} {number}")
+            return Meeting(self, Plain(self.task, kind, goal, rng), goal, rng, {})
 
-    def _ask(self, message: Message, referee: Referee) -> Said:
-        """The agent's reply, with acts even if it gave only words."""
-        if message.text is not None:
-            reply = Said.of(self._method("say")(message.text))
-            if not message.heard:
-                referee.topic = topic_of(self._task, message.text) or referee.topic
-        elif self._typed:
-            reply = Said.of(self._method("respond")(msgspec.to_builtins(message.heard)))
+        return meeting
+
+
+class Meeting:
+    """One dialogue. Until it has an `ending`, the user's `message` awaits an `answer`."""
+
+    message: Message
+
+    def __init__(self, among: Meetings, person: Person, goal: Goal, rng: Random, traits: Any) -> None:
+        self._among, self._task, self._person, self._rng = among, among.task, person, rng
+        self.goal, self._traits = goal, traits
+        self.referee, self.log = Referee(self._task, goal, among.silence), Log()
+        self.ending: Ending | None = None
+        self._replies: list[SystemTurn] = []
+        self._take(person.respond(None, among.silence))
+
+    def answer(self, reply: Said) -> None:
+        """If the reply has only words, the referee finds its acts in them."""
+        acts = acts_in(self._task, reply.text or "", self.referee.topic) if reply.acts is None else reply.acts
+        reply = reply._replace(acts=acts)
+        self._replies.append(self.referee.hear_agent(acts, in_words=reply.text is not None))
+        self.log.append(self._entry(reply))
+        if any(isinstance(act, Thank | Bye) for act in self.message.meant):
+            self.ending = Ending.COMPLETED
         else:
-            reply = Said.of(self._method("respond")(list(map(list, write_acts(self._task, message.heard)))))
-        if reply.acts is None:
-            return reply._replace(acts=acts_in(self._task, reply.text or "", referee.topic))
-        return reply
+            self._take(self._person.respond(reply, self._replies[-1]))
 
-    def _entry(self, message: Message, reply: Said) -> dict[str, Any]:
-        meant, heard = (write_acts(self._task, acts) for acts in (message.meant, message.heard))
-        sides: dict[str, Any] = {
-            "user": meant,
-            "heard": None if heard == meant else heard,
-            "typed": message.text,
-        }
-        sides |= {"system": reply.acts, "answered": reply.text}
+    def score(self) -> Score:
+        """Of the dialogue so far."""
+        completed = np.bool_(self.ending == Ending.COMPLETED)
+        return _score(self._among.world, self.goal, self._record(), completed, self.referee.standing())
+
+    def played(self) -> Played:
+        """A batch of one, with the parts that `tally` reads. One that has not ended counts as timed out."""
+        silence, replies = self._among.silence, self._replies or [self._among.silence]
+        ending = np.int32(Ending.TIMED_OUT if self.ending is None else self.ending)
+        final = _Final(self.goal, self._record(), np.int32(len(replies)), ending)
+        scores, final = jax.tree.map(lambda leaf: np.asarray(leaf)[None], (self.score(), final))
+        mute = silent_user(self._among.world)
+        exchanges = [Exchange(mute, mute, silence._replace(acts=one.acts), silence.row) for one in replies]
+        trace = jax.tree.map(lambda *leaves: np.stack(leaves)[:, None], *exchanges)
+        episodes = Episodes(None, np.ones((len(replies), 1), bool), final, trace)  # type: ignore[arg-type]
+        return Played(episodes, scores, self._traits)
+
+    def _take(self, message: Message | Ending) -> None:
+        if isinstance(message, Ending):
+            self.ending = message
+        elif len(self.log) >= self._among.simulator.spec.horizon:
+            self.ending = Ending.TIMED_OUT
+        else:
+            self.message = self._in_words(message)
+            self.referee.hear_user(message.heard, message.codes)
+            if message.text is not None and not message.heard:
+                self.referee.topic = topic_of(self._task, message.text) or self.referee.topic
+
+    def _in_words(self, message: Message) -> Message:
+        if message.text is not None or not (wordings := self._among.wordings):
+            return message
+        topic, asked = None, []
+        if self._replies:
+            topic = self.referee.topic
+            asked = list(compress(self._task.fields, self._replies[-1].acts.request.tolist()))
+        return message._replace(text=wordings.say(message.heard, self._rng, topic, asked))
+
+    def _entry(self, reply: Said) -> dict[str, Any]:
+        meant, heard = (write_acts(self._task, acts) for acts in (self.message.meant, self.message.heard))
+        sides: dict[str, Any] = {"user": meant, "heard": None if heard == meant else heard}
+        sides |= {"typed": self.message.text, "system": reply.acts, "answered": reply.text}
         return {side: said for side, said in sides.items() if said is not None}
 
-    def _method(self, name: str) -> Callable[[Any], Any]:
-        if not hasattr(self._agent, name):
-            raise RejoinderError(
-                f"the agent has no method {name}(). On text it needs say(), and on acts respond()."
-            )
-        return getattr(self._agent, name)
+    def _record(self) -> "_Record":
+        return _Record(self.referee.told, self.referee.spoken, np.int32(self.referee.topic.number))
 
-    def _played(self, goal: Goal, referee: Referee, replies: list[Any], ending: Ending) -> Played:
-        """A batch of one, with the parts that `tally` reads."""
-        record = _Record(referee.told, referee.spoken, np.int32(referee.topic.number))
-        scores = _score(self._world, goal, record, np.bool_(ending == Ending.COMPLETED), referee.standing())
-        final = _Final(goal, record, np.int32(len(replies)), np.int32(ending))
-        scores, final = jax.tree.map(lambda leaf: np.asarray(leaf)[None], (scores, final))
-        silence, counts = silent_user(self._world), self._silence.row
-        exchanges = [
-            Exchange(silence, silence, self._silence._replace(acts=one.acts), counts) for one in replies
-        ]
-        trace = jax.tree.map(lambda *leaves: np.stack(leaves)[:, None], *exchanges)
-        return Played(Episodes(None, np.ones((len(replies), 1), bool), final, trace), scores, {})  # type: ignore[arg-type]
+
+def hold(meeting: Meeting, agent: Any, typed: bool = False) -> tuple[Played, Log]:
+    """The whole dialogue, with an agent that has `reset` and `respond` or `say`."""
+    agent.reset()
+    while meeting.ending is None:
+        meeting.answer(Said.of(_ask(agent, meeting.referee.task, meeting.message, typed)))
+    return meeting.played(), meeting.log
+
+
+def _ask(agent: Any, task: Task, message: Message, typed: bool) -> Any:
+    name = "respond" if message.text is None else "say"
+    if not hasattr(agent, name):
+        raise RejoinderError(
+            f"the agent has no method {name}(). On text it needs say(), and on acts respond()."
+        )
+    if message.text is not None:
+        return agent.say(message.text)
+    if typed:
+        return agent.respond(msgspec.to_builtins(message.heard))
+    return agent.respond(list(map(list, write_acts(task, message.heard))))
 
 
 class _Record(NamedTuple):
