@@ -126,7 +126,7 @@ def loading_arguments(
     llm_always: bool = False,
     **hooks: str | None,
 ) -> dict[str, Any]:
-    """The keyword arguments of `TextAgent.load`, from the values of these options."""
+    """The keyword arguments of `TextAgent.load`, from the values of these options. One not given is None."""
     tables = {}
     for pair in table or []:
         domain, _, file = pair.partition("=")
@@ -143,7 +143,7 @@ def loading_arguments(
         "now": fixed,
         "llm": llm,
         "model": model,
-        "llm_always": llm_always,
+        "llm_always": llm_always or None,
         **found,
     }
 
