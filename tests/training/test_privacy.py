@@ -12,20 +12,30 @@ from rejoinder import load_task
 from rejoinder.tasks.corpora.privacy import without_private_logs
 
 MARKERS = ["zanzibarx", "quuxley", "4111222233334444", "wombat", "1961-07-23", "xyzzy", "plugh", "frobnitz"]
+MARKERS += ["738291", "16:47"]
 TASK = """name = "clinic"
 dialogues = "logs.jsonl"
 [domains.doctor]
 table = "doctors.csv"
 search = ["name", "area"]
 request = ["phone"]
-book = { guest = "person", email = "email", born = "date", card = "number", people = "number", note = "text" }
+ranges = { people = [2, 8], at = ["10:00", "17:00"] }
+[domains.doctor.book]
+guest = "person"
+email = "email"
+born = "date"
+card = "number"
+pin = "number"
+people = "number"
+at = "time"
+note = "text"
 """
 
 
 @pytest.fixture
 def folder(tmp_path):
-    details = {"guest": "Ann Quuxley", "email": "wombat@example.org", "born": "1961-07-23", "people": "2"}
-    details |= {"card": "4111222233334444", "note": "xyzzy"}
+    details = {"guest": "Ann Quuxley", "email": "wombat@example.org", "born": "1961-07-23", "people": "7"}
+    details |= {"card": "4111222233334444", "note": "xyzzy", "pin": "738291", "at": "16:47"}
     informs = [["Inform", "doctor", slot, value] for slot, value in details.items()]
     turns = [
         {"speaker": "user", "text": "zanzibarx hurts", "acts": [["Inform", "doctor", "area", "frobnitz"]]},
@@ -33,7 +43,11 @@ def folder(tmp_path):
         {
             "speaker": "user",
             "text": "north, for Ann Quuxley, 4111222233334444",
-            "acts": [["Inform", "doctor", "area", "NORTH"], *informs],
+            "acts": [
+                ["Inform", "doctor", "area", "NORTH"],
+                *informs,
+                ["Inform", "general", "none", "738291"],
+            ],
         },
         {
             "speaker": "system",
@@ -53,7 +67,8 @@ def folder(tmp_path):
 
 def test_what_the_task_holds_stays_and_the_rest_gets_stand_ins(folder):
     wish = without_private_logs(load_task(folder)).dialogues[0].goal["doctor"]
-    assert (wish.search, wish.book["people"]) == ({"area": "north"}, "2")
+    assert wish.search == {"area": "north"}
+    assert (wish.book["pin"], wish.book["people"], wish.book["at"]) == ("1", "2", "10:00")
     assert (wish.book["guest"], wish.book["email"]) == ("Guest Nb", "guest1@example.org")
 
 

@@ -1,15 +1,19 @@
 """A task whose logs hold nothing that people wrote. This is what a run learns from and keeps."""
 
+import re
 from collections import defaultdict
 from datetime import date, timedelta
 from functools import cache
 
 from rejoinder.tasks.corpus import Act, Dialogue, Turn, Wish
 from rejoinder.tasks.task import Field, Task
-from rejoinder.tasks.values import amount_text, is_dont_care, key_of, loose, parse_time
+from rejoinder.tasks.values import DAY, amount_text, clock_text, is_dont_care, key_of, loose, parse_time
 
 _SHORT_NUMBER = 6
-"""Digits. A longer number may be a card's or a phone's."""
+"""Digits of a bound or a count. A longer number may be a card's or a phone's."""
+_COUNTS = {"choice", "more", "back", "additional"}
+"""The slots whose values count rows."""
+_COUNT = re.compile(r"[+-]?\d{1,6}")
 _KEYWORDS = {
     "", "none", "?", "any", "ref", "choice", "notbook", "general", "booking", "descending", "more", "back",
     "additional",
@@ -28,7 +32,8 @@ def without_private_logs(task: Task) -> Task:
         if public := _public(task, each, text):
             return public
         kind = each.kind if each else "text"
-        return _stand_in(kind, stand_ins[kind].setdefault(key_of(text), len(stand_ins[kind]) + 1))
+        known = stand_ins[each.slot if each and each.detail and kind == "number" else kind]
+        return _stand_in(each, known.setdefault(key_of(text), len(known) + 1))
 
     def field(domain: str, slot: str) -> Field | None:
         meant = task.domains if loose(domain) == "booking" else [task.find(domain)]
@@ -39,7 +44,8 @@ def without_private_logs(task: Task) -> Task:
         each = field(domain, slot)
         name = domain if task.find(domain) or loose(domain) in _KEYWORDS else "other"
         is_reference = not each and loose(slot) in ("ref", "reference")
-        said = "none" if is_reference else text and value(each, text)
+        is_count = not each and loose(slot) in _COUNTS and _COUNT.fullmatch(text)
+        said = "none" if is_reference else text if is_count or not text else value(each, text)
         return intent, name, slot if each or is_reference or loose(slot) in _KEYWORDS else "other", said
 
     def wish(domain: str, given: Wish) -> Wish:
@@ -70,24 +76,39 @@ def _public(task: Task, each: Field | None, text: str) -> str | None:
     if key in _KEYWORDS or is_dont_care(text) or task.find(text):
         return text
     if each is None:
-        return text if key.lstrip("+-").isdigit() and len(key) <= _SHORT_NUMBER else None
+        return None
     takes = [task.require(name, each.name).label for name in each.domain.schema.takes.get(each.slot, [])]
     if spelled := next(filter(None, (held.column.spelling(text) for held in (each, *takes) if held)), None):
         return spelled
-    if each.kind == "time" and parse_time(text) is not None:
-        return text
-    if each.kind in ("number", "date") and (each.kind == "number" or not each.detail):
-        amount = each.column.amount(text)
-        if amount is not None and abs(amount) < 10**_SHORT_NUMBER:
-            return amount_text(each.kind, amount)
+    if not each.detail and (bound := _bound(each, text)):
+        return bound
     if "same" in text.casefold().split() or text.casefold().startswith("near "):
         others = [other.name for other in task.domains if loose(other.name) in key]
         return f"same as the {others[0]}" if others else "the same" if "same" in key else None
     return None
 
 
-def _stand_in(kind: str, number: int) -> str:
-    """Made up, and valid for its kind."""
+def _bound(each: Field, text: str) -> str | None:
+    """A time, a date or a number that a search of this column might name."""
+    if each.kind == "time":
+        return text if parse_time(text) is not None else None
+    amount = each.column.amount(text) if each.kind in ("number", "date") else None
+    if amount is None or abs(amount) >= 10**_SHORT_NUMBER:
+        return None
+    # A long number that a row must equal may be a customer's own.
+    is_measure = each.kind == "date" or each.ordered or abs(amount) < 1000
+    return amount_text(each.kind, amount) if is_measure else None
+
+
+def _stand_in(each: Field | None, number: int) -> str:
+    """Made up from the order in which values appear, and valid for its kind and range."""
+    kind = each.kind if each else "text"
+    if each and each.detail and kind in ("number", "time"):
+        least, most = each.range
+        if kind == "time":
+            least, most = (9 * 60, 21 * 60) if most - least >= DAY - 1 else (least, most)
+            return clock_text(int(least + 15 * (number - 1) % ((most - least) % DAY + 1)) % DAY)
+        return amount_text(kind, least + (number - 1) % (int(most - least) + 1))
     letters = "".join("abcdefghij"[int(digit)] for digit in str(number))
     return {
         "person": f"Guest N{letters}",
