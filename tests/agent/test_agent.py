@@ -171,3 +171,20 @@ def test_any_acts_get_a_reply(agent, turns):
 def test_any_line_gets_one_object(agent, line):
     line = line.replace(b"\n", b"")
     assert len(over_the_wire(agent, line)) == bool(line.strip())
+
+
+@pytest.mark.parametrize(
+    "act",
+    [
+        ["Inform", "restaurant", "food", "thai\ud800"],
+        ["Inform", "\ud800", "food", "thai"],
+        {"act": "inform", "domain": "restaurant", "slot": "food", "values": ["\udc00"]},
+        {"act": "\ud800"},
+    ],
+)
+def test_half_a_surrogate_pair_is_refused_and_changes_nothing(town_run, act):
+    conversation = Agent.load(town_run).conversation()
+    before = conversation.save()
+    with pytest.raises(RejoinderError, match="surrogate"):
+        conversation.respond([act])
+    assert conversation.save() == before

@@ -1,6 +1,7 @@
 import json
 import logging
 import re
+import socket
 
 import pytest
 from serving import BOOK, BOOKING, REVIEW_TOKEN, TOKEN, Desk, Talk, client_of, inform
@@ -9,6 +10,7 @@ from rejoinder import RejoinderError, TextAgent
 from rejoinder.experiments.benchmark.serving import benchmark_serving
 from rejoinder.web import conversations, guard
 from rejoinder.web.guard import Access
+from rejoinder.web.server import serve
 
 BEARER = {"authorization": f"Bearer {TOKEN}"}
 
@@ -220,6 +222,24 @@ def test_openapi_describes_every_message(client):
     assert "UserTurn" in str(turn["requestBody"]) and "SystemTurn" in str(turn["responses"]["200"])
     assert [each["name"] for each in turn["parameters"]] == ["id", "Idempotency-Key"]
     assert "'affirm'" in str(schemas["UserTurn"]) and "'readback'" in str(schemas["SystemTurn"])
+
+
+@pytest.mark.skipif(not socket.has_dualstack_ipv6(), reason="needs IPv6")
+def test_the_host_of_two_colons_takes_ipv4_too(speaker, sqlite, monkeypatch):
+    peers = []
+
+    def call_each(_, listeners):
+        for listener, address in zip(listeners, ("::1", "127.0.0.1"), strict=True):
+            with socket.create_connection((address, listeners[0].getsockname()[1])):
+                connection, peer = listener.accept()
+                connection.close()
+                peers.append(peer[0])
+
+    monkeypatch.setattr("uvicorn.Server.run", call_each)
+    monkeypatch.setattr("rejoinder.web.server.LOGGING", None)
+    monkeypatch.setattr("gc.freeze", lambda: None)
+    serve(speaker, host="::", port=0, token=TOKEN, store=sqlite)
+    assert peers == ["::1", "127.0.0.1"]
 
 
 def test_the_command_serves_many_conversations_at_once(town_run):

@@ -119,3 +119,11 @@ def test_a_turn_is_corrected_by_keyboard_on_a_phone(browser, speaker, sqlite):
         page.get_by_role("link", name="All conversations").press("Enter")
         expect(page.locator("#list a:focus")).to_contain_text("1 corrected")
         assert not page.locator("#list b b").count()
+
+
+def test_the_export_prints_no_control_character(speaker, sqlite, town_run):
+    text = "caf\xe9 \x1b[2J \x9b2J \x7f \u202e \u2028"
+    Talk(client_of(speaker, sqlite, log=True, review_token=REVIEW_TOKEN)).say(text)
+    printed = CliRunner().invoke(app, ["export", str(town_run), "--store", str(sqlite)]).stdout
+    assert printed.removesuffix("\n").isprintable()
+    assert json.loads(printed)["turns"][0]["text"] == text

@@ -280,9 +280,23 @@ def test_conversations_expire_and_their_number_is_limited(speaker, store, monkey
     busy, idle = Talk(client), Talk(client)
     now[0] += 8
     assert client.post("/api/conversations").status_code == 503
+    assert client.get("/health").status_code == 503
     busy.say([])
     now[0] += 8
+    assert client.get("/health").status_code == 200
     assert [talk.post([]).status_code for talk in (busy, idle, Talk(client))] == [200, 404, 200]
+
+
+def test_the_health_check_fails_while_the_store_takes_no_writes(speaker, sqlite):
+    client = client_of(speaker, sqlite)
+    database = sqlite3.connect(sqlite, isolation_level=None)
+    database.execute(
+        "CREATE TRIGGER no_room BEFORE INSERT ON rejoinder_sessions BEGIN SELECT raise(FAIL, 'full'); END"
+    )
+    assert [client.post("/api/conversations").status_code, client.get("/health").status_code] == [503, 503]
+    database.execute("DROP TRIGGER no_room")
+    Talk(client)
+    assert client.get("/health").status_code == 200
 
 
 def test_a_conversation_within_the_limits_stays_small(speaker, sqlite):

@@ -1,6 +1,5 @@
 """`serve`, and the commands that read its store."""
 
-import sys
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,7 +8,7 @@ import typer
 from typer import Option
 
 from rejoinder.cli import talk
-from rejoinder.cli.shared import RunArgument, print_json, say
+from rejoinder.cli.shared import RunArgument, print_json, print_json_line, say
 from rejoinder.errors import RejoinderError
 
 if TYPE_CHECKING:
@@ -89,7 +88,10 @@ def export(run: RunArgument, store: StoreOption = None) -> None:
     engine, bot = _open_store(run, store)
     from rejoinder.web.transcripts import Transcripts
 
-    written = sum(bool(sys.stdout.buffer.write(line)) for line in Transcripts(engine, bot).export())
+    written = 0
+    for line in Transcripts(engine, bot).export():
+        print_json_line(line)
+        written += 1
     say(f"Conversations: {written:,}." + " Only `serve --log` keeps transcripts." * (not written))
 
 

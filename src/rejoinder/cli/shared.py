@@ -1,5 +1,6 @@
 """Options and output that several commands share."""
 
+import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -31,6 +32,8 @@ _SHOWN = {
     "kl": "KL {:.2f}",
     "turns_per_second": "{:,.0f} turns/s",
 }
+_CONTROLS = re.compile(r"[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+"""JSON lets these stand, but a terminal would obey them."""
 
 
 def parse_settings(pairs: list[str] | None) -> dict[str, Any]:
@@ -49,7 +52,12 @@ def say(message: str) -> None:
 
 
 def print_json(data: Any) -> None:
-    sys.stdout.buffer.write(orjson.dumps(data) + b"\n")
+    print_json_line(orjson.dumps(data) + b"\n")
+
+
+def print_json_line(line: bytes) -> None:
+    """Control characters are escaped, which changes no value."""
+    sys.stdout.buffer.write(_CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", line.decode()).encode())
     sys.stdout.flush()
 
 

@@ -4,8 +4,8 @@ import gc
 import os
 import secrets
 import socket
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator
+from contextlib import ExitStack, asynccontextmanager, contextmanager
 from functools import partial
 from importlib.metadata import version
 from os import PathLike
@@ -83,7 +83,9 @@ def create_app(
 
     @app.get("/health")
     async def health() -> Response:
-        """Answers once the run is loaded, and does nothing else."""
+        """Whether a new conversation could open. It answers 503 while the store is full or failing."""
+        if sessions.store.is_failing or await sessions.is_full():
+            return refusal(503, "the store is full, or cannot be reached.")
         return json_response(b'{"ok":true}')
 
     def sessions_of(bot: str) -> Sessions:
@@ -139,14 +141,6 @@ def serve(
         options["review_token"] = secrets.token_urlsafe()
         notify(f"The token of the page /review is {options['review_token']} (REJOINDER_REVIEW_TOKEN sets it)")
     app = _settled_app(run, notify=notify, **options)  # with workers too, so that a mistake is told once
-    try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
-        )
-    except OSError as error:
-        raise RejoinderError(
-            f"cannot listen on {host}, port {port}: {error.strerror}. Choose another --port."
-        ) from None
     config = partial(
         uvicorn.Config,
         log_config=LOGGING,
@@ -156,16 +150,34 @@ def serve(
         server_header=False,
         timeout_keep_alive=75,
     )
-    with listener:
+    with _listening(host, port) as listeners:
         name = f"[{host}]" if ":" in host else host
-        notify(f"Serving at http://{name}:{listener.getsockname()[1]} (Ctrl-C stops)")
+        notify(f"Serving at http://{name}:{listeners[0].getsockname()[1]} (Ctrl-C stops)")
         if workers == 1:
-            return uvicorn.Server(config(app)).run([listener])
+            return uvicorn.Server(config(app)).run(listeners)
         with TemporaryDirectory() as os.environ[WORKERS_FOLDER]:
             each = partial(_settled_app, run, **options)
             shared = config(each, factory=True, workers=workers, timeout_worker_healthcheck=60)
-            Multiprocess(shared, [listener]).run()
+            Multiprocess(shared, listeners).run()
         del os.environ[WORKERS_FOLDER]
+
+
+@contextmanager
+def _listening(host: str, port: int) -> Iterator[list[socket.socket]]:
+    """`::` takes IPv4 on a socket of its own, so that callers and proxies keep their usual addresses."""
+    with ExitStack() as stack:
+        listeners = []
+        for address in (host, "0.0.0.0") if host == "::" else (host,):
+            family = socket.AF_INET6 if ":" in address else socket.AF_INET
+            try:
+                listener = socket.create_server((address, port), family=family, backlog=2048)
+            except OSError as error:
+                raise RejoinderError(
+                    f"cannot listen on {address}, port {port}: {error.strerror}. Choose another --port."
+                ) from None
+            listeners.append(stack.enter_context(listener))
+            port = listener.getsockname()[1]  # 0 asks for any that is free
+        yield listeners
 
 
 def _settled_app(run: Served, **options: Any) -> FastAPI:

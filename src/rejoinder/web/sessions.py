@@ -65,15 +65,18 @@ class Sessions:
 
     async def open(self, id: str, state: bytes) -> None:
         self.keep_tidy()  # an application that is mounted in another hears of no start
-        if self._admitted + self._others >= self._most:
-            await self._count()
-        if self._admitted + self._others >= self._most:
+        if await self.is_full():
             raise HTTPException(503, f"{self._most} conversations are open, which is the limit. Try later.")
         self._admitted += 1
         try:
             await self.store.add(id, state, time() + self._expiry)
         finally:
             self._added += 1
+
+    async def is_full(self) -> bool:
+        if self._admitted + self._others >= self._most:
+            await self._count()
+        return self._admitted + self._others >= self._most
 
     async def read(self, id: str) -> bytes:
         return (await self._living(id)).state

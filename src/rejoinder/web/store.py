@@ -25,6 +25,8 @@ _LOAD = (
 )
 _SAVE = sessions.update().where(sessions.c.id == bindparam("of"), sessions.c.version == bindparam("read"))
 _FAILED = object()
+FAILING_SECONDS = 10
+"""For so long a failure counts, unless the same work succeeds. A server that gets no callers must recover."""
 
 Rows = list[tuple[sql.Table, dict[str, Any]]]
 
@@ -61,6 +63,12 @@ class Store:
         batched = partial(_Batched, engine, self._thread)
         self._add, self._load, self._save, self._remove = map(batched, (_add, _load, _save, _remove))
         self._count = batched(_count)
+
+    @property
+    def is_failing(self) -> bool:
+        """As when its disk is full, or its database is down."""
+        failed_at = max(self._add.failed_at, self._save.failed_at, self._count.failed_at)
+        return time() - failed_at < FAILING_SECONDS
 
     async def add(self, id: str, state: bytes, expires: float) -> None:
         await self._add(
@@ -115,13 +123,16 @@ class _Batched:
         self._engine, self._thread, self._work = engine, thread, work
         self._waiting: deque[tuple[Any, asyncio.Future[Any]]] = deque()
         self._summoned = False
+        self.failed_at = 0.0
 
     async def __call__(self, item: Any) -> Any:
         self._waiting.append((item, future := asyncio.get_running_loop().create_future()))
         if not self._summoned:
             self._summoned = True
             future.get_loop().call_soon(self._thread.submit, self._commit)  # after others that are ready
-        if (result := await future) is _FAILED:
+        result = await future
+        self.failed_at = time() if result is _FAILED else 0.0
+        if result is _FAILED:
             raise HTTPException(503, "the store cannot be reached. Try again.")
         return result
 

@@ -83,6 +83,9 @@ def _checked(acts: Any) -> list[Act | UserAct]:
         except msgspec.ValidationError:
             checked = msgspec.convert(msgspec.to_builtins(given), list[Act | UserAct])
             sizes = [len(text) for act in checked for text in _strings_of(act)]
+        msgspec.json.encode(checked)  # what cannot be written could not be saved or answered
+    except UnicodeEncodeError:
+        raise RejoinderError("an act holds half of a surrogate pair, which is no character.") from None
     except (msgspec.ValidationError, TypeError, RecursionError) as error:
         raise RejoinderError(
             f"a turn is a list of acts, each typed or [intent, domain, slot, value] as strings ({error})."
