@@ -269,6 +269,20 @@ INN = {
 }
 
 
+def test_a_link_to_a_part_that_was_never_written_does_no_harm(tmp_path):
+    write_xlsx(tmp_path / "whole.xlsx", [[2026, 2027], [1, 2]])
+    with zipfile.ZipFile(tmp_path / "whole.xlsx") as whole, zipfile.ZipFile(tmp_path / "t.xlsx", "w") as cut:
+        for name in set(whole.namelist()) - {"xl/styles.xml"}:
+            cut.writestr(name, whole.read(name))
+    assert read_table(tmp_path / "t.xlsx").columns == {"2026": ["1"], "2027": ["2"]}
+
+
+def test_a_cover_sheet_is_passed_over(tmp_path):
+    assert read_table(write_sheets(tmp_path / "inn.xlsx", INN), ["name"]).columns == {
+        "name": ["Rose", "Lily"]
+    }
+
+
 def test_what_looks_private_is_a_comment_that_the_owner_can_switch_on(tmp_path):
     path = new_task(write_sheets(tmp_path / "inn.xlsx", INN, hidden=["Costs"]))
     columns = {domain.name: list(domain.table.columns) for domain in load_task(path).domains}

@@ -66,7 +66,7 @@ class DomainSchema(BaseModel):
     table: str | None = None
     """A file beside the task file, or a table or view of `database`. A row is an entity."""
     sheet: Text | None = None
-    """Of a workbook. By default the first that holds anything."""
+    """Of a workbook. By default the first that holds a table."""
     database: str | None = None
     """A SQLAlchemy URL without a password, or $NAME for an environment variable that holds any URL."""
     key: Text | None = None

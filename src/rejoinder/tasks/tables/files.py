@@ -63,7 +63,7 @@ def read_table(
     if path.suffix.lower() not in WORKBOOKS:
         return parse_table(read_bytes(small_file(path, "table")), str(path), slots, problems)
     found = Problems() if problems is None else problems
-    _, first = next(read_sheets(path, sheet), ("", Sheet()))
+    first = _first_table(read_sheets(path, sheet), slots or ())
     table = from_sheet(first, f"{path}, {sheet}" if sheet else str(path), slots, found)
     if problems is None:
         found.raise_any()
@@ -86,6 +86,16 @@ def parse_table(
     if problems is None:
         found.raise_any()
     return table
+
+
+def _first_table(sheets: Iterable[tuple[str, Sheet]], slots: Sequence[str]) -> Sheet:
+    """A cover sheet, which has only some lines to read, is passed over if a table follows it."""
+    covers = []
+    for _, sheet in sheets:
+        if sheet.may_be_table or header_row(list(islice(sheet.rows.values(), TOP)), slots)[0]:
+            return sheet
+        covers.append(sheet)
+    return covers[0] if covers else Sheet()
 
 
 def from_sheet(sheet: Sheet, place: str, slots: Sequence[str] | None, problems: Problems) -> Table:

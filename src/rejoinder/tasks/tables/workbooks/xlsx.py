@@ -2,10 +2,11 @@
 
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import cache, lru_cache, partial
-from xml.etree.ElementTree import Element, fromstring, iterparse
+from xml.etree.ElementTree import Element, TreeBuilder, XMLParser, fromstring
 from zipfile import ZipFile
 
 from rejoinder.tasks.tables.workbooks.formats import BUILT_IN, Format, number_format
@@ -13,6 +14,7 @@ from rejoinder.tasks.tables.workbooks.sheet import MOST_COLUMNS, Merge, Sheet, T
 from rejoinder.tasks.values import as_text
 
 _TRUE = ("1", "true")
+_CHUNK = 4096
 _DIGITS = "0123456789"
 _ESCAPE = re.compile(r"_x([0-9A-F]{4})_")
 
@@ -38,12 +40,11 @@ class _Workbook:
     def read(self, part: str) -> Sheet:
         sheet, number = Sheet(), 0
         column, merge = self.namespace + "col", self.namespace + "mergeCell"
-        for _, element in iterparse(self.archive.open(part)):
+        for element in self._elements(part, depth=2):
             tag = element.tag
             if tag == self.row:
                 number = int(element.get("r") or number + 1)
                 self._read_row(element, number, sheet)
-                element.clear()
             elif tag == column and _is_hidden(element, "width"):
                 last = min(int(element.attrib["max"]), MOST_COLUMNS)
                 sheet.hidden_columns.update(range(int(element.attrib["min"]) - 1, last))
@@ -88,13 +89,8 @@ class _Workbook:
         return self.awaits_calculation if stored == "0" else not stored and cell.get("t") != "str"
 
     def _strings(self) -> list[str]:
-        strings, item = [], self.namespace + "si"
-        if part := self.parts.get("sharedStrings"):
-            for _, element in iterparse(self.archive.open(part)):
-                if element.tag == item:
-                    strings.append(self._string(element))
-                    element.clear()
-        return strings
+        part = self.parts.get("sharedStrings")
+        return list(map(self._string, self._elements(part, depth=1))) if part else []
 
     def _string(self, item: Element) -> str:
         """Plain text, or runs of it in several fonts."""
@@ -108,10 +104,27 @@ class _Workbook:
         styles = fromstring(self.archive.read(self.parts["styles"]) if "styles" in self.parts else "<none/>")
         own = styles.iterfind("{*}numFmts/{*}numFmt")
         codes = BUILT_IN | {int(each.attrib["numFmtId"]): each.attrib["formatCode"] for each in own}
-        used = [int(style.get("numFmtId", 0)) for style in styles.iterfind("{*}cellXfs/{*}xf")] or [0]
+        used = [int(style.get("numFmtId", 0)) for style in styles.iterfind("{*}cellXfs/{*}xf")]
         from_1904 = self._has("workbookPr", "date1904")
         shows = {id: _remembering(number_format(codes.get(id, ""), from_1904)) for id in set(used)}
-        return {str(style): shows[id] for style, id in enumerate(used)}
+        general = _remembering(number_format(""))
+        return defaultdict(lambda: general, {str(style): shows[id] for style, id in enumerate(used)})
+
+    def _elements(self, part: str, depth: int) -> Iterator[Element]:
+        """Those so far below the root, each once it is whole. None is kept, unlike with `iterparse`."""
+        builder = TreeBuilder()
+        holder, parser = builder.start("holder", {}), XMLParser(target=builder)
+        with self.archive.open(part) as file:
+            while chunk := file.read(_CHUNK):
+                parser.feed(chunk)
+                parents = holder.findall("/".join("*" * depth))
+                for parent in parents:
+                    whole = slice(-1 if parent is parents[-1] else None)
+                    yield from parent[whole]
+                    del parent[whole]
+        builder.end("holder")
+        parser.close()
+        yield from holder.findall("/".join("*" * (depth + 1)))
 
     def _has(self, tag: str, flag: str) -> bool:
         return any(element.get(flag) in _TRUE for element in self.root.iterfind(self.namespace + tag))
@@ -124,10 +137,11 @@ def _remembering(show: Format) -> Callable[[str], str]:
 def _links(archive: ZipFile, part: str) -> dict[str, str]:
     """The parts that one links to, by the link's id and also by its type."""
     folder, name = posixpath.split(part)
-    links = {}
+    links, present = {}, set(archive.namelist())
     for link in fromstring(archive.read(posixpath.join(folder, "_rels", f"{name}.rels"))):
         target = posixpath.normpath(posixpath.join(folder, link.attrib["Target"])).lstrip("/")
-        links[link.attrib["Id"]] = links[link.attrib["Type"].rpartition("/")[2]] = target
+        if target in present:  # some programs link to strings that they never write
+            links[link.attrib["Id"]] = links[link.attrib["Type"].rpartition("/")[2]] = target
     return links
 
 
