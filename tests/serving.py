@@ -3,8 +3,8 @@
 from fastapi.testclient import TestClient
 
 from rejoinder.store.database import connect
+from rejoinder.store.ledger import Ledger
 from rejoinder.talk.understanding import Heard
-from rejoinder.web.desk import read_ledger
 from rejoinder.web.server import create_app
 
 TOKEN = "a-token-for-these-tests"
@@ -101,9 +101,9 @@ class Desk:
         return {"book": self.book, "cancel": self.cancel}
 
 
-def ledger_of(store):
+def ledger_of(store, bot="town"):
     engine = connect(store)
     try:
-        return list(read_ledger(engine, "town"))
+        return list(Ledger(engine, bot).history())
     finally:
         engine.dispose()

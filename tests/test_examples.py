@@ -42,8 +42,7 @@ def test_own_task_trains_answers_and_books(clinic):
     run, printed = clinic
     assert success_in(printed) > 0.9
     assert "01632960005" in printed  # of the one cardiologist who takes at most 100
-    assert "00000004" in printed
-    assert "14:30" in printed
+    assert "'Book', 'doctor', 'time', '14:15'" in printed
     assert "scripted" in (run / "run.json").read_text()
 
 

@@ -25,7 +25,7 @@ def test_conversations_in_text_and_in_acts_are_kept_apart(client):
     one, other = Talk(client), Talk(client)
     one.say(BOOKING)
     reply = one.say("yes")
-    assert "simulated" in reply["text"] and reply["bookings"][0]["simulated"]
+    assert reply["bookings"][0]["name"] == "Tre Gatti"
     assert one.state()["transcript"][-1] == ["system", reply["text"]]
     acts = [
         ["Inform", "hotel", "name", "Anchor Inn"],
@@ -37,6 +37,15 @@ def test_conversations_in_text_and_in_acts_are_kept_apart(client):
     assert other.state() == {"turns": 1, "belief": {"hotel": {"name": "Anchor Inn"}}, "bookings": []}
     assert client.delete(one.path).status_code == 204
     assert client.get(one.path).status_code == 404 and len(one.id) == 32
+
+
+@pytest.mark.parametrize("is_named", [False, True])
+def test_with_no_hook_only_a_store_that_is_named_makes_bookings_real(speaker, sqlite, is_named):
+    talk = Talk(client := client_of(speaker, sqlite if is_named else None))
+    talk.say(BOOKING)
+    reply, run = talk.say("yes"), client.get("/api/run").json()
+    simulated = {"simulated" in reply["text"], reply["bookings"][0]["simulated"], run["simulated_bookings"]}
+    assert simulated == {not is_named}
 
 
 def test_typed_acts_get_typed_acts(client):

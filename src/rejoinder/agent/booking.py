@@ -1,6 +1,7 @@
 """A booking, and the owner's hooks that make it real. See docs/agent.md."""
 
 from collections.abc import Callable
+from datetime import date, datetime
 from typing import Any, NamedTuple
 
 import msgspec
@@ -17,7 +18,7 @@ class Booking(msgspec.Struct):
     """The reference of the booking that this one amends, and that ends if this one is made."""
     reference: str = ""
     simulated: bool = True
-    """No hook has taken this booking."""
+    """Neither a hook nor a store has taken this booking."""
     key: str = ""
     """The same in every attempt at this booking, and in no other."""
     conversation: str = ""
@@ -26,6 +27,9 @@ class Booking(msgspec.Struct):
     name: str = ""
     """The entity's label."""
     row_key: str = ""
+    starts: str = ""
+    ends: str = ""
+    """On the task's clock, as 2027-02-09T16:00, or as 2027-02-09 with no time. Empty if no detail tells."""
 
 
 class Refusal(msgspec.Struct):
@@ -36,12 +40,28 @@ class Refusal(msgspec.Struct):
     """Details that would be free, such as {"time": "20:00"}."""
 
 
+class FreeTimesQuery(msgspec.Struct):
+    """Asks the owner's own diary when some rows could start a booking, from one day to another."""
+
+    domain: str
+    rows: dict[str, dict[str, str]]
+    """Each row's cells, by its key."""
+    first_day: date
+    last_day: date
+    details: dict[str, str]
+    """Those that the user has given so far."""
+    conversation: str
+    caller: dict[str, Any]
+
+
 BookingHook = Callable[[Booking], str | bool | Refusal]
 CancelHook = Callable[[Booking], bool]
 AvailabilityHook = Callable[[Booking], bool | Refusal]
+FreeTimesHook = Callable[[FreeTimesQuery], list[tuple[str, datetime]]]
 
 
 class Hooks(NamedTuple):
     book: BookingHook | None = None
     cancel: CancelHook | None = None
     available: AvailabilityHook | None = None
+    free_times: FreeTimesHook | None = None

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
@@ -26,6 +26,9 @@ from rejoinder.errors import RejoinderError
 from rejoinder.tasks.constraints import Constraint
 from rejoinder.tasks.task import Domain, Task
 
+if TYPE_CHECKING:
+    from rejoinder.agent.calendar.records import Records
+
 LARGEST_CALLER = 8192
 """Bytes of JSON."""
 _UNRAISED = DomainState()
@@ -38,6 +41,8 @@ class Setting(NamedTuple):
     sources: Mapping[str, Source]
     policy: LivePolicy
     now: Callable[[], datetime]
+    records: "Records | None" = None
+    """With a store or a calendar."""
 
 
 class Reply(list[list[str]]):
@@ -64,13 +69,14 @@ class Reply(list[list[str]]):
 
 class Conversation:
     def __init__(self, setting: Setting, hooks: Hooks, state: ConversationState) -> None:
-        if any(hooks) and not setting.policy.guided:
+        records = setting.records
+        if (any(hooks) or (records and records.are_kept)) and not setting.policy.guided:
             raise RejoinderError(
-                "a run with bare rules can say untrue things, so it takes no booking hook. "
+                "a run with bare rules can say untrue things, so it takes no booking hook and no store. "
                 "Train one with --rules guided."
             )
         self.task, self.hooks, self.state, self._setting = setting.task, hooks, state, setting
-        self.sources, self.backend = setting.sources, Backend(hooks)
+        self.sources, self.backend = setting.sources, Backend(hooks, records)
         self._memory, state.tracker = setting.policy.restore_memory(state.tracker), {}
         self.attempted: set[str] = set()
         """Keys that a hook was called with and did not answer. A yes goes straight to the hook again."""
@@ -82,7 +88,7 @@ class Conversation:
         """
         heard, diagnostics = read_acts(self.task, acts)
         turn = Turn(self.task, self.sources, self.backend, self.now(), self.state, in_words=read_back)
-        turn.state.reads_back |= read_back or any(self.hooks)
+        turn.state.reads_back |= read_back or any(self.hooks) or self.backend.records is not None
         turn.state.heard, turn.diagnostics = tuple(heard), diagnostics
         policy = self._setting.policy
         memory = policy.blank if user.Restart in map(type, heard) else self._memory

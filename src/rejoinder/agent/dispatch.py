@@ -12,6 +12,7 @@ from rejoinder.agent.flows import opening, writes
 from rejoinder.agent.flows.listing import show
 from rejoinder.agent.flows.rows import is_unknown_name, report_unknown_name
 from rejoinder.agent.flows.search import refresh
+from rejoinder.agent.handlers import times
 from rejoinder.agent.handlers.asides import without_domain
 from rejoinder.agent.ranges import with_whole_ranges
 from rejoinder.agent.resolution import COURTESIES, as_meant, placed, spelled_out, with_shared_details
@@ -84,9 +85,9 @@ def _answered_domains(turn: Turn) -> list[str]:
     if turn.has(user.Affirm):
         if all(isinstance(act, COURTESIES) for act in turn.acts) and not _is_busy(turn):
             return [state.topic]
-        kinds += [agent.ReadBack, agent.DeskFailed, agent.Offer, agent.Check]
+        kinds += [agent.ReadBack, agent.DeskFailed, agent.Offer, agent.Check, agent.FreeTimes]
     if turn.has(user.Negate):
-        kinds += [agent.Check, agent.AskToRelax]
+        kinds += [agent.Check, agent.AskToRelax, agent.FreeTimes]
     return [question.domain for question in state.questions if type(question) in kinds]
 
 
@@ -108,6 +109,7 @@ def _take_domain(turn: Turn, domain: Domain, table: Handlers) -> None:
 
 
 def _domain_events(part: DomainTurn, table: Handlers) -> Events:
+    yield from times.take(part)
     yield from _each(part, table.before_the_search)
     yield from refresh(part)
     if is_unknown_name(part):

@@ -251,6 +251,21 @@ class DetailGiven(DetailMentioned, frozen=True):
     def change(self, part: DomainState) -> None:
         part.details = part.details | {self.slot: self.value}
         part.means_today = part.means_today if self.means_today is None else self.means_today
+        part.bounds = {slot: held for slot, held in part.bounds.items() if slot != self.slot}
+
+
+class Bounded(DetailGiven, frozen=True):
+    """A day or a time is left open, within bounds."""
+
+    bounds: tuple[Constraint, ...] = ()
+
+    def change(self, part: DomainState) -> None:
+        super().change(part)
+        part.bounds = part.bounds | {self.slot: self.bounds}
+
+
+class LatestWanted(Event, frozen=True):
+    """Free times are listed from the end of the day."""
 
 
 class DetailRefused(Event, frozen=True):
@@ -325,6 +340,35 @@ class BookingEnded(Event, frozen=True):
             part.details, part.draft, part.declined = {}, None, True
 
 
+class BookingRecalled(Event, frozen=True):
+    """A booking of an earlier conversation is now one of this one's, and comes before them."""
+
+    booking: Booking
+
+    def apply(self, state: ConversationState) -> None:
+        state.bookings = (self.booking, *state.bookings)
+
+
+class BookingLapsed(Event, frozen=True):
+    """Another conversation has ended it, so neither a change to it nor a question about it is open."""
+
+    key: str
+
+    def apply(self, state: ConversationState) -> None:
+        state.bookings = tuple(other for other in state.bookings if other.key != self.key)
+        state.suspended = tuple(each for each in state.suspended if not self._is_changed_by(each[1]))
+        state.questions = ()
+        _settle_doubt(state, self.key)
+        super().apply(state)
+
+    def change(self, part: DomainState) -> None:
+        if self._is_changed_by(part):
+            part.details, part.draft, part.declined = {}, None, True
+
+    def _is_changed_by(self, part: DomainState) -> bool:
+        return part.draft is not None and part.draft.replaces == self.key
+
+
 class Doubted(Event, frozen=True):
     """A hook that writes gave no answer, and may have acted all the same."""
 
@@ -344,6 +388,11 @@ def _settle_doubt(state: ConversationState, key: str) -> None:
 
 
 # The reply
+
+
+class QuestionsDropped(Event, frozen=True):
+    def apply(self, state: ConversationState) -> None:
+        state.questions = ()
 
 
 class Replied(Event, frozen=True):

@@ -30,7 +30,7 @@ class _Exchanges(msgspec.Struct):
 def state_of(setting: Setting, saved: str | bytes) -> ConversationState:
     """Hear the user's acts again with nothing booked, and take rows and bookings from what the agent said."""
     exchanges = msgspec.json.decode(saved, type=_Exchanges).turns
-    conversation = Conversation(setting, Hooks(), opening_state(None, None))
+    conversation = Conversation(setting._replace(records=None), Hooks(), opening_state(None, None))
     bookings: dict[str, Booking] = {}
     for exchange in exchanges:
         conversation.state.questions = ()

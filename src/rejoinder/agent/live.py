@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 from rejoinder.agent import replies as agent
 from rejoinder.agent.dispatch import Handlers, dispatch, unless_source_is_down
+from rejoinder.agent.flows import earlier
 from rejoinder.agent.flows.booking import advance
 from rejoinder.agent.flows.resuming import follow_dependents
 from rejoinder.agent.planner import closing, reply
@@ -21,7 +22,7 @@ def take_turn(
     turn: Turn, heard: Sequence[UserAct], policy: LivePolicy, memory: Memory, attempted: Collection[str]
 ) -> Decision | None:
     """Leave the reply in the turn's state. Returns the policy's decision, if it had a part."""
-    dispatch(turn, heard, Handlers(), attempted)
+    dispatch(turn, earlier.take_up(turn, heard, attempted), Handlers(), attempted)
     for name, part in turn.raised.items():
         unless_source_is_down(turn, name, advance(part))
     decision = _take_next_steps(turn, policy, memory) if turn.raised else None

@@ -209,6 +209,46 @@ class Free(_Act, frozen=True):
     free: bool | None
 
 
+class FreeTime(msgspec.Struct, frozen=True, omit_defaults=True):
+    entity: str
+    row_key: str
+    details: dict[str, str]
+    """Those that say when."""
+    facts: dict[str, str] = {}
+    """The row's prices."""
+
+
+class FreeTimes(_Act, frozen=True):
+    """A numbered list from a calendar. `Select` answers, as does one of its times, or a yes if it has one."""
+
+    times: tuple[FreeTime, ...]
+    more: bool = False
+
+
+class Unavailable(_Act, frozen=True):
+    """The calendar has nothing then: for this entity or, with none, for any match."""
+
+    entity: str
+    when: tuple[Constraint, ...]
+    why: Literal["taken", "closed", "too short", "too long", "too many", "no other"]
+    slot: str = ""
+    """That there are too many of."""
+    limit: int = 0
+    """The most of those, or the nights or minutes that a booking must keep to."""
+
+
+class Clash(_Act, frozen=True):
+    """The user's own booking, which overlaps the one that is read back."""
+
+    booking: Booking
+
+
+class Lapsed(_Act, frozen=True):
+    """This booking was changed or cancelled in another conversation."""
+
+    booking: Booking
+
+
 class Refused(_Act, frozen=True):
     """The desk has no room. `Select` chooses among the alternatives."""
 
@@ -245,7 +285,13 @@ class Resumption(_Act, frozen=True):
 
 
 class UnknownReference(_Act, frozen=True):
+    """No booking has this reference, or none that this user may see. It is empty if they gave none."""
+
     reference: str
+    contacts: tuple[str, ...] = ()
+    """Booking slots whose value would prove that a booking is theirs."""
+    asks: bool = False
+    """For the reference again, or for such a value. What they wanted done waits for it."""
 
 
 class NotCancelled(_Act, frozen=True):
@@ -275,6 +321,7 @@ class Remark(_Act, frozen=True):
         "ask_domain",
         "cannot_book",  # the domain takes no bookings
         "no_rows",  # the domain has no table to choose from
+        "too_many_guesses",  # at references, so none is looked up for now
         "stuck",  # the question has been put twice, and now comes as a choice
     ]
 
@@ -284,6 +331,7 @@ SystemAct = (
     | NoMatch | NoMore | UnknownName | CannotTell | Invalid | SourceDown
     | Ask | Check | AskToRelax | OfferBooking
     | ReadBack | ReadBackCancel | Booked | Cancelled | Standing | Free | Refused | DeskFailed | NotCancelled
+    | FreeTimes | Unavailable | Clash | Lapsed
     | InDoubt | Dependent | Resumption | UnknownReference | Remark
 )  # fmt: skip
 
@@ -309,13 +357,14 @@ _URGENCIES: dict[type | str, Urgency] = {
     OfferBooking: Urgency.OFFER,
     Ask: Urgency.SLOT,
     **dict.fromkeys((Check, AskToRelax), Urgency.WISH),
+    FreeTimes: Urgency.CHOICE,
     **dict.fromkeys(("ask_change", "ask_which", "ask_domain"), Urgency.CHOICE),
     **dict.fromkeys(WRITES, Urgency.CONSENT),
 }
 
 
 def urgency(act: SystemAct) -> Urgency:
-    if getattr(act, "which", None) or getattr(act, "alternatives", None):
+    if getattr(act, "which", None) or getattr(act, "alternatives", None) or getattr(act, "asks", None):
         return Urgency.CHOICE
     return _URGENCIES.get(getattr(act, "kind", None) or type(act), Urgency.NONE)
 

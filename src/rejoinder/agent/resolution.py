@@ -19,6 +19,7 @@ Item = TypeVar("Item")
 
 COURTESIES = (user.Affirm, user.Negate, user.Thank, user.Greet, user.Bye)
 QUESTIONS = (user.Request, user.Verify, user.Compare, user.Total, user.Describe)
+_ABOUT_BOOKINGS = (user.Recall, user.Amend, user.Cancel)
 _MOVES_ON = (
     user.Another, user.Show, user.Sort, user.Step, user.Nearest, user.Compare, user.Select, user.Decline,
     user.Cancel,
@@ -48,6 +49,8 @@ def spelled_out(turn: Turn, acts: list[UserAct]) -> list[UserAct]:
             return _with_booking_picked(turn, question, acts)
         case [agent.Refused() as question] if chosen := _with_alternative(question, acts):
             return chosen
+        case [agent.FreeTimes() as question] if not any(isinstance(act, _ABOUT_BOOKINGS) for act in acts):
+            acts = [_as_value(turn, question.domain, act) for act in acts]
     yes, no = (any(isinstance(act, kind) for act in acts) for kind in (user.Affirm, user.Negate))
     if yes == no:
         return acts
@@ -180,6 +183,15 @@ def _without(acts: Sequence[UserAct], used: Sequence[UserAct | None]) -> list[Us
     return [act for act in acts if act not in used]
 
 
+def _as_value(turn: Turn, name: str, act: UserAct) -> UserAct:
+    """After a list of free times, "the 10:30 one" is on that list, and is no standing booking."""
+    if not isinstance(act, user.Identify):
+        return act
+    return in_domain(
+        turn.task.require(name, "act"), user.Inform(name, act.slot, (act.value,)), turn.diagnostics
+    )
+
+
 def _yes(turn: Turn, question: SystemAct, acts: list[UserAct]) -> Iterator[UserAct]:
     domain, moves_on = question.domain, any(isinstance(act, _MOVES_ON) for act in acts)
     match question:
@@ -200,7 +212,7 @@ def _no(turn: Turn, question: SystemAct, acts: list[UserAct]) -> Iterator[UserAc
     match question:
         case agent.OfferBooking() | agent.DeskFailed(cancelling=False) | agent.Remark(kind="ask_change"):
             yield user.Decline(question.domain)
-        case agent.ReadBack() | agent.Ask() if closes:
+        case agent.ReadBack() | agent.Ask() | agent.FreeTimes() if closes:
             yield user.Decline(question.domain)
         case agent.Offer() if not closes:
             yield user.Another(question.domain)

@@ -53,6 +53,8 @@ class DomainState(msgspec.Struct, omit_defaults=True):
     """The keys of rows that were asked about together, and that the next question is about too."""
     details: dict[str, str] = {}
     """By booking slot. An empty one means that any value will do."""
+    bounds: dict[str, tuple[Constraint, ...]] = {}
+    """In a calendar, what narrows a day or a time that is left open: "afternoon"."""
     means_today: bool = False
     """The weekday among the details was given as "today", and so is not next week's."""
     declined: bool = False
@@ -67,6 +69,8 @@ class ConversationState(msgspec.Struct, omit_defaults=True):
     format: int
     id: str
     caller: dict[str, Any] = {}
+    secret: str = ""
+    """Makes keys and references random where bookings outlive the conversation, whatever its id."""
     turns: int = 0
     reads_back: bool = False
     """Bookings need consent. Once so, always so."""

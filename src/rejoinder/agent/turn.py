@@ -83,6 +83,7 @@ class DomainTurn:
     def __init__(self, turn: Turn, domain: Domain) -> None:
         self.turn, self.domain, self.name, self.source = turn, domain, domain.name, turn.sources[domain.name]
         self.label = domain.label.slot if domain.label else ""
+        self.diary = turn.backend.records.diaries.get(domain.name) if turn.backend.records else None
         self._found: tuple[object, Found] | None = None
 
     @property

@@ -24,7 +24,9 @@ from rejoinder.cli.talk import (
     AvailableOption,
     BookOption,
     CancelOption,
+    FreeTimesOption,
     NowOption,
+    StoreOption,
     TableOption,
     loading_arguments,
 )
@@ -112,6 +114,8 @@ def agent(
     book: BookOption = None,
     cancel: CancelOption = None,
     available: AvailableOption = None,
+    free_times: FreeTimesOption = None,
+    store: StoreOption = None,
     now: NowOption = None,
     table: TableOption = None,
 ) -> None:
@@ -121,8 +125,10 @@ def agent(
 
     replies = sys.stdout.buffer
     with redirect_stdout(sys.stderr):  # what a hook prints is no reply
-        given = loading_arguments(now, table, book=book, cancel=cancel, available=available)
-        loaded = Agent.load(run, **{name: value for name, value in given.items() if value is not None})
+        given = loading_arguments(
+            now, table, book=book, cancel=cancel, available=available, free_times=free_times
+        )
+        loaded = Agent.load(run, store=store, **{name: value for name, value in given.items() if value})
         serve_lines(loaded, sys.stdin.buffer, replies)
 
 

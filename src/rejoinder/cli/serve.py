@@ -53,6 +53,7 @@ def serve(
     book: talk.BookOption = None,
     cancel: talk.CancelOption = None,
     available: talk.AvailableOption = None,
+    free_times: talk.FreeTimesOption = None,
     handoff: talk.HandoffOption = None,
     now: talk.NowOption = None,
     table: talk.TableOption = None,
@@ -68,6 +69,7 @@ def serve(
         book=book,
         cancel=cancel,
         available=available,
+        free_times=free_times,
         handoff=handoff,
         now=now,
         table=table,
@@ -85,6 +87,7 @@ def serve(
 @app.command()
 def export(run: RunArgument, store: StoreOption = None) -> None:
     """Print the transcripts that `serve --log` kept, with your corrections, as logs to train on."""
+    _require_extra()
     engine, bot = _open_store(run, store)
     from rejoinder.web.transcripts import Transcripts
 
@@ -96,17 +99,30 @@ def export(run: RunArgument, store: StoreOption = None) -> None:
 
 
 @app.command()
-def bookings(run: RunArgument, store: StoreOption = None) -> None:
-    """Print every booking that `serve` put to your hook, and what became of it, as a line of JSON."""
-    engine, bot = _open_store(run, store)
-    from rejoinder.web.desk import read_ledger
+def bookings(
+    run: RunArgument,
+    store: StoreOption = None,
+    cancel: Annotated[
+        str | None,
+        Option(metavar="KEY", help="Instead, cancel this booking and free its time. No hook is called."),
+    ] = None,
+) -> None:
+    """Print every booking in the store, and what became of it, as a line of JSON."""
+    from rejoinder.store.ledger import Ledger
 
-    for entry in read_ledger(engine, bot):
-        print_json(entry)
+    ledger = Ledger(*_open_store(run, store))
+    if cancel is None:
+        for entry in ledger.history():
+            print_json(entry)
+    elif ledger.mark(cancel, "cancelled"):
+        say("Cancelled. The customer has not been told.")
+    else:
+        raise RejoinderError(
+            f"--cancel {cancel}: no open booking has this key. Copy its `key` from the list."
+        )
 
 
 def _open_store(run: Path, store: str | None) -> tuple["Engine", str]:
-    _require_extra()
     from rejoinder.runs.dialogue import task_of
     from rejoinder.runs.folder import Run
     from rejoinder.store.database import connect, default_store

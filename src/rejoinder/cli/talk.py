@@ -15,6 +15,8 @@ from rejoinder.cli.shared import JsonOption, RunArgument, print_json, say
 from rejoinder.errors import RejoinderError
 
 if TYPE_CHECKING:
+    from rejoinder.agent.agent import Agent
+    from rejoinder.agent.booking import Booking
     from rejoinder.agent.insight import Insight
     from rejoinder.talk.chat import Answer
 
@@ -26,6 +28,15 @@ BookOption = Annotated[
 ]
 CancelOption = Annotated[str | None, Option(metavar=_HOOK, help="Your hook that cancels a booking.")]
 AvailableOption = Annotated[str | None, Option(metavar=_HOOK, help="Your hook that says what is free.")]
+FreeTimesOption = Annotated[
+    str | None, Option(metavar=_HOOK, help="Your hook that lists the free times of your own diary.")
+]
+StoreOption = Annotated[
+    str | None,
+    Option(
+        metavar="URL", help="Keep bookings in this SQLite file, or at postgresql://USER:PASSWORD@HOST/NAME."
+    ),
+]
 HandoffOption = Annotated[str | None, Option(metavar=_HOOK, help="Your hook that passes a chat to a person.")]
 NowOption = Annotated[
     str | None,
@@ -54,27 +65,45 @@ def chat(
     book: BookOption = None,
     cancel: CancelOption = None,
     available: AvailableOption = None,
+    free_times: FreeTimesOption = None,
     handoff: HandoffOption = None,
+    store: StoreOption = None,
+    caller: Annotated[
+        str | None, Option(metavar="JSON", help="Who is talking, as in '{\"customer\": 7}'.")
+    ] = None,
     now: NowOption = None,
     table: TableOption = None,
     llm: LlmOption = None,
     model: ModelOption = None,
     llm_always: AlwaysOption = False,
 ) -> None:
-    """Talk to a trained agent: a line in, a line out. /new starts again, and /quit or Ctrl-D ends."""
+    """Talk to a trained agent: a line in, a line out. /new starts again, and /quit or Ctrl-D ends.
+
+    /calendar saves each standing booking here, as an .ics file.
+    """
     from rejoinder.agent.insight import explain
     from rejoinder.talk.chat import TextAgent
 
-    hooks = {"book": book, "cancel": cancel, "available": available, "handoff": handoff}
+    hooks = {
+        "book": book,
+        "cancel": cancel,
+        "available": available,
+        "free_times": free_times,
+        "handoff": handoff,
+    }
     speaker = TextAgent.load(
-        run, **loading_arguments(now, table, llm, model, llm_always, **hooks), notify=say
+        run, **loading_arguments(now, table, llm, model, llm_always, **hooks), store=store, notify=say
     )
-    conversation = speaker.chat()
+    known = _caller(caller)
+    conversation = speaker.chat(caller=known)
     say(speaker.greeting)
     for line in _typed_lines():
         if line == "/new":
-            conversation = speaker.chat()
+            conversation = speaker.chat(caller=known)
             _print(speaker.greeting)
+            continue
+        if line == "/calendar":
+            _save_calendar_files(speaker.agent, conversation.conversation.bookings)
             continue
         try:
             answer = conversation.say(line)
@@ -148,10 +177,30 @@ def loading_arguments(
     }
 
 
+def _caller(text: str | None) -> dict[str, Any] | None:
+    import msgspec
+
+    try:
+        return msgspec.json.decode(text, type=dict[str, Any]) if text else None
+    except msgspec.DecodeError:
+        raise RejoinderError("""--caller takes a JSON object, such as '{"customer": 7}'.""") from None
+
+
+def _save_calendar_files(agent: "Agent", bookings: list["Booking"]) -> None:
+    from rejoinder.files import write_bytes
+
+    saved = []
+    for booking in bookings:
+        if content := agent.calendar_file(booking):
+            saved.append(f"booking-{booking.starts[:10]}-{booking.key[:4]}.ics")
+            write_bytes(Path(saved[-1]), content)
+    _print(f"Saved {', '.join(saved)}." if saved else "There is no booking with a day to save.")
+
+
 def _hook(option: str, name: str) -> Callable[..., Any]:
     from pkgutil import resolve_name
 
-    advice = f"For {option}() in ./desk.py, write desk:{option}."
+    advice, option = f"For {option}() in ./desk.py, write desk:{option}.", option.replace("_", "-")
     try:
         hook = resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:

@@ -39,5 +39,9 @@ def is_of_people(domain: Domain) -> bool:
     return bool(is_a_trade or domain.label.kind == "person" or _TITLE.match(domain.label.texts[0]))
 
 
+def is_address(each: Field) -> bool:
+    return not each.detail and each.kind == "text" and bool(re.search(r"\b(?:address|venue)\b", each.words))
+
+
 def counts_nights(each: Field) -> bool:
     return each.detail and each.kind == "number" and bool(_NIGHTS.search(each.words))

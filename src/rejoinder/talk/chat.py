@@ -11,7 +11,7 @@ import msgspec
 
 from rejoinder.agent import replies as said
 from rejoinder.agent.agent import Agent
-from rejoinder.agent.booking import AvailabilityHook, Booking, BookingHook, CancelHook, Hooks
+from rejoinder.agent.booking import AvailabilityHook, Booking, BookingHook, CancelHook, FreeTimesHook, Hooks
 from rejoinder.agent.conversation import Conversation, Reply
 from rejoinder.agent.sources import Tables
 from rejoinder.dialogue import acts as user
@@ -111,6 +111,8 @@ class TextAgent:
         cancel: CancelHook | None = None,
         available: AvailabilityHook | None = None,
         now: datetime | None = None,
+        free_times: FreeTimesHook | None = None,
+        store: str | PathLike[str] | None = None,
         handoff: HandoffHook | None = None,
         llm: str | None = None,
         model: str | None = None,
@@ -119,13 +121,22 @@ class TextAgent:
         phrasing: Phrasing | None = None,
         notify: Callable[[str], None] = lambda _: None,
     ) -> Self:
-        """The first five are as for `Agent.load`. `notify` is told before a slow first start.
+        """The first seven are as for `Agent.load`. `notify` is told before a slow first start.
 
         With `llm`, the URL of an OpenAI-compatible server, its `model` reads the messages that the
         understanding is in doubt about, or with `llm_always` all of them.
         """
         server = LanguageModel(llm or "", model) if llm or model or llm_always else None
-        agent = Agent.load(run, tables=tables, book=book, cancel=cancel, available=available, now=now)
+        agent = Agent.load(
+            run,
+            tables=tables,
+            book=book,
+            cancel=cancel,
+            available=available,
+            now=now,
+            free_times=free_times,
+            store=store,
+        )
         if agent.run.notice:
             notify(agent.run.notice)
         if server:

@@ -11,11 +11,12 @@ from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import UserAct
 from rejoinder.english.grammar import capitalised
 from rejoinder.talk.choices import sample_answers
+from rejoinder.talk.phrasing import calendar
 from rejoinder.talk.phrasing.values import ValueWords
 from rejoinder.tasks.constraints import Constraint
 from rejoinder.tasks.task import Domain, Field
 
-_YES_OR_NO = (*said.WRITES, said.Check, said.AskToRelax, said.OfferBooking, said.Offer)
+_YES_OR_NO = (*said.WRITES, said.Check, said.AskToRelax, said.OfferBooking, said.Offer, said.FreeTimes)
 _ONE_SIDED = ("at least", "at most", "above", "below")
 
 
@@ -53,7 +54,7 @@ def ways_out(words: ValueWords, conversation: Conversation, has_person: bool) ->
     stuck = [act for act in conversation.last if isinstance(act, said.Remark) and act.kind == "stuck"]
     if not stuck:
         return []
-    is_choosing = isinstance(conversation.questions[-1], said.Standing)
+    is_choosing = isinstance(conversation.questions[-1], said.Standing | said.UnknownReference)
     buttons = [
         QuickReply(words.fill("stop"), [user.Negate() if is_choosing else user.Decline(stuck[0].domain)])
     ]
@@ -126,6 +127,11 @@ def _answers(words: ValueWords, conversation: Conversation, question: SystemAct)
             return _numbered(
                 domain.name, [words.cells(domain, each, exact=True) for each in question.alternatives]
             )
+        case said.FreeTimes() if domain and len(question.times) > 1:
+            more = (
+                [QuickReply(words.fill("more"), [user.Show(domain.name, more=True)])] if question.more else []
+            )
+            return [*_numbered(domain.name, calendar.labels(words, domain, question)), *more]
         case said.Ask() if domain:
             return _values(words, conversation, domain.fields[question.slot])
         case said.Remark(kind="ask_domain"):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from rejoinder.errors import RejoinderError, validated
 from rejoinder.files import digest, read_json, read_toml, write_json
+from rejoinder.tasks.calendar.rules import row_problems
 from rejoinder.tasks.corpora.logs import Logs, read_logs
 from rejoinder.tasks.corpora.multiwoz import load_multiwoz
 from rejoinder.tasks.corpora.sgd import load_sgd
@@ -105,6 +106,7 @@ def _read_task_file(path: Path) -> Task:
             if part.table and part.columns and not (part.database and database_mistake(part.database)):
                 tables[name] = _read_rows(part, folder, problems, schema.timezone)
                 problems.extend(_repeated_keys(tables[name], part.key) if part.key else ())
+                problems.extend(_calendar_problems(part, tables[name]))
     faq: list[tuple[str, str]] = []
     with problems.gather():
         if schema.faq:
@@ -142,6 +144,13 @@ def _read_rows(part: DomainSchema, folder: Path, problems: Problems, zone: str |
 
     part.database = anchored(part.database, folder)
     return SqlTable(part.database, part.table or "", zone=zone).snapshot(part)
+
+
+def _calendar_problems(part: DomainSchema, table: Table) -> Iterator[str]:
+    """A database's rows are told apart by its primary key."""
+    if part.calendar and not any(part.calendar.mistakes(part.book, part.timing)):
+        name = None if part.key or part.database else part.label_slot
+        yield from row_problems(part.calendar, table, name)
 
 
 def _repeated_keys(table: Table, key: str) -> Iterator[str]:

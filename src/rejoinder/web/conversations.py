@@ -52,8 +52,9 @@ class Conversations:
             )
         # A turn of acts over tables in memory is over sooner than a thread could take it.
         in_memory = all(source.version() is not None for source in speaker.agent.sources.values())
-        self._acts_are_quick = in_memory and not (any(hooks) or speaker.may_block or log)
-        sessions.finish = self._finish if hooks.book or hooks.cancel else None
+        has_ledger = speaker.agent.store is not None
+        self._acts_are_quick = in_memory and not (any(hooks) or speaker.may_block or log or has_ledger)
+        sessions.finish = self._finish if has_ledger or hooks.cancel else None
 
     async def open(self, caller: dict[str, Any] | None, script: list[str] | None = None) -> str:
         chat = self.speaker.chat(id := new_id(), caller)
@@ -118,7 +119,7 @@ class Conversations:
         def play() -> tuple[Saved, SystemTurn, Chat]:
             chat = self._restore(saved, visit.wrap(self.hooks))
             chat.conversation.attempted = record.booking_keys | saved.in_doubt
-            before = chat.conversation.bookings
+            chat.conversation.backend.before_write = visit.before_write
             result, reply = answer_turn(self.speaker, chat, turn)
             if self.log:
                 keep_exchange(session, saved.turns + 1, self.speaker.agent, turn, result, reply)
@@ -126,7 +127,7 @@ class Conversations:
                 result = result.following(SystemTurn.model_validate_json(saved.unseen.reply))
             in_doubt = saved.in_doubt & chat.conversation.attempted  # unless the agent has told of them
             after = Saved(msgspec.Raw(chat.save()), saved.turns + 1, in_doubt=in_doubt)
-            visit.conclude(before, chat.conversation.bookings)
+            visit.conclude()
             return after, result, chat
 
         if saved.script is not None:
@@ -149,7 +150,7 @@ class Conversations:
         result.user_text, result.user_left = text or None, not script
         return Saved(msgspec.Raw(chat.save()), saved.turns + 1, script), result, chat
 
-    def _restore(self, saved: Saved, hooks: Hooks) -> Chat:
+    def _restore(self, saved: Saved, hooks: Hooks | None) -> Chat:
         speaker = self.speaker if saved.script is None else without_handoff(self.speaker)
         try:
             return speaker.restore(bytes(saved.chat), hooks=hooks)

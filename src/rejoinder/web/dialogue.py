@@ -16,7 +16,15 @@ from rejoinder.web.conversations import Conversations, without_handoff
 from rejoinder.web.guard import is_trusted, require_trust
 from rejoinder.web.messages import STRUCTS, Message
 from rejoinder.web.sessions import IdempotencyKey
-from rejoinder.web.turns import Bookings, Chips, QuickReplies, SystemTurn, UserTurn, standing_in_words
+from rejoinder.web.turns import (
+    Bookings,
+    Chips,
+    QuickReplies,
+    SystemTurn,
+    UserTurn,
+    calendar_files,
+    standing_in_words,
+)
 
 LARGEST_CALLER = 2048
 
@@ -55,6 +63,7 @@ class ConversationState(Message):
     """The last lines of text."""
     standing: list[str] = Field(default_factory=list)
     """The bookings in words."""
+    calendar_files: list[str] = Field(default_factory=list)
     quick_replies: QuickReplies = Field(default_factory=list)
     chips: Chips = Field(default_factory=list)
 
@@ -96,9 +105,19 @@ def add_dialogue_routes(app: FastAPI, conversations: Conversations) -> None:
             bookings=chat.conversation.bookings,
             transcript=chat.transcript,
             standing=standing_in_words(speaker, chat),
+            calendar_files=calendar_files(chat),
             quick_replies=chat.quick_replies if chat.transcript else [],
             chips=chat.chips if chat.transcript else [],
         )
+
+    @app.get("/api/conversations/{id}/bookings/{key}.ics", response_class=Response)
+    async def calendar_file(id: str, key: str) -> Response:
+        """One of its standing bookings, for the customer's own calendar."""
+        booking = (await conversations.read(id))[0].conversation.state.booking_with(key)
+        if not (content := booking and agent.calendar_file(booking)):
+            raise HTTPException(404, "this conversation has no such booking, or the booking has no day.")
+        headers = {"content-disposition": 'attachment; filename="booking.ics"', "cache-control": "no-store"}
+        return Response(content, headers=headers, media_type="text/calendar")
 
     @app.delete("/api/conversations/{id}", status_code=204)
     async def end_conversation(id: str) -> None:
@@ -112,7 +131,7 @@ def add_dialogue_routes(app: FastAPI, conversations: Conversations) -> None:
             name=agent.task.name,
             method=agent.run.record.method,
             greeting=greeting,
-            simulated_bookings=not conversations.hooks.book,
+            simulated_bookings=agent.store is None,
             simulated_users=is_trusted(request),
             keeps_transcripts=conversations.log,
             longest_text=LONGEST_TEXT,

@@ -16,7 +16,13 @@ MOST_CALLS = 100
 PATIENCE = 30
 """Seconds that a turn waits for a hook."""
 _TURN_THREADS = 40
-_ANSWERS = {"book": str | bool | Refusal, "cancel": bool, "available": bool | Refusal, "handoff": str | None}
+_ANSWERS = {
+    "book": str | bool | Refusal,
+    "cancel": bool,
+    "available": bool | Refusal,
+    "free_times": list,
+    "handoff": str | None,
+}
 
 Result = TypeVar("Result")
 

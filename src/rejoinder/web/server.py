@@ -6,6 +6,7 @@ import secrets
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator
 from contextlib import ExitStack, asynccontextmanager, contextmanager
+from copy import copy
 from functools import partial
 from importlib.metadata import version
 from os import PathLike
@@ -17,11 +18,12 @@ import uvicorn
 from fastapi import FastAPI, Request, Response, Security
 from fastapi.exceptions import RequestValidationError
 from fastapi.security import HTTPBearer
+from sqlalchemy import Engine
 from starlette.exceptions import HTTPException
 from uvicorn.supervisors import Multiprocess
 
 from rejoinder.agent.booking import Hooks
-from rejoinder.errors import RejoinderError
+from rejoinder.errors import RejoinderError, StoreDownError
 from rejoinder.runs.folder import Run
 from rejoinder.store.database import connect, default_store
 from rejoinder.talk.chat import TextAgent
@@ -88,12 +90,14 @@ def create_app(
             return refusal(503, "the store is full, or cannot be reached.")
         return json_response(b'{"ok":true}')
 
-    def sessions_of(bot: str) -> Sessions:
-        return Sessions(Store(connect(store or default_store(folder)), bot), conversations, expiry)
+    def sessions_of(bot: str, own: Engine | None = None) -> Sessions:
+        engine = own if own and not store else connect(store or default_store(folder))
+        return Sessions(Store(engine, bot), conversations, expiry)
 
     if opened and opened.record.world == "dialogue":
         speaker, hooks = _speaker(run, notify, loading)
-        page, sessions = _PAGE, sessions_of(speaker.agent.task.name)
+        page, sessions = _PAGE, sessions_of(speaker.agent.task.name, speaker.agent.store)
+        speaker = _with_ledger(speaker, hooks, sessions.store.engine, is_named=bool(store))
         add_dialogue_routes(app, Conversations(speaker, hooks, sessions, log))
         transcripts = Transcripts(sessions.store.engine, sessions.store.bot)
         add_review_routes(app, without_handoff(speaker), transcripts)
@@ -195,6 +199,14 @@ def _speaker(run: Served, notify: Callable[[str], None], loading: dict[str, Any]
     return run, run.agent.hooks._replace(**loading)
 
 
+def _with_ledger(speaker: TextAgent, hooks: Hooks, engine: Engine, is_named: bool) -> TextAgent:
+    """The default store makes no booking real by itself: that takes a calendar or a hook."""
+    agent, other = speaker.agent, copy(speaker)
+    if agent.policy.guided and (is_named or agent.has_calendar or hooks.book):
+        other.agent = agent.with_store(engine)
+    return other
+
+
 def _address(path: Path) -> str:
     return "/" + path.name.removesuffix(".html").removesuffix("index")
 
@@ -219,7 +231,7 @@ async def _refuse(_: Request, error: Exception) -> Response:
         first = error.errors()[0]
         return refusal(422, f"{'.'.join(map(str, first['loc']))}: {first['msg']}. See /openapi.json.")
     if not isinstance(error, HTTPException):
-        return refusal(422, str(error))
+        return refusal(503 if isinstance(error, StoreDownError) else 422, str(error))
     response = refusal(error.status_code, error.detail)
     response.headers.update(error.headers or {})
     return response

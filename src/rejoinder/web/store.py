@@ -16,7 +16,7 @@ from fastapi import HTTPException
 from sqlalchemy import bindparam
 
 from rejoinder.store.database import BUSY_MS
-from rejoinder.store.tables import bookings, exchanges, replies, sessions
+from rejoinder.store.tables import exchanges, replies, sessions
 
 _LOAD = (
     sql.select(sessions, replies.c.request, replies.c.reply)
@@ -175,9 +175,6 @@ def _save(connection: sql.Connection, saves: list[tuple[dict[str, Any], Rows]]) 
         connection.rollback()
         overtaken = {change["of"] for change in changes if not connection.execute(_SAVE, change).rowcount}
     added = [row for change, rows in saves if change["of"] not in overtaken for row in rows]
-    if entries := {row["key"]: row for table, row in added if table is bookings}:
-        connection.execute(bookings.delete().where(bookings.c.key.in_(entries)))
-        connection.execute(bookings.insert(), list(entries.values()))
     for table in (replies, exchanges):
         if rows := [row for its_table, row in added if its_table is table]:
             connection.execute(table.insert(), rows)

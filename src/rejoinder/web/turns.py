@@ -53,6 +53,8 @@ class SystemTurn(Message):
     cancelled: Bookings = Field(default_factory=list)
     standing: list[str] = Field(default_factory=list)
     """In a reply of text, all the bookings that stand, in words."""
+    calendar_files: list[str] = Field(default_factory=list)
+    """For each of those, the path of its .ics file below the conversation's. Empty if it has no day."""
     quick_replies: QuickReplies = Field(default_factory=list)
     chips: Chips = Field(default_factory=list)
     """The constraints of the search under discussion."""
@@ -83,6 +85,10 @@ def standing_in_words(speaker: TextAgent, chat: Chat) -> list[str]:
     return list(map(speaker.phraser.words.referenced, chat.conversation.bookings))
 
 
+def calendar_files(chat: Chat) -> list[str]:
+    return [f"bookings/{each.key}.ics" if each.starts else "" for each in chat.conversation.bookings]
+
+
 def answer_turn(speaker: TextAgent, chat: Chat, turn: UserTurn) -> tuple[SystemTurn, Reply | None]:
     """The HTTP reply, and the agent's own if the turn reached it."""
     reply: Reply | None
@@ -99,6 +105,7 @@ def answer_turn(speaker: TextAgent, chat: Chat, turn: UserTurn) -> tuple[SystemT
             text=said.text,
             heard=said.heard,
             standing=standing_in_words(speaker, chat),
+            calendar_files=calendar_files(chat),
             quick_replies=chat.quick_replies,
             chips=chat.chips,
             failed=said.failed,

@@ -81,6 +81,8 @@ def _triples(act: SystemAct, booked: str, with_names: bool) -> Iterator[Triple]:
             agent.DeskFailed(booking=booking)
             | agent.InDoubt(booking=booking)
             | agent.Dependent(booking=booking)
+            | agent.Clash(booking=booking)
+            | agent.Lapsed(booking=booking)
         ):
             yield from _booking(intent, booking, True)
         case agent.Refused(booking=booking):
@@ -101,7 +103,14 @@ def _triples(act: SystemAct, booked: str, with_names: bool) -> Iterator[Triple]:
         case agent.Values(slot=slot, values=values):
             yield from ((intent, slot, value) for value in values)
         case agent.UnknownReference(reference=reference):
-            yield intent, REFERENCE, reference
+            yield (intent, REFERENCE, reference) if reference else ("Request", REFERENCE, "?")
+            yield from (("Request", slot, "?") for slot in act.contacts if reference)
+        case agent.FreeTimes(times=times):
+            yield from (
+                triple for each in times for triple in _cells("List", {_LABEL: each.entity} | each.details)
+            )
+        case agent.Unavailable(when=when):
+            yield from [*_wishes("NoBook", when), ("Reason", "none", act.why)]
         case agent.CannotTell(words=words):
             yield intent, "none", words
         case _:

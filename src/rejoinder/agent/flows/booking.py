@@ -10,7 +10,7 @@ from rejoinder.agent import replies as agent
 from rejoinder.agent.approval import SURE, agrees
 from rejoinder.agent.booking import Booking
 from rejoinder.agent.events import Events, owe
-from rejoinder.agent.flows import form, ledger
+from rejoinder.agent.flows import earlier, form, free_times, ledger
 from rejoinder.agent.flows.listing import show
 from rejoinder.agent.flows.rows import offer
 from rejoinder.agent.sources.base import Row
@@ -26,10 +26,13 @@ def advance(part: DomainTurn) -> Events:
     draft, row = part.state.draft, part.state.focus
     if not (draft and row) or draft.stage == "on hold" or part.logged(events.Blocked):
         return
-    if not _has_row(part, draft):
+    if not (_has_row(part, draft) or _has_a_time(part)):
         yield from _choose(part)
         return
-    yield from _check_details(part)
+    yield from check_details(part)
+    if part.diary and not (yield from free_times.settle(part, part.diary)):
+        yield enter(part, "filling")
+        return
     details = _given_or_proposed(part)
     if missing := form.missing_slots(part.domain, details):
         yield from _fill(part, row, missing)
@@ -53,8 +56,10 @@ def drop(part: DomainTurn) -> Events:
 
 def commit(part: DomainTurn, booking: Booking) -> Events:
     yield from ledger.book(part, booking, part.amended)
-    if part.owes(agent.Refused):
-        yield enter(part, "on hold")
+    if not part.owes(agent.Refused):
+        return
+    was_just_taken = part.diary and not (yield from free_times.settle(part, part.diary))
+    yield enter(part, "filling" if was_just_taken else "on hold")
 
 
 def return_to(part: DomainTurn, booking: Booking) -> Events:
@@ -88,6 +93,12 @@ def _has_row(part: DomainTurn, draft: Draft) -> bool:
     )
 
 
+def _has_a_time(part: DomainTurn) -> bool:
+    """A calendar then lists the rows that are free."""
+    slots = part.diary.timing.slots if part.diary else []
+    return any(slot in part.details for slot in slots) and not _open_required(part)
+
+
 def _leaves_choice(part: DomainTurn, draft: Draft) -> bool:
     """As "book me a Thai place" does."""
     state = part.state
@@ -111,7 +122,7 @@ def _choose(part: DomainTurn) -> Events:
         yield from show(part)
 
 
-def _check_details(part: DomainTurn) -> Events:
+def check_details(part: DomainTurn) -> Events:
     for slot, value in form.after_midnight(part).items():
         yield events.DetailGiven(part.name, slot, value, guessed=True, means_today=False)
     for fault in form.faults(part, _given_or_proposed(part)):
@@ -170,7 +181,7 @@ def _read_back(part: DomainTurn, row: Row, booking: Booking) -> Events:
         return
     yield events.Named(part.name)
     yield enter(part, "confirming")
-    yield from _warn_of_others(part)
+    yield from _warn_of_others(part, booking)
     yield owe(
         agent.ReadBack(
             part.name,
@@ -184,11 +195,25 @@ def _read_back(part: DomainTurn, row: Row, booking: Booking) -> Events:
     )
 
 
-def _warn_of_others(part: DomainTurn) -> Events:
+def _warn_of_others(part: DomainTurn, booking: Booking) -> Events:
     """Nobody should take a second booking for a change to the first."""
     yield from (owe(doubt) for doubt in part.turn.state.doubts if doubt.domain == part.name)
-    if part.domain.has_table and not part.amended and (others := part.booked_here):
+    own = [each for each in earlier.others_of_caller(part.turn) if each != part.amended]
+    clashes = [each for each in own if part.diary and _overlap(each, booking)]
+    yield from (owe(agent.Clash(part.name, each)) for each in clashes)
+    here = [each for each in own if (each.domain, each.row_key) == (part.name, booking.row_key)]
+    if (
+        part.domain.has_table
+        and not part.amended
+        and (others := [each for each in here if each not in clashes])
+    ):
         yield owe(agent.Standing(part.name, tuple(others)))
+
+
+def _overlap(one: Booking, other: Booking) -> bool:
+    """A dinner during a stay is no clash."""
+    are_alike = bool(one.ends) and len(one.ends) == len(other.ends)
+    return are_alike and one.starts < other.ends and other.starts < one.ends
 
 
 def _facts(part: DomainTurn, row: Row) -> dict[str, str]:

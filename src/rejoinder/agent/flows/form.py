@@ -4,11 +4,14 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, date, datetime, time, timedelta
 
 from rejoinder.agent import replies as agent
+from rejoinder.agent.booking import Booking
 from rejoinder.agent.turn import DomainTurn
 from rejoinder.english import reasons
 from rejoinder.english.values import amount_of, proposal
+from rejoinder.tasks.calendar.holds import datetime_of, moment_of
+from rejoinder.tasks.calendar.schema import LONGEST_STAY
 from rejoinder.tasks.task import Domain, Field
-from rejoinder.tasks.values import WEEKDAYS, parse_time, place_in
+from rejoinder.tasks.values import DAY, WEEKDAYS, parse_time, place_in
 
 _SMALL_HOURS = 4
 """Until this hour, "tonight" has run into tomorrow."""
@@ -26,8 +29,9 @@ def missing_slots(domain: Domain, details: Mapping[str, str]) -> list[str]:
 def filled(part: DomainTurn) -> dict[str, str]:
     """The details with a proposal for each that the user does not mind. Empty where there is none."""
     details, either = part.details, {slot for pair in part.domain.schema.after.items() for slot in pair}
+    listed = part.diary.timing.slots if part.diary else []  # a calendar offers what is free instead
     for slot in proposed_slots(part):
-        is_spare = slot in either and any(details.get(other) for other in either)
+        is_spare = slot in listed or (slot in either and any(details.get(other) for other in either))
         details[slot] = "" if is_spare else proposal(part.domain.fields[slot], part.turn.now) or ""
     refused = part.refused
     return {slot: value for slot, value in details.items() if slot not in refused}
@@ -62,6 +66,43 @@ def after_midnight(part: DomainTurn) -> dict[str, str]:
     value = tomorrow.isoformat() if day.kind == "date" else WEEKDAYS[tomorrow.weekday()]
     on_offer = day.column.spelling(value) if day.listed else value
     return {day.slot: on_offer} if on_offer else {}
+
+
+def period(part: DomainTurn, booking: Booking, replaces: Booking | None) -> tuple[str, str]:
+    """A booking's `starts` and `ends`."""
+    details, domain = booking.details, part.domain
+    if part.diary and (hold := part.diary.hold(booking.row_key, booking.entity, details)):
+        has_time = not part.diary.timing.is_stay
+        return _written(datetime_of(hold.starts), has_time), _written(datetime_of(hold.ends), has_time)
+    if not (day := _date(part, details) or _coming_weekday(part, details, replaces)):
+        return "", ""
+    clock, span = _first_of(domain, "time"), domain.schema.span
+    minutes = parse_time(details.get(clock.slot, "")) if clock else None
+    start = datetime.combine(day, time()) + timedelta(minutes=minutes or 0)
+    end = _end(domain.fields[span[1]], details[span[1]], start) if span and details.get(span[1]) else None
+    return _written(start, minutes is not None), _written(end, minutes is not None) if end else ""
+
+
+def _written(moment: datetime, has_time: bool) -> str:
+    return moment.isoformat(timespec="minutes") if has_time else moment.date().isoformat()
+
+
+def _coming_weekday(part: DomainTurn, details: Mapping[str, str], replaces: Booking | None) -> date | None:
+    """An amendment that keeps its weekday keeps its date."""
+    each, today = _first_of(part.domain, "weekday"), part.turn.now.date()
+    if not each or (weekday := place_in(WEEKDAYS, details.get(each.slot, ""))) is None:
+        return None
+    if replaces and replaces.starts and replaces.details.get(each.slot) == details[each.slot]:
+        return datetime.fromisoformat(replaces.starts).date()
+    return today + timedelta((weekday - today.weekday() - 1) % 7 + 1)
+
+
+def _end(each: Field, value: str, start: datetime) -> datetime | None:
+    amount = amount_of(each, value) or 0
+    if each.kind == "time":
+        return start + timedelta(minutes=(amount - moment_of(start)) % DAY)
+    days = amount - start.toordinal() if each.kind == "date" else amount
+    return start + timedelta(int(days)) if 0 < days <= LONGEST_STAY else None
 
 
 def _moment(part: DomainTurn, details: Mapping[str, str]) -> tuple[str, datetime] | None:

@@ -13,6 +13,7 @@ from rejoinder.agent import replies as agent
 from rejoinder.agent.approval import Proposal
 from rejoinder.agent.booking import Booking, Refusal
 from rejoinder.agent.events import Event, Events, owe
+from rejoinder.agent.flows import form
 from rejoinder.agent.sources.base import Row
 from rejoinder.agent.turn import DomainTurn, Turn
 from rejoinder.dialogue import acts as user
@@ -41,7 +42,8 @@ def draw_up(part: DomainTurn, row: Row, details: Mapping[str, str], replaces: Bo
         row_key=row.key,
     )
     request = _request(booking)
-    digest = _digest([state.id, request, state.answered.get(request, 0)])
+    digest = _digest([state.id + state.secret, request, state.answered.get(request, 0)])
+    booking.starts, booking.ends = form.period(part, booking, replaces) if state.reads_back else ("", "")
     return replace(booking, key=digest.hex(), reference=b32encode(digest[:5]).decode())
 
 
@@ -81,7 +83,8 @@ def book(part: DomainTurn, booking: Booking, replaces: Booking | None) -> Events
         return
     try:
         answer = turn.gate.run(
-            proposal_to_book(part.domain, booking), lambda: turn.backend.book(booking, replaces)
+            proposal_to_book(part.domain, booking),
+            lambda: turn.backend.book(booking, replaces, bool(turn.state.secret)),
         )
     except Exception as error:
         yield from _failed(booking, error, cancelling=False)

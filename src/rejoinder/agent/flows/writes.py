@@ -20,7 +20,9 @@ _SPENT = (user.Affirm, user.Book, user.Cancel, user.Inform, user.Identify)
 
 
 def read_backs(turn: Turn) -> list[agent.Write]:
-    return [question for question in turn.before.questions if isinstance(question, agent.WRITES)]
+    """None once another conversation has changed what stands, as the user has yet to hear of that."""
+    questions = () if turn.logged(events.BookingLapsed) else turn.before.questions
+    return [question for question in questions if isinstance(question, agent.WRITES)]
 
 
 def gate_for(turn: Turn, acts: Sequence[UserAct]) -> Gate:

@@ -9,6 +9,7 @@ from rejoinder.agent.flows.booking import drop
 from rejoinder.agent.flows.identification import bookings_described
 from rejoinder.agent.flows.resuming import interrupt
 from rejoinder.agent.flows.search import constrain, withdraw
+from rejoinder.agent.handlers import times
 from rejoinder.agent.sources.base import Row
 from rejoinder.agent.state import Draft
 from rejoinder.agent.turn import DomainTurn, Turn
@@ -55,6 +56,8 @@ def availability(part: DomainTurn, act: user.Availability) -> Events:
     state = part.state
     if not part.domain.details:
         yield owe(agent.Remark(part.name, "cannot_book"))
+    elif part.diary:
+        yield from times.availability(part, part.diary)
     elif part.domain.has_table and not state.named and state.count > 1:
         yield from listing.show(part)
     elif state.focus:

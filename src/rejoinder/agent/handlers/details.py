@@ -79,6 +79,8 @@ def _detail(
 
 def _is_settled(part: DomainTurn, each: Field) -> bool:
     """Within a question, a detail only fills a gap of a booking that is yet to be made."""
+    if part.diary and part.has(user.Availability):  # its answer is the next thing to be read back
+        return False
     if part.state.draft:
         return each.slot in part.details
     return bool(part.standing) and not part.has(user.Availability)

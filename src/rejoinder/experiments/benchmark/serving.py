@@ -20,6 +20,7 @@ import psutil
 
 from rejoinder.errors import RejoinderError
 from rejoinder.experiments.benchmark.processes import REJOINDER
+from rejoinder.store.database import in_memory
 from rejoinder.talk.chat import TextAgent
 from rejoinder.tasks.corpus import Act
 from rejoinder.tasks.task import Task
@@ -52,6 +53,7 @@ def benchmark_serving(
     of conversations take a turn each and stay open, while the server's memory is watched.
     """
     speaker = TextAgent.load(run)
+    speaker.agent = speaker.agent.with_store(in_memory())  # as the server's, it then reads bookings back
     scripts = [_script(speaker.agent.task, Random(number)) for number in range(conversations)]
     steps = {"acts": [_act_steps(speaker, script) for script in scripts]}
     wordings = Wordings(speaker.agent.task)

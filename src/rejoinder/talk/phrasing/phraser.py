@@ -11,6 +11,7 @@ from rejoinder.dialogue.acts import Help
 from rejoinder.english.grammar import capitalised, joined, listed, numbered
 from rejoinder.english.slots import is_of_people
 from rejoinder.talk.choices import sample_answers
+from rejoinder.talk.phrasing import calendar
 from rejoinder.talk.phrasing.values import ValueWords, identifying, is_named
 from rejoinder.tasks.constraints import Constraint
 from rejoinder.tasks.task import Domain, Field, Task
@@ -231,12 +232,25 @@ class _Reply:
         yield self.fill("dependent", domain, booking=self.words.referenced(act.booking))
 
     def unknownreference(self, domain: Domain | None, act: said.UnknownReference) -> Iterator[str]:
-        yield self.fill("unknown_reference", domain, reference=act.reference)
+        yield self.fill("unknown_reference", domain, reference=act.reference) if act.reference else ""
+
+    def freetimes(self, domain: Domain, act: said.FreeTimes) -> Iterator[str]:
+        yield from calendar.free_times(self.words, domain, act)
+
+    def unavailable(self, domain: Domain, act: said.Unavailable) -> Iterator[str]:
+        yield calendar.unavailable(self.words, domain, act)
+
+    def clash(self, domain: Domain, act: said.Clash) -> Iterator[str]:
+        yield self.fill("clash", domain, booking=self.words.referenced(act.booking))
+
+    def lapsed(self, domain: Domain, act: said.Lapsed) -> Iterator[str]:
+        yield capitalised(self.fill("lapsed", domain, booking=self.words.referenced(act.booking)))
 
     def standing(self, domain: Domain | None, act: said.Standing) -> Iterator[str]:
         lines = [self.words.referenced(booking) for booking in act.bookings]
         bookings = numbered(lines) if len(lines) > 1 else "".join(lines)
-        yield self.fill("standing" if lines else "no_bookings", domain, len(lines), bookings=bookings)
+        none = "none_in_sight" if said.UnknownReference in map(type, self.acts) else "no_bookings"
+        yield self.fill("standing" if lines else none, domain, len(lines), bookings=bookings)
 
     def free(self, domain: Domain, act: said.Free) -> Iterator[str]:
         kind = {True: "free", False: "not_free", None: "maybe_free"}[act.free]
@@ -291,6 +305,8 @@ class _Reply:
                 yield act.domain, act.wish.slot, act.wish.values
             elif isinstance(act, said.Free):
                 yield from ((act.domain, slot, (value,)) for slot, value in act.details.items())
+            elif isinstance(act, said.FreeTimes | said.Unavailable):
+                yield from calendar.stated(act)
             elif booking := getattr(act, "booking", None):
                 domain = self.phraser.task.require(act.domain, "booking")
                 shown = [*identifying(domain), *filter(None, [domain.label])]
@@ -350,6 +366,8 @@ class _Reply:
         for act in reversed(self.acts):
             domain = self.phraser.task.find(act.domain)
             match act:
+                case said.FreeTimes() | said.UnknownReference(asks=True):
+                    return calendar.question(self.words, domain, act)
                 case said.Ask() if domain and "stuck" in self.remarks:
                     return self._as_a_choice(domain.fields[act.slot])
                 case said.Standing() | said.Remark() if "stuck" in self.remarks:
@@ -400,7 +418,13 @@ class _Reply:
                     return self.fill("choose_or_more" if act.first + len(act.rows) <= act.count else "choose")
                 case said.Refused() if act.alternatives:
                     return self.fill("choose", domain)
-                case said.NoMatch() | said.Refused() | said.UnknownName() | said.Free(free=False):
+                case (
+                    said.NoMatch()
+                    | said.Refused()
+                    | said.UnknownName()
+                    | said.Free(free=False)
+                    | said.Unavailable()
+                ):
                     return self.fill("try_again", domain)
                 case said.SourceDown():
                     return self.fill("try_later", domain)
@@ -425,7 +449,7 @@ def _entity_told_of(act: SystemAct) -> str | None:
 
 
 def _names_an_entity(act: SystemAct) -> bool:
-    return isinstance(act, said.Verdict | said.Sum | said.Free | said.OfferBooking)
+    return isinstance(act, said.Verdict | said.Sum | said.Free | said.FreeTimes | said.OfferBooking)
 
 
 def _directions(each: Field) -> tuple[tuple[str, str], tuple[str, str]]:

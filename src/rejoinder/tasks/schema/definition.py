@@ -8,6 +8,7 @@ from zoneinfo import available_timezones
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from rejoinder.errors import unknown
+from rejoinder.tasks.calendar.schema import CalendarSchema, Timing, calendar_mistake, timing_of
 from rejoinder.tasks.problems import MOST_DOMAINS, MOST_FIELDS, MOST_SLOTS, Problems
 from rejoinder.tasks.values import WEEKDAYS, Kind, as_text, loose, parse_time, place_in, plain
 
@@ -116,6 +117,12 @@ class DomainSchema(BaseModel):
     """Times that fall after another time of the same row, past midnight if need be."""
     span: tuple[Text, Text] | None = None
     """The booking slots of a start and of its end: two dates, two times, or a day and a number of nights."""
+    calendar: CalendarSchema | None = None
+    """When rows can be booked, for how long, and by how many."""
+
+    @property
+    def timing(self) -> Timing:
+        return timing_of(self.book, self.span, self.calendar)
 
     @property
     def is_form(self) -> bool:
@@ -126,7 +133,8 @@ class DomainSchema(BaseModel):
     def columns(self) -> list[str]:
         """The slots that an entity has a value for."""
         named = [self.label] if self.label else []
-        return list(dict.fromkeys([*self.search, *self.request, *named, *self.answers]))
+        calendar = self.calendar.columns if self.calendar and self.table else []
+        return list(dict.fromkeys([*self.search, *self.request, *named, *self.answers, *calendar]))
 
     @property
     def stored_columns(self) -> list[str]:
@@ -178,6 +186,7 @@ class DomainSchema(BaseModel):
         self.label, self.key = self.label and spelled(self.label), self.key and spelled(self.key)
         self.links = {spelled(slot): other for slot, other in self.links.items()}
         self.differ = [(spelled(one), spelled(other)) for one, other in self.differ]
+        self.calendar = self.calendar and self.calendar.respelled(spelled)
         self.span = self.span and (spelled(self.span[0]), spelled(self.span[1]))
         self.after = {spelled(later): spelled(earlier) for later, earlier in self.after.items()}
         for key in ("compare", "aliases", "wire", "takes", "descriptions", "types", "levels", "ranges"):
@@ -196,6 +205,7 @@ class DomainSchema(BaseModel):
         yield from self._bad_ranges()
         yield from self._bad_look_ups()
         yield from self._bad_span()
+        yield from self._bad_calendar()
         for key, names, kind, allowed in (
             ("compare", self.compare, "searched column", self.search),
             ("required", self.required, "searched column", self.search),
@@ -244,6 +254,13 @@ class DomainSchema(BaseModel):
         for slot in self.links:
             if slot in (*self.lists, *self.compare, self.label_slot):
                 yield f"links: {slot!r} is a list, a bound or the label of its own rows. Take it out."
+
+    def _bad_calendar(self) -> Iterator[str]:
+        if not self.calendar:
+            return
+        yield from self.calendar.mistakes(self.book, self.timing)
+        if self.table is None and (columns := self.calendar.columns):
+            yield f"calendar: {columns[0]!r} would be a column, and there is no `table`. Give its value."
 
     def _bad_span(self) -> Iterator[str]:
         if not (self.span and self.book.keys() >= set(self.span)):
@@ -384,6 +401,8 @@ def _sound_part(
 
 def _worded(mistake: Any, keys: Iterable[str]) -> str:
     key = mistake["loc"][0]
+    if key == "calendar":
+        return calendar_mistake(mistake["loc"][1:], mistake["type"])
     if mistake["type"] == "extra_forbidden":
         if key in TaskSchema.model_fields:
             return f"{key} belongs at the top of the file, above the first [section]. Move it."

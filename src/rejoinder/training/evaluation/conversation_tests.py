@@ -45,7 +45,11 @@ def check_conversations(
     tests = read_tests(Path(file))
     options["now"] = options.get("now") or tests.now
     speaker = TextAgent.load(run, **options)
-    failures = [failure for each in tests.conversation if (failure := first_failure(speaker.chat(), each))]
+    failures = []
+    for each in tests.conversation:
+        speaker.agent = speaker.agent.with_store(None)  # each starts with an empty calendar
+        if failure := first_failure(speaker.chat(), each):
+            failures.append(failure)
     return {"passed": len(tests.conversation) - len(failures), "failed": len(failures), "failures": failures}
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from rejoinder.agent.agent import Agent
+from rejoinder.agent.booking import Hooks
 from rejoinder.dialogue.simulation import Played
 from rejoinder.dialogue.users.base import User
 from rejoinder.errors import RejoinderError
@@ -128,7 +129,10 @@ class _Live:
         return TextAgent(self._agent)
 
     def reset(self) -> None:
-        self._conversation, self._chat = self._agent.conversation(), cache(lambda: self._speaker.chat())
+        self._conversation, self._chat = (
+            self._agent.conversation(hooks=Hooks()),
+            cache(lambda: self._speaker.chat(hooks=Hooks())),
+        )
 
     def respond(self, acts: Any) -> Any:
         return self._conversation.respond(acts)

@@ -3,7 +3,7 @@
 
 import { showChips } from "./chips.js";
 import { showPanels } from "./panels.js";
-import { $, api, ask, button, element, formatActs, kept, message, pause, reporting, signIn } from "./parts.js";
+import { $, api, ask, button, element, formatActs, kept, message, pause, reporting, request, signIn } from "./parts.js";
 
 const SIMULATED_PAUSE = 900;
 const DOUBLE_CLICK = 400;
@@ -63,9 +63,21 @@ function show(renewed = false) {
   $("standing").hidden = !chat.standing.length;
   const count = chat.standing.length > 1 ? `Your ${chat.standing.length} bookings` : "Your booking";
   $("standing").firstChild.textContent = run.simulated_bookings ? `${count} (simulated)` : count;
-  $("standing").lastChild.replaceChildren(...chat.standing.map((words) => element("li", {}, words)));
+  $("standing").lastChild.replaceChildren(...chat.standing.map(standingItem));
   showPanels(chat);
   $("scroll").scrollTop = $("scroll").scrollHeight;
+}
+
+function standingItem(words, place) {
+  const path = chat.files?.[place];
+  return element("li", {}, words, path && " ", path && button("Add to calendar", () => download(path)));
+}
+
+// A plain link would not carry the token.
+async function download(path) {
+  const href = URL.createObjectURL(await (await request("GET", `conversations/${chat.id}/${path}`)).blob());
+  element("a", { href, download: "booking.ics" }).click();
+  URL.revokeObjectURL(href);
 }
 
 function press(reply, event) {
@@ -125,7 +137,7 @@ async function deliverFirst(mine) {
 
 function note(mine, text, reply) {
   mine.lines.push(["mine", text, formatActs(reply.heard)], ["theirs", reply.text, formatActs(reply.acts)]);
-  Object.assign(mine, { turns: reply.turns, standing: reply.standing ?? [], quick: reply.quick_replies ?? [], chips: reply.chips ?? [] });
+  Object.assign(mine, { turns: reply.turns, standing: reply.standing ?? [], files: reply.calendar_files, quick: reply.quick_replies ?? [], chips: reply.chips ?? [] });
   mine.insight = reply.insight ?? mine.insight;
   if (typeof reply.insight?.reward === "number") mine.rewards.push([reply.turns, reply.insight.reward]);
 }
@@ -150,7 +162,7 @@ async function catchUp() {
   if (mine !== chat || mine.outbox.length || state?.turns <= mine.turns) return;
   if (state) {
     const lines = (state.transcript ?? []).map(([speaker, text]) => [speaker === "user" ? "mine" : "theirs", text]);
-    Object.assign(chat, { turns: state.turns, standing: state.standing ?? [], quick: state.quick_replies ?? [], chips: state.chips ?? [], lines });
+    Object.assign(chat, { turns: state.turns, standing: state.standing ?? [], files: state.calendar_files, quick: state.quick_replies ?? [], chips: state.chips ?? [], lines });
   } else lapse();
   show(true);
 }
