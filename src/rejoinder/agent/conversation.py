@@ -16,7 +16,8 @@ from rejoinder.agent.booking import Booking, Hooks
 from rejoinder.agent.policy.features import Decision
 from rejoinder.agent.policy.live import LivePolicy
 from rejoinder.agent.replies import SystemAct
-from rejoinder.agent.sources.base import Row, Source
+from rejoinder.agent.sources import Sources
+from rejoinder.agent.sources.base import Row
 from rejoinder.agent.state import FORMAT, ConversationState, DomainState
 from rejoinder.agent.turn import Turn
 from rejoinder.dialogue import acts as user
@@ -38,7 +39,7 @@ class Setting(NamedTuple):
     """What all conversations of an agent share."""
 
     task: Task
-    sources: Mapping[str, Source]
+    sources: Sources
     policy: LivePolicy
     now: Callable[[], datetime]
     records: "Records | None" = None
@@ -76,7 +77,7 @@ class Conversation:
                 "Train one with --rules guided."
             )
         self.task, self.hooks, self.state, self._setting = setting.task, hooks, state, setting
-        self.sources, self.backend = setting.sources, Backend(hooks, records)
+        self.sources, self.backend = setting.sources.seen_by(state.caller), Backend(hooks, records)
         self._memory, state.tracker = setting.policy.restore_memory(state.tracker), {}
         self.attempted: set[str] = set()
         """Keys that a hook was called with and did not answer. A yes goes straight to the hook again."""
@@ -169,7 +170,7 @@ class Conversation:
         return self._part(domain).focus
 
     def listed(self, domain: Domain | str) -> list[Row]:
-        source = self._setting.sources[getattr(domain, "name", str(domain))]
+        source = self.sources[getattr(domain, "name", str(domain))]
         return [*filter(None, map(source.get, self._part(domain).listed))]
 
     def _belief_in(self, name: str) -> dict[str, str]:

@@ -9,7 +9,8 @@ from rejoinder.agent import events, handlers
 from rejoinder.agent import replies as agent
 from rejoinder.agent.events import Event, Events, owe
 from rejoinder.agent.flows import opening, writes
-from rejoinder.agent.flows.listing import show
+from rejoinder.agent.flows.listing import show, show_best_description
+from rejoinder.agent.flows.look_ups import follow_link, show_own_rows
 from rejoinder.agent.flows.rows import is_unknown_name, report_unknown_name
 from rejoinder.agent.flows.search import refresh
 from rejoinder.agent.handlers import times
@@ -76,7 +77,7 @@ def _domains_of(turn: Turn) -> list[Domain]:
     """Those of the question that a yes or a no answers, and of the acts. A taxi comes after its places."""
     names = _answered_domains(turn) + [act.domain for act in turn.acts if not isinstance(act, GENERAL_ACTS)]
     domains = [turn.task.require(name, "act") for name in dict.fromkeys(names) if name]
-    return sorted(domains, key=lambda domain: bool(domain.schema.takes))
+    return sorted(domains, key=lambda domain: (bool(domain.schema.takes), not domain.schema.links))
 
 
 def _answered_domains(turn: Turn) -> list[str]:
@@ -96,7 +97,11 @@ def _is_busy(turn: Turn) -> bool:
 
 
 def _take_domain(turn: Turn, domain: Domain, table: Handlers) -> None:
+    unless_source_is_down(turn, domain.name, follow_link(turn, domain))
     turn.apply([events.Raised(domain.name)])
+    if turn.sources.needs_sign_in(domain):
+        turn.apply([owe(agent.Remark(domain.name, "sign_in"))])
+        return
     part, logged = turn.about(domain.name), len(turn.log)
     before, turn.acts = replace(part.state), as_meant(turn, domain)
     try:
@@ -119,16 +124,18 @@ def _domain_events(part: DomainTurn, table: Handlers) -> Events:
         yield from _each(part, {**table.after_the_search, **handlers.WITHOUT_A_TABLE})
     else:
         yield from _each(part, table.after_the_search)
+        yield from show_own_rows(part)
         yield from _follow_up_constraints(part)
     yield from table.open_draft(part)
     yield from _each(part, table.in_a_draft)
 
 
 def _follow_up_constraints(part: DomainTurn) -> Events:
-    """Two names are both listed, and a doubtful constraint is checked."""
+    """Two names are both listed, words get their best description, and a doubtful constraint is checked."""
     new = [each for slot in part.informed for each in part.state.constraints.get(slot, ())]
     if any(each.slot == part.label and each.operator == "any of" for each in new) and not part.is_answered:
         yield from show(part)
+    yield from show_best_description(part, new)
     yield from (owe(agent.Check(part.name, each)) for each in new if each.confidence < DOUBTFUL)
 
 

@@ -36,9 +36,7 @@ class Insight(msgspec.Struct):
 
 
 def explain(agent: Agent, conversation: Conversation, reply: Reply) -> Insight:
-    return Insight(
-        conversation.belief, _matches(agent, conversation), _chances(agent, reply), agent.reward(reply)
-    )
+    return Insight(conversation.belief, _matches(conversation), _chances(agent, reply), agent.reward(reply))
 
 
 def _chances(agent: Agent, reply: Reply) -> list[Chance]:
@@ -49,12 +47,12 @@ def _chances(agent: Agent, reply: Reply) -> list[Chance]:
     return [Chance(names[place], float(chances[place]), bool(decision.action[place])) for place in likeliest]
 
 
-def _matches(agent: Agent, conversation: Conversation) -> Matches | None:
+def _matches(conversation: Conversation) -> Matches | None:
     domain = conversation.topic
     if not (domain and domain.label):
         return None
     try:
-        count, rows = agent.sources[domain.name].search(conversation.wishes(domain), limit=MOST_ROWS)
+        count, rows = conversation.sources[domain.name].search(conversation.wishes(domain), limit=MOST_ROWS)
     except SourceDownError:
         return None
     shown = {row.key: row for row in (conversation.focus(domain), *rows) if row}

@@ -10,6 +10,7 @@ from typing import Literal
 import msgspec
 
 from rejoinder.agent.booking import Booking
+from rejoinder.dialogue.acts import Statistic
 from rejoinder.tasks.constraints import Constraint
 
 
@@ -93,11 +94,27 @@ class Sum(_Act, frozen=True):
 
 
 class Values(_Act, frozen=True):
-    """The values that a slot can have."""
+    """The values that a slot has, among the rows that meet `wishes`."""
 
     slot: str
     values: tuple[str, ...]
     more: bool = False
+    wishes: tuple[Constraint, ...] = ()
+
+
+class Figure(_Act, frozen=True):
+    """A statistic of one column, over the `count` rows that meet `wishes`."""
+
+    slot: str
+    statistic: Statistic | Literal["range"]
+    values: tuple[str, ...]
+    """The figure; the commonest values, if they tie; or the two ends."""
+    rows: int
+    """How many have the commonest value, or else how many have any."""
+    count: int
+    wishes: tuple[Constraint, ...]
+    more: bool = False
+    """Yet more values tie."""
 
 
 class NoMatch(_Act, frozen=True):
@@ -319,6 +336,7 @@ class Remark(_Act, frozen=True):
         "ask_change",  # what is wrong, or what should change?
         "ask_which",  # which entity is meant?
         "ask_domain",
+        "sign_in",  # the domain's rows are private, and the caller is unknown
         "cannot_book",  # the domain takes no bookings
         "no_rows",  # the domain has no table to choose from
         "too_many_guesses",  # at references, so none is looked up for now
@@ -327,7 +345,7 @@ class Remark(_Act, frozen=True):
 
 
 SystemAct = (
-    Offer | Tell | Noted | Withdrawn | Count | Listing | Verdict | Comparison | Sum | Values
+    Offer | Tell | Noted | Withdrawn | Count | Listing | Verdict | Comparison | Sum | Values | Figure
     | NoMatch | NoMore | UnknownName | CannotTell | Invalid | SourceDown
     | Ask | Check | AskToRelax | OfferBooking
     | ReadBack | ReadBackCancel | Booked | Cancelled | Standing | Free | Refused | DeskFailed | NotCancelled

@@ -92,6 +92,8 @@ def _is_beside_a_booking(part: DomainTurn) -> bool:
 
 def _has_a_subject(part: DomainTurn) -> bool:
     names_one = any(act.slot == part.label for act in part.all(user.Inform))
+    if part.domain.schema.owner:  # the caller's own rows
+        return True
     return bool(part.known_row or part.state.listed or part.state.compared or names_one)
 
 
@@ -126,9 +128,10 @@ def _domain_meant(turn: Turn, act: UserAct, acts: Sequence[UserAct]) -> Domain |
     """That of the turn's other acts, of the booking to change, the topic, or the only one with the slot."""
     names = [other.domain for other in acts if other.domain and not isinstance(other, GENERAL_ACTS)]
     names += _domain_to_change(turn, acts)
-    if domain := turn.task.find(names[0] if names else turn.before.topic):
-        return domain
     slot = getattr(act, "slot", "")
+    if domain := turn.task.find(names[0] if names else turn.before.topic):
+        linked = [turn.task.require(name, "links") for name in domain.schema.links.values()]
+        return next((each for each in (domain, *linked) if each.find(slot)), domain)
     able = [domain for domain in turn.task.domains if not slot or domain.find(slot)]
     return able[0] if len(able) == 1 else None
 

@@ -1,6 +1,6 @@
 """What handlers, flows and the planner read during a turn: its acts, the state, and the events so far."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, TypeVar
@@ -12,11 +12,12 @@ from rejoinder.agent.backend import Backend
 from rejoinder.agent.booking import Booking
 from rejoinder.agent.events import Event
 from rejoinder.agent.replies import SystemAct
-from rejoinder.agent.sources.base import Found, Row, Source
+from rejoinder.agent.sources import Sources
+from rejoinder.agent.sources.base import Found, Row
 from rejoinder.agent.state import ConversationState, DomainState
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import UserAct
-from rejoinder.tasks.constraints import Constraint, Order
+from rejoinder.tasks.constraints import EXCLUDING, Constraint, Order
 from rejoinder.tasks.task import Domain, Task
 
 Kind = TypeVar("Kind")
@@ -33,7 +34,7 @@ _ASIDES = (agent.Withdrawn, agent.CannotTell, agent.Invalid, agent.InDoubt, agen
 @dataclass
 class Turn:
     task: Task
-    sources: Mapping[str, Source]
+    sources: Sources
     backend: Backend
     now: datetime
     before: ConversationState
@@ -154,7 +155,7 @@ class DomainTurn:
     @property
     def has_name(self) -> bool:
         """The search is by a name, or by part of one."""
-        return any(each.operator != "is not" for each in self.state.constraints.get(self.label, ()))
+        return any(each.operator not in EXCLUDING for each in self.state.constraints.get(self.label, ()))
 
     def first_match(self, order: Order | None) -> Found:
         """With the count. A database is asked once a turn."""

@@ -95,7 +95,7 @@ def _chip(words: ValueWords, conversation: Conversation, each: Field, held: tupl
 
 def _opposites(constraint: Constraint) -> list[Constraint]:
     """A direction is the easiest thing to misread."""
-    pairs = {"at least": "at most", "above": "below", "is not": "any of"}
+    pairs = {"at least": "at most", "above": "below", "is not": "any of", "lacks": "contains"}
     other = (pairs | {"at most": "at least", "below": "above"}).get(constraint.operator)
     return [Constraint(constraint.slot, other, constraint.values)] if other else []  # type: ignore[arg-type]
 

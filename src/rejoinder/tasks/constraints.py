@@ -7,6 +7,7 @@ import msgspec
 Operator = Literal[
     "is", "is not", "any of", "at least", "at most", "above", "below", "between", "contains", "lacks"
 ]
+EXCLUDING = ("is not", "lacks")
 BY_WORDS = ("contains", "lacks")
 """A cell has all the words of one of the values, or of none of them."""
 

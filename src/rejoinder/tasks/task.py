@@ -19,6 +19,8 @@ from rejoinder.tasks.tables.files import Table
 from rejoinder.tasks.values import DAY, UNSET, Kind, Names, Scale, loose
 
 _QUARTER_HOURS = [values.clock_text(minutes) for minutes in range(0, DAY, 15)]
+_PAST = re.compile("lost|found|happen|occur|incident|accident|bought|purchase|report|complaint|claim", re.I)
+"""A form with such a word in its name, or in a date's, is about something that has happened."""
 _WORDS = ["alpha", "bravo", "charlie", "delta", "echo"]
 _OPEN_EXAMPLES = {
     "time": _QUARTER_HOURS[32:88],
@@ -98,7 +100,10 @@ class Field:
             least, most = (values.parse_time(str(end)) or 0 if self.kind == "time" else end for end in ends)
             return cast(float, least), cast(float, most)
         if self.kind == "date":
-            return (-44_000, 0) if re.search("birth|born|^dob$", loose(self.slot)) else (0, 3650)
+            is_reported = self.domain.schema.is_form and _PAST.search(f"{self.domain.name} {self.words}")
+            return (
+                (-44_000, 0) if is_reported or re.search("birth|born|^dob$", loose(self.slot)) else (0, 3650)
+            )
         return (0, DAY - 1) if self.kind == "time" else (1, 1_000_000)
 
     @cached_property

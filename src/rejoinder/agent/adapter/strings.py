@@ -102,6 +102,8 @@ def _triples(act: SystemAct, booked: str, with_names: bool) -> Iterator[Triple]:
             yield from [("Inform", slot, value), ("Total", slot, act.total)]
         case agent.Values(slot=slot, values=values):
             yield from ((intent, slot, value) for value in values)
+        case agent.Figure(slot=slot, values=values):
+            yield from ((act.statistic.title(), slot, value) for value in values)
         case agent.UnknownReference(reference=reference):
             yield (intent, REFERENCE, reference) if reference else ("Request", REFERENCE, "?")
             yield from (("Request", slot, "?") for slot in act.contacts if reference)

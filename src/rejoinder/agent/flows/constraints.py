@@ -5,12 +5,13 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
+from rejoinder.agent.flows.words import resolved
 from rejoinder.agent.sources.base import Source
 from rejoinder.dialogue.acts import Inform, Verify
 from rejoinder.dialogue.formats.wire import MOST_VALUES
 from rejoinder.english import reasons
 from rejoinder.english.values import InvalidValueError, amount_of, read_value
-from rejoinder.tasks.constraints import Constraint, Operator, Order
+from rejoinder.tasks.constraints import BY_WORDS, EXCLUDING, Constraint, Operator, Order
 from rejoinder.tasks.task import Field
 from rejoinder.tasks.values import loose
 
@@ -32,13 +33,8 @@ def read_constraint(each: Field, act: Inform | Verify, source: Source, now: date
             raise InvalidValueError(reasons.NO_BOUNDS)
         if each.kind != "time":  # whose range may pass midnight
             values = tuple(value for _, value in sorted(zip(amounts, values, strict=True)))
-    several = operator in ("any of", "is not", "between")
-    new = Constraint(each.slot, operator, values if several else values[:1], getattr(act, "confidence", 1.0))
-    is_new = operator == "is" and each.kind in ("text", "list") and not each.column.spelling(values[0])
-    if is_new and not source.search([new], limit=0).count:
-        in_part = replace(new, operator="contains")
-        return in_part if source.search([in_part], limit=0).count else new
-    return new
+    kept = values[:1] if operator in (*LOWER, *UPPER) else values
+    return resolved(each, Constraint(each.slot, operator, kept, getattr(act, "confidence", 1.0)), source)
 
 
 def read_order(each: Field, descending: bool) -> Order:
@@ -52,11 +48,12 @@ def merged(each: Field, earlier: Iterable[Constraint], new: Constraint) -> tuple
     kept, named = [], set(map(loose, new.values))
     for old in earlier:
         others = tuple(value for value in old.values if loose(value) not in named)
-        if old.operator == new.operator == "is not":
+        either_excludes = old.operator in EXCLUDING or new.operator in EXCLUDING
+        if either_excludes and old.operator == new.operator:
             new = replace(new, values=(*others, *new.values)[-MOST_VALUES:])
-        elif "is not" in (old.operator, new.operator) and old.operator in ("is", "any of", "is not"):
+        elif either_excludes and old.operator in ("is", "any of", "is not", *BY_WORDS):
             kept += [replace(old, values=others)] if others else []
-        elif new.operator == "is not":
+        elif new.operator in EXCLUDING:
             kept.append(old)
         else:
             kept += [end for end in _ends(old) if _leaves_room(each, end, new)]

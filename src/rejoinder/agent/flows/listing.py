@@ -6,22 +6,26 @@ from itertools import combinations
 from rejoinder.agent import events
 from rejoinder.agent import replies as agent
 from rejoinder.agent.events import MOST_REMEMBERED, Events, owe
-from rejoinder.agent.flows.rows import PAGE, move_to
+from rejoinder.agent.flows.rows import PAGE, move_to, offer, ordered_slots
 from rejoinder.agent.flows.search import leave_name, matches_without, sort_order
 from rejoinder.agent.replies import Shown
 from rejoinder.agent.sources.base import Row
 from rejoinder.agent.turn import DomainTurn
 from rejoinder.english.slots import is_place
+from rejoinder.tasks.constraints import Constraint
 from rejoinder.tasks.task import Field
 
-_COLUMNS, _NEAREST, _VALUES, _SLOTS_IN_PAIRS = 3, 3, 10, 8
+MOST_VALUES = 10
+"""Of a slot, that are told at a time."""
+_COLUMNS, _NEAREST, _SLOTS_IN_PAIRS = 3, 3, 8
 _LONGEST_CELL = 40
 """Characters. A longer one would swamp a list."""
 _COPIES = 4
 """So many times the rows to be listed are read, to leave out those that are the same in every cell."""
 
 
-def show(part: DomainTurn, more: bool = False, limit: int = PAGE) -> Events:
+def show(part: DomainTurn, more: bool = False, limit: int = PAGE, columns: Sequence[str] = ()) -> Events:
+    """`columns` are shown even where they tell no rows apart."""
     yield from leave_name(part)
     state = part.state
     shown = state.listed if more else ()
@@ -30,11 +34,20 @@ def show(part: DomainTurn, more: bool = False, limit: int = PAGE) -> Events:
     if not rows or (count == 1 and not more):
         yield from move_to(part, rows[0] if rows else None, state.order)
         return
-    slots = _telling_apart(part, rows)
+    slots = [*_telling_apart(part, rows), *(slot for slot in columns if slot != part.label)]
     lines = tuple(Shown(part.name_of(row), {slot: row.cells[slot] for slot in slots}) for row in rows)
     yield owe(agent.Listing(part.name, lines, len(shown) + 1, count))
     yield events.Listed(part.name, (*shown, *(row.key for row in rows)))
     yield events.Refocused(part.name, rows[0])
+
+
+def show_best_description(part: DomainTurn, new: Sequence[Constraint]) -> Events:
+    """The row that fits some words best, with its description, so that the user can judge."""
+    sought = [each.slot for each in new if each.operator == "contains"]
+    slots = [slot for slot in sought if part.domain.fields[slot].column.is_prose]
+    if slots and not part.is_answered and (rows := part.first_match(sort_order(part)).rows):
+        yield owe(agent.Count(part.name, part.state.count, part.state.query))
+        yield from offer(part, rows[0], dict.fromkeys(slots))
 
 
 def show_nearest(part: DomainTurn) -> Events:
@@ -49,9 +62,9 @@ def show_nearest(part: DomainTurn) -> Events:
 
 
 def show_values(part: DomainTurn, each: Field) -> Events:
-    values = each.listed if each.detail else part.source.values(each.slot, _VALUES + 1)
+    values = each.listed if each.detail else part.source.values(each.slot, MOST_VALUES + 1)
     if values:
-        yield owe(agent.Values(part.name, each.slot, tuple(values[:_VALUES]), len(values) > _VALUES))
+        yield owe(agent.Values(part.name, each.slot, tuple(values[:MOST_VALUES]), len(values) > MOST_VALUES))
     else:
         yield owe(agent.Ask(part.name, each.slot))
 
@@ -106,7 +119,7 @@ def _columns_to_show(part: DomainTurn, rows: Sequence[Row]) -> list[str]:
 
 
 def _is_ordered_by(part: DomainTurn, slot: str) -> bool:
-    return part.state.order is not None and part.state.order.slot == slot
+    return slot in ordered_slots(part.state.order)
 
 
 def _is_worth_showing(rows: Sequence[Row], slot: str) -> bool:

@@ -14,7 +14,7 @@ from rejoinder.tasks.constraints import Constraint, Order
 
 PAGE = 5
 """Rows that are listed at a time."""
-_MOST_NAMES = 20_000
+_MOST_NAMES, _MAIN_FACTS = 20_000, 6
 _SIMILAR, _TYPO = 70, 85
 """How alike two names are, in hundredths."""
 
@@ -31,10 +31,19 @@ def offer(part: DomainTurn, row: Row, slots: Iterable[str] = (), suggested: bool
 
 def move_to(part: DomainTurn, row: Row | None, order: Order | None) -> Events:
     if row:
-        yield from offer(part, row, [order.slot] if order else [])
+        yield from offer(part, row, ordered_slots(order))
         yield events.Moved(part.name)
     elif part.state.count:
         yield owe(agent.NoMore(part.name))
+
+
+def ordered_slots(order: Order | None) -> list[str]:
+    return [each.slot for each in order.parts] if order else []
+
+
+def main_facts(part: DomainTurn, row: Row) -> list[str]:
+    known = [slot for slot in part.domain.schema.columns if slot != part.label and row.cells[slot]]
+    return known[:_MAIN_FACTS] or [part.label]
 
 
 def in_view(part: DomainTurn) -> list[Row]:

@@ -22,7 +22,7 @@ def constrain(part: DomainTurn, each: Field, new: Constraint | None) -> Events:
     earlier = part.state.constraints.get(each.slot, ())
     held = _together(part, each, earlier, new) if new else ()
     # It is not plain that the new one takes the place of another from the same breath, or in a list cell.
-    is_unclear = (new and each.kind == "list") or each.slot in part.informed
+    is_unclear = (new and _holds_several(each)) or each.slot in part.informed
     if is_unclear and (lost := _lost(earlier, held)):
         yield owe(agent.Withdrawn(part.name, lost))
     yield events.Constrained(part.name, each.slot, held)
@@ -95,12 +95,16 @@ def matches_without(part: DomainTurn, slots: Sequence[str], limit: int = 1) -> l
 def _together(
     part: DomainTurn, each: Field, earlier: tuple[Constraint, ...], new: Constraint
 ) -> tuple[Constraint, ...]:
-    """A list cell can hold several wanted items. A later one is added if some cell has them all."""
-    if each.kind == "list":
+    """A list or a description can hold several wanted things. A later one is added if a cell has all."""
+    if _holds_several(each):
         others = tuple(old for old in earlier[-_MOST_ITEMS:] if old.values != new.values)
         if each.slot in part.informed or part.count([*others, new]):
             return (*others, new)
     return merged(each, earlier, new)
+
+
+def _holds_several(each: Field) -> bool:
+    return each.kind == "list" or each.column.is_prose
 
 
 def _lost(earlier: Sequence[Constraint], held: Sequence[Constraint]) -> tuple[Constraint, ...]:

@@ -18,9 +18,13 @@ LONGEST_LIST = 20
 
 
 def set_order(part: DomainTurn, act: user.Sort | user.Step) -> Events:
+    """Several in one turn weigh together."""
     if not part.domain.has_table:
         raise InvalidValueError(reasons.NO_ORDER)
-    yield events.Ordered(part.name, read_order(part.domain.fields[act.slot], act.descending))
+    earlier = [order for event in part.logged(events.Ordered)[-1:] for order in event.order.parts]
+    new = read_order(part.domain.fields[act.slot], act.descending)
+    first, *also = {order.slot: order for order in (*earlier, new)}.values()
+    yield events.Ordered(part.name, Order(first.slot, first.descending, tuple(also)))
 
 
 def sort(part: DomainTurn, act: user.Sort) -> Events:

@@ -1,6 +1,7 @@
 """Values for the slots of a booking."""
 
 from datetime import date
+from itertools import product
 
 from rejoinder.agent import events
 from rejoinder.agent.events import Events
@@ -11,6 +12,7 @@ from rejoinder.english import reasons
 from rejoinder.english.ranges import read_end
 from rejoinder.english.slots import counts_nights
 from rejoinder.english.values import amount_of, read_value
+from rejoinder.tasks.constraints import Constraint
 from rejoinder.tasks.task import Field
 from rejoinder.tasks.values import (
     WEEKDAYS,
@@ -30,7 +32,7 @@ def inform(part: DomainTurn, each: Field, act: user.Inform) -> Events:
     if act.operator == "is not":
         yield from _rule_out(part, each, [_read(part, each, text) for text in act.values])
         return
-    text, value = act.values[0], _read(part, each, act.values[0])
+    text, value = act.values[0], _own_row(part, each, _read(part, each, act.values[0]))
     moved_to_evening = each.kind == "time" and parse_time(text) != parse_time(value)
     is_guess = moved_to_evening or act.operator not in (None, "is") or len(act.values) > 1
     yield _detail(part, each, value, is_guess, _means_today(each, text))
@@ -97,6 +99,18 @@ def _read(part: DomainTurn, each: Field, text: str) -> str:
         return read_end(each, text, start, part.turn.now)
     is_open_hour = each.kind == "time" and text[2:3] != ":"
     return read_value(each, text, part.turn.now, _time_given(part) if is_open_hour else None)
+
+
+def _own_row(part: DomainTurn, each: Field, value: str) -> str:
+    """A slot that takes only private rows, such as the order to return, must name one of the caller's."""
+    others = [part.turn.about(name) for name in part.domain.schema.takes.get(each.slot, [])]
+    if not (others and all(other.domain.schema.owner for other in others)):
+        return value
+    for other, operator in product(others, ("is", "contains")):
+        found = other.source.search([Constraint(other.label, operator, (value,))])
+        if found.count == 1 or (found.count and operator == "is"):
+            return other.name_of(found.rows[0])
+    raise InvalidValueError(reasons.NOT_YOURS)
 
 
 def _held(part: DomainTurn, slot: str) -> str:

@@ -1,6 +1,5 @@
 """Questions about rows and about the table. None of them changes a constraint or a booking."""
 
-import re
 from collections.abc import Generator, Sequence
 
 from rejoinder.agent import events
@@ -8,20 +7,18 @@ from rejoinder.agent import replies as agent
 from rejoinder.agent.events import Event, Events, owe
 from rejoinder.agent.flows.constraints import read_constraint
 from rejoinder.agent.flows.listing import show_values
-from rejoinder.agent.flows.rows import PAGE, find, in_view, offer
+from rejoinder.agent.flows.rows import PAGE, find, in_view, main_facts, offer
 from rejoinder.agent.handlers.browsing import go_to_first, set_order
 from rejoinder.agent.sources.base import Row
 from rejoinder.agent.turn import DomainTurn
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import Entity
 from rejoinder.dialogue.formats.wire import REFERENCE
+from rejoinder.english.figures import in_form_of
 from rejoinder.english.values import amount_of
 from rejoinder.tasks.constraints import Constraint
 from rejoinder.tasks.task import Field
 from rejoinder.tasks.values import spaced
-
-_MAIN_FACTS = 6
-_DIGITS = re.compile(r"\d(?:[\d.,' ]*\d)?")
 
 
 def request(part: DomainTurn, act: user.Request) -> Events:
@@ -72,8 +69,7 @@ def describe(part: DomainTurn, act: user.Describe) -> Events:
         yield owe(agent.Remark(part.name, "help"))
         return
     for row in (yield from _subjects(part, act.of)):
-        known = [slot for slot in part.domain.schema.columns if slot != part.label and row.cells[slot]]
-        yield from (_fact(part, row, slot) for slot in known[:_MAIN_FACTS] or [part.label])
+        yield from (_fact(part, row, slot) for slot in main_facts(part, row))
 
 
 def compare(part: DomainTurn, act: user.Compare) -> Events:
@@ -88,17 +84,6 @@ def compare(part: DomainTurn, act: user.Compare) -> Events:
         yield from go_to_first(part)
     elif rows:
         yield from _comparison(part, each, act.descending, rows)
-
-
-def options(part: DomainTurn, act: user.Options) -> Events:
-    yield from show_values(part, part.domain.fields[act.slot])
-
-
-def aggregate(part: DomainTurn, act: user.Aggregate) -> Events:
-    if act.statistic != "count" or not part.domain.has_table:
-        yield owe(agent.CannotTell(part.name, f"{act.statistic} {spaced(act.slot)}".strip(), question=True))
-    elif part.state.count:
-        yield owe(agent.Count(part.name, part.state.count, part.state.query))
 
 
 def tell_detail(part: DomainTurn, each: Field) -> Events:
@@ -122,7 +107,7 @@ def _is_of_the_booking(part: DomainTurn, each: Field) -> bool:
 
 def _is_of_the_table(part: DomainTurn, each: Field) -> bool:
     """Before any search, "which area?" asks which there are."""
-    is_category = each.searched and each.kind in ("text", "list")
+    is_category = each.searched and each.kind in ("text", "list") and not part.domain.schema.owner
     return is_category and part.state.count > 1 and not part.state.constraints
 
 
@@ -142,7 +127,7 @@ def _subjects(part: DomainTurn, entities: Sequence[Entity]) -> Generator[Event, 
     """The rows that a question is about. They stay the subject, unless a booking is in the making."""
     state = part.state
     if not entities:
-        if (rows := in_view(part)) or not state.focus:
+        if (rows := in_view(part)) or not state.focus or (part.domain.schema.owner and state.count > 1):
             return rows
         yield from offer(part, state.focus, suggested=False)
         return [state.focus]
@@ -181,10 +166,7 @@ def _winners(each: Field, descending: bool, rows: list[Row]) -> list[Row]:
 
 def _times(each: Field, cell: str, quantity: int) -> str:
     """A multiple of a cell, with the cell's unit. Empty if the cell is no plain number."""
-    amount, digits = amount_of(each, cell), _DIGITS.search(cell)
-    if each.kind != "number" or amount is None or not digits or quantity < 1:
+    amount = amount_of(each, cell)
+    if each.kind != "number" or amount is None or not any(map(str.isdigit, cell)) or quantity < 1:
         return ""
-    places = 2 if amount % 1 or re.search(r"[.,]\d\d$", digits[0]) else 0
-    product = f"{amount * quantity:.{places}f}"
-    is_in_full = amount_of(each, digits[0]) == amount  # unlike "2k"
-    return cell.replace(digits[0], product, 1) if is_in_full else product
+    return in_form_of(each, cell, amount * quantity)

@@ -5,6 +5,7 @@ from rejoinder.agent import replies as agent
 from rejoinder.agent.events import Events, owe
 from rejoinder.agent.flows.constraints import read_constraint
 from rejoinder.agent.flows.search import constrain
+from rejoinder.agent.flows.words import as_far_as_met
 from rejoinder.agent.handlers import details
 from rejoinder.agent.state import ConversationState
 from rejoinder.agent.turn import DomainTurn
@@ -20,9 +21,17 @@ def inform(part: DomainTurn, act: user.Inform) -> Events:
     if each.detail:
         yield from details.inform(part, each, act)
     elif part.domain.has_table:
-        yield from constrain(part, each, read_constraint(each, act, part.source, part.turn.now))
+        yield from _search_by(part, each, act)
     else:
         yield owe(agent.CannotTell(part.name, " ".join(act.values)))
+
+
+def _search_by(part: DomainTurn, each: Field, act: user.Inform) -> Events:
+    new = read_constraint(each, act, part.source, part.turn.now)
+    if each.column.is_prose:
+        new, unused = as_far_as_met(new, part.source)
+        yield from (owe(agent.CannotTell(part.name, word)) for word in unused)
+    yield from constrain(part, each, new)
 
 
 def dont_care(part: DomainTurn, act: user.DontCare) -> Events:

@@ -97,7 +97,13 @@ def _is_news(part: DomainTurn, slot: str) -> bool:
 
 def _introduce(part: DomainTurn, row: Row, again: bool) -> Events:
     if again or not part.state.named:
-        yield from offer(part, row, suggested=not (part.has_name or part.requested))
+        yield from offer(part, row, suggested=not (_is_picked_by_name(part) or part.requested))
+
+
+def _is_picked_by_name(part: DomainTurn) -> bool:
+    """Part of a name, such as a make of car, leaves a choice."""
+    in_part = any(each.operator == "contains" for each in part.state.constraints.get(part.label, ()))
+    return part.has_name and not (in_part and part.state.count > 1)
 
 
 def _lead_on(part: DomainTurn, row: Row) -> Events:

@@ -34,17 +34,22 @@ def ask_to_relax(part: DomainTurn, slots: Sequence[str]) -> Events:
             )
 
 
+def _seeks_words(part: DomainTurn) -> bool:
+    return any(part.domain.fields[each.slot].column.is_prose for each in part.state.query)
+
+
 def _needs_nearest(part: DomainTurn) -> bool:
     """Where the only constraint is an unknown category, all rows are as near."""
     if part.has(user.Nearest):
         return True
     query = part.state.query
-    all_are_as_near = len(query) == 1 and _is_category(part, query[0].slot)
+    all_are_as_near = len(query) == 1 and (_is_category(part, query[0].slot) or _seeks_words(part))
     return not all_are_as_near and (bool(part.informed) or not part.state.listed)
 
 
 def _is_category(part: DomainTurn, slot: str) -> bool:
-    return slot != part.label and part.domain.fields[slot].kind in ("text", "list")
+    each = part.domain.fields[slot]
+    return slot != part.label and each.kind in ("text", "list") and not each.column.is_prose
 
 
 def _easiest_to_relax(part: DomainTurn, chosen: Sequence[str]) -> list[str]:

@@ -31,7 +31,7 @@ def most_urgent(turn: Turn) -> list[SystemAct]:
 
 def with_constraints_shown(turn: Turn, statements: Sequence[SystemAct]) -> Iterator[SystemAct]:
     """Rows come after the constraints that they were searched by, and new constraints are always shown."""
-    shown = {act.domain for act in statements if isinstance(act, agent.Count | agent.NoMatch)}
+    shown = {act.domain for act in statements if _tells_constraints(act)}
     for act in statements:
         if act.domain not in shown and _is_search_result(turn, act):
             shown.add(act.domain)
@@ -89,6 +89,11 @@ def _is_progress(turn: Turn) -> bool:
     return any(
         name in before and part.state.details != before[name].details for name, part in turn.raised.items()
     )
+
+
+def _tells_constraints(act: SystemAct) -> bool:
+    is_among_matches = isinstance(act, agent.Values) and bool(act.wishes)
+    return is_among_matches or isinstance(act, agent.Count | agent.NoMatch | agent.Figure)
 
 
 def _is_search_result(turn: Turn, act: SystemAct) -> bool:

@@ -38,8 +38,8 @@ class Sources(dict[str, Source]):
         return Sources(self._task, self._whole, caller) if has_owners else self
 
     def needs_sign_in(self, domain: Domain) -> bool:
-        key = domain.schema.owner
-        return key is not None and owner_named(self._caller, key) is None
+        keys = self._task.schema.caller_keys(domain.name)
+        return any(owner_named(self._caller, key) is None for key in keys)
 
     def _visible(self, domain: Domain) -> Source:
         whole, key = self._whole[domain.name], domain.schema.owner

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from rejoinder.agent.sources.base import Amounts, Found, Row, Source, Tally
-from rejoinder.tasks.constraints import BY_WORDS, Constraint, Order
+from rejoinder.tasks.constraints import BY_WORDS, EXCLUDING, Constraint, Order
 
 _FEW, _MOST = 10, 10_000
 """Up to so many linked rows are looked up one by one, and so many are read at once."""
@@ -40,7 +40,7 @@ class Link(NamedTuple):
         named = Constraint(self.label, "contains" if by_words else "any of", constraint.values)
         rows = self.source.search([named], limit=_MOST).rows
         cells = [cell for row in rows for cell in (row.key, row.cells[self.label])]
-        operator = "is not" if constraint.operator in ("is not", "lacks") else "any of"
+        operator = "is not" if constraint.operator in EXCLUDING else "any of"
         return replace(constraint, operator=operator, values=(*constraint.values, *cells))
 
 

@@ -22,7 +22,7 @@ from sqlalchemy.dialects.postgresql import CITEXT, INTERVAL
 
 from rejoinder.agent.sources.base import Amounts, Tally
 from rejoinder.agent.sources.words import meeting, phrases_of
-from rejoinder.tasks.constraints import BY_WORDS, Constraint, Order
+from rejoinder.tasks.constraints import BY_WORDS, EXCLUDING, Constraint, Order
 from rejoinder.tasks.tables.columns import Column
 from rejoinder.tasks.tables.database import SNAPSHOT_ROWS, SqlTable
 from rejoinder.tasks.tables.files import Table
@@ -93,7 +93,7 @@ class Texts:
             return self._roughly(constraint)
         met = meeting(cells.column, constraint).tolist()
         may_be_stale = self._until > time.monotonic()
-        if may_be_stale and constraint.operator in ("is not", "lacks"):
+        if may_be_stale and constraint.operator in EXCLUDING:
             refused = [
                 cell for cell, holds in zip(cells.stored, met, strict=True) if not holds and cell is not None
             ]

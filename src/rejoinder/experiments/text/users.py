@@ -1,6 +1,7 @@
 """Simulated users who speak to the live agent in words, and hear the acts of its replies."""
 
 from collections import Counter
+from itertools import chain
 from os import PathLike
 from random import Random
 from typing import Any
@@ -13,14 +14,16 @@ from rejoinder.arrays.compilation import brief_program
 from rejoinder.dialogue.acts import Bye, Thank
 from rejoinder.dialogue.simulation import BATCH
 from rejoinder.dialogue.turns import silent_system
+from rejoinder.errors import RejoinderError
 from rejoinder.learn import chance, trees
 from rejoinder.learn.environment import Ending
 from rejoinder.runs.dialogue import task_of
 from rejoinder.talk.chat import TextAgent
 from rejoinder.talk.understanding import Understanding
 from rejoinder.tasks.corpus import Wish
-from rejoinder.tasks.goals import decode_goal
+from rejoinder.tasks.goals import Goal, decode_goal
 from rejoinder.tasks.sampling import sample_goals
+from rejoinder.tasks.task import Task
 from rejoinder.training.outside.agents import Said
 from rejoinder.training.outside.evaluation import evaluate_agent
 from rejoinder.training.outside.referee import Referee
@@ -54,12 +57,21 @@ def evaluate_through_text(
     return scores | {"not_understood": chats.turns[True] / max(chats.turns.total(), 1)}
 
 
+def _public_goals(task: Task) -> Goal:
+    """A goal is read off a row, so none may be of rows that have an owner."""
+    private = {domain.name for domain in task.domains if domain.schema.owner}
+    public = [d for d in task.domains if private.isdisjoint(chain([d.name], *d.schema.takes.values()))]
+    if not public:
+        raise RejoinderError("all of this task's rows have owners, so no simulated user can ask about them.")
+    return sample_goals(task, BATCH, 0, among=public if private else ())
+
+
 class TextUsers:
     """Agenda users with sampled goals, to show an agent at work. No hook hears of their bookings."""
 
     def __init__(self, speaker: TextAgent) -> None:
         self._speaker, self._task = speaker, speaker.agent.task
-        simulator, goals = Simulator(self._task), sample_goals(self._task, BATCH, 0)
+        simulator, goals = Simulator(self._task), _public_goals(self._task)
         # With no hook the desk is never full, so nobody has a first choice of details to give up.
         is_detail = [each.detail for each in self._task.fields]
         goals = goals._replace(first=np.where(is_detail, goals.want, goals.first))

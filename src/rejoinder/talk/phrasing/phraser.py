@@ -12,6 +12,7 @@ from rejoinder.english.grammar import capitalised, joined, listed, numbered
 from rejoinder.english.slots import is_of_people
 from rejoinder.talk.choices import sample_answers
 from rejoinder.talk.phrasing import calendar
+from rejoinder.talk.phrasing.figures import figure_sentences
 from rejoinder.talk.phrasing.values import ValueWords, identifying, is_named
 from rejoinder.tasks.constraints import Constraint
 from rejoinder.tasks.task import Domain, Field, Task
@@ -59,8 +60,9 @@ class Phraser:
         others = [self.words.filled("{domains}", other) for other in self.task.domains if other is not domain]
         others = list(dict.fromkeys(others))
         if not domain:
-            return self.fill("abilities", domains=listed(others))
+            return self._all_abilities()
         told = [f for f in domain.fields.values() if not (f.searched or f.detail or f is domain.label)]
+        told = [] if domain.schema.is_form else told
         sentences = [
             domain.searched
             and self.fill("abilities_in", domain, searched=self._names(domain.searched, "or")),
@@ -69,6 +71,13 @@ class Phraser:
             others and self.fill("abilities_too", domains=listed(others)),
         ]
         return joined([sentence for sentence in sentences if sentence][: 1 if brief else None])
+
+    def _all_abilities(self) -> str:
+        filled, domains = self.words.filled, self.task.domains
+        sought = list(dict.fromkeys(filled("{domains}", each) for each in domains if not each.schema.is_form))
+        forms = [filled("{a_domain}", each) for each in domains if each.schema.is_form]
+        finding = self.fill("abilities", domains=listed(sought)) if sought else ""
+        return joined([finding, self.fill("abilities_forms", forms=listed(forms, "or")) if forms else ""])
 
     def _names(self, fields: Sequence[Field], joint: str = "and") -> str:
         return listed([self.words.name_of(each) for each in fields], joint)
@@ -98,15 +107,15 @@ class _Reply:
         for (name, entity), group in groupby(acts, lambda act: (act.domain, _entity_told_of(act))):
             domain = self.phraser.task.find(name)
             if domain and entity is not None:
-                statements += self.facts(domain, entity, list(group))
+                statements += () if domain.schema.is_form else self.facts(domain, entity, list(group))
             else:
                 for act in group:
                     statements += getattr(self, type(act).__name__.lower(), lambda *_: ())(domain, act)
         consents = [act for act in self.acts if isinstance(act, _CONSENTS)]
-        simulated = any(isinstance(act, said.Booked) and act.booking.simulated for act in self.acts)
+        simulated = [booking.domain for booking in said.bookings_made(self.acts) if booking.simulated]
+        notices = [self.fill("simulated", self.phraser.task.find(name)) for name in simulated]
         question = self._consent(consents) if consents else self._question() or self._next_step(statements)
         read_backs = [sentence for act in consents for sentence in self._read_back(act)]
-        notices = [self.fill("simulated")] if simulated else []
         if resumed := self._resumption():
             return Wording(statements, notices, [resumed, *read_backs], question)
         return Wording(statements, notices, read_backs, question)
@@ -185,7 +194,14 @@ class _Reply:
     def values(self, domain: Domain, act: said.Values) -> Iterator[str]:
         each = domain.fields[act.slot]
         if shown := [self.words.shown(each, value) for value in act.values]:
-            yield self.fill("choices", each, values=listed(shown + ["more"] * act.more))
+            values, slot = listed([*shown, "more"] if act.more else shown), self.words.name_of(each)
+            if act.wishes:
+                yield self._with_wishes("choices_among", domain, act.wishes, slot=slot, values=values)
+            else:
+                yield self.fill("choices", each, values=values)
+
+    def figure(self, domain: Domain, act: said.Figure) -> Iterator[str]:
+        return figure_sentences(self.words, domain, act)
 
     def nomatch(self, domain: Domain, act: said.NoMatch) -> Iterator[str]:
         yield self._with_wishes("no_offer", domain, act.wishes)
@@ -247,6 +263,8 @@ class _Reply:
         yield capitalised(self.fill("lapsed", domain, booking=self.words.referenced(act.booking)))
 
     def standing(self, domain: Domain | None, act: said.Standing) -> Iterator[str]:
+        if len(names := {booking.domain for booking in act.bookings}) == 1:
+            domain = self.phraser.task.find(names.pop())
         lines = [self.words.referenced(booking) for booking in act.bookings]
         bookings = numbered(lines) if len(lines) > 1 else "".join(lines)
         none = "none_in_sight" if said.UnknownReference in map(type, self.acts) else "no_bookings"
@@ -407,7 +425,7 @@ class _Reply:
 
     def _next_step(self, statements: list[str]) -> str:
         """Where the acts ask nothing else. A yes-or-no question needs an act that a yes would answer."""
-        if self.remarks.intersection((*_CLOSING_REMARKS, "waiting", "help")):
+        if self.remarks.intersection((*_CLOSING_REMARKS, "waiting", "help", "sign_in")):
             return ""
         for act in reversed(self.acts):
             domain = self.phraser.task.find(act.domain)

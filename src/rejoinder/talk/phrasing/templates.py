@@ -52,7 +52,7 @@ class Templates:
         return next((self._own[key] for key in (*keys, (kind, None)) if key in self._own), None)
 
     def default(self, kind: str, about: Domain | Field | None) -> str:
-        special = self._wordings[about].templates if isinstance(about, Field) else {}
+        special = self._wordings[about].templates if isinstance(about, Field) else _variants(about)
         return special.get(kind) or _PHRASES[kind]
 
     def is_special(self, kind: str, each: Field) -> bool:
@@ -115,6 +115,13 @@ class Templates:
         return self._own.get(("noun", domain)) or _words(domain.name)
 
 
+def _variants(domain: Domain | None) -> dict[str, str]:
+    """A form is sent and not booked, and owned rows are the customer's own."""
+    if domain and domain.schema.is_form:
+        return _DEFAULTS["form"]
+    return _DEFAULTS["owned"] if domain and domain.schema.owner else {}
+
+
 def _words(name: str) -> str:
     """In lower case, but for abbreviations: "US gross"."""
     capitals = (
@@ -126,6 +133,8 @@ def _words(name: str) -> str:
 def _name_and_unit(each: Field) -> tuple[str, str]:
     """The slot's own name, or its alias where that is the same name spelled out."""
     name = _words(each.slot)
+    if each.slot in each.domain.schema.links:  # it is told by its row's name
+        name = name.removesuffix(" id")
     aliases = map(_words, each.domain.schema.aliases.get(each.slot, []))
     name = next((alias for alias in aliases if alias.replace(" ", "") == name), name)
     found = _UNIT.fullmatch(name) if each.kind == "number" and " of " not in name else None

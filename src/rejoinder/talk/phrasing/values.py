@@ -106,8 +106,9 @@ class ValueWords(Templates):
             if kind != "wish_name" and (self.is_special("wish_not", each) or not self.is_special(kind, each)):
                 return self.fill("wish_not", each, value=value)
             return "not " + self._wish(each, Constraint(wish.slot, "any of", wish.values), exact)
-        if operator == "contains" and each.kind != "list":
-            return self.fill("wish_part", each, value=value)
+        if operator == "lacks" or (operator == "contains" and each.kind != "list"):
+            kind = "wish_part" if operator == "contains" else "wish_no_part"
+            return self.fill(kind, each, value="” or “".join(shown))
 
         bound, beyond, when = _BOUNDS.get(operator, ("", "", "{on} {value}"))
         when = when.replace("{on}", _PREPOSITIONS.get(each.kind, "on")).replace("{value}", value).strip()

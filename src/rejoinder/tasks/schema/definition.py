@@ -326,6 +326,13 @@ class TaskSchema(BaseModel):
     """Templates that replace the default phrasing."""
     domains: dict[Text, DomainSchema]
 
+    def caller_keys(self, name: str) -> list[str]:
+        """What a caller's data must hold for a domain: its `owner`, and that of rows which it takes."""
+        domain = self.domains[name]
+        taken = [[self.domains[other].owner for other in others] for others in domain.takes.values()]
+        keys = [domain.owner, *(key for owners in taken if all(owners) for key in owners)]
+        return list(filter(None, keys))
+
     def mistakes(self) -> Iterator[str]:
         """What no key shows alone."""
         if not 1 <= len(self.domains) <= MOST_DOMAINS:

@@ -31,6 +31,7 @@ class ExpectedTurn(msgspec.Struct, forbid_unknown_fields=True):
 class ExpectedConversation(msgspec.Struct, forbid_unknown_fields=True):
     name: str
     turns: list[ExpectedTurn | str]
+    caller: dict[str, Any] = {}
 
 
 class ConversationTests(msgspec.Struct, forbid_unknown_fields=True):
@@ -48,7 +49,7 @@ def check_conversations(
     failures = []
     for each in tests.conversation:
         speaker.agent = speaker.agent.with_store(None)  # each starts with an empty calendar
-        if failure := first_failure(speaker.chat(), each):
+        if failure := first_failure(speaker.chat(caller=each.caller), each):
             failures.append(failure)
     return {"passed": len(tests.conversation) - len(failures), "failed": len(failures), "failures": failures}
 
