@@ -15,7 +15,8 @@ def in_form_of(each: Field, cell: str, amount: float) -> str:
     cell, size = re.sub("[-\u2212]", "", cell, count=1) if _is_negative(each, cell) else cell, abs(amount)
     digits, has_comma = _DIGITS.search(cell), each.column.convention == ","
     places = 2 if round(size, 2) % 1 or (digits and re.search(r"[.,]\d\d$", digits[0])) else 0
-    grouping = "," if size >= _GROUPED_FROM and not has_comma else ""
+    is_grouped = size >= _GROUPED_FROM or "," in cell
+    grouping = "," if is_grouped and not has_comma else ""
     text = f"{size:.3g}" if 0 < size < 0.1 else f"{size:{grouping}.{places}f}"
     text = text.replace(".", ",") if has_comma else text
     if digits:
