@@ -14,7 +14,8 @@ from rejoinder.agent import replies as said
 from rejoinder.agent.booking import Hooks
 from rejoinder.agent.insight import explain
 from rejoinder.dialogue import acts as user
-from rejoinder.experiments.text.users import TextUsers
+from rejoinder.experiments.text.users import public_goals
+from rejoinder.tasks.goals import ABSENT
 
 CARS = """name,year,mileage,price,body,award,city,description
 Toyota Yaris,2020,30000,"£9,000",Hatchback,1 Star,Leeds,"Tidy, with heated seats and one careful owner."
@@ -229,8 +230,9 @@ def test_random_turns_show_nothing_of_other_callers(speaker):
 
 
 def test_simulated_users_know_no_owned_rows(speaker):
-    users = TextUsers(speaker)
-    assert {name for seed in range(6) for name in users.play(seed)[0]} <= {"branch", "car", "lost item"}
+    task = speaker.agent.task
+    in_goals = (public_goals(task).order != ABSENT).any(axis=0)
+    assert [each.name for each in task.domains if in_goals[each.number]] == ["branch", "car", "lost item"]
 
 
 def test_a_link_is_followed_from_the_row_under_discussion(speaker):

@@ -166,6 +166,7 @@ class _Calendar:
         def in_week_of(day: date) -> date:
             return day + timedelta(weekday - day.weekday())
 
+        rest = rest or ("last" if self.past else "")
         if rest in ("", "this", "weekend", "this weekend", "last"):
             return following(self.today - timedelta({"": 0, "last": 8}.get(rest, 1)))
         if rest in ("week", "fortnight"):  # Friday week

@@ -101,9 +101,8 @@ class Field:
             return cast(float, least), cast(float, most)
         if self.kind == "date":
             is_reported = self.domain.schema.is_form and _PAST.search(f"{self.domain.name} {self.words}")
-            return (
-                (-44_000, 0) if is_reported or re.search("birth|born|^dob$", loose(self.slot)) else (0, 3650)
-            )
+            is_past = is_reported or re.search("birth|born|^dob$", loose(self.slot))
+            return (-44_000, 0) if is_past else (0, 3650)
         return (0, DAY - 1) if self.kind == "time" else (1, 1_000_000)
 
     @cached_property
@@ -293,6 +292,8 @@ def _answers_as_rows(schema: DomainSchema) -> Table:
 
 def _examples(detail: Field) -> list[str]:
     """What simulated users give for a detail that lists no values."""
+    if detail.kind == "date" and detail.range[1] <= 0:
+        return [f"2020-03-{day:02}" for day in range(1, 15)]
     if detail.slot not in detail.domain.schema.ranges or detail.kind == "date":
         return _OPEN_EXAMPLES[detail.kind]
     least, most = detail.range

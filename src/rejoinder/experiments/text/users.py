@@ -57,7 +57,7 @@ def evaluate_through_text(
     return scores | {"not_understood": chats.turns[True] / max(chats.turns.total(), 1)}
 
 
-def _public_goals(task: Task) -> Goal:
+def public_goals(task: Task) -> Goal:
     """A goal is read off a row, so none may be of rows that have an owner."""
     private = {domain.name for domain in task.domains if domain.schema.owner}
     public = [d for d in task.domains if private.isdisjoint(chain([d.name], *d.schema.takes.values()))]
@@ -71,7 +71,7 @@ class TextUsers:
 
     def __init__(self, speaker: TextAgent) -> None:
         self._speaker, self._task = speaker, speaker.agent.task
-        simulator, goals = Simulator(self._task), _public_goals(self._task)
+        simulator, goals = Simulator(self._task), public_goals(self._task)
         # With no hook the desk is never full, so nobody has a first choice of details to give up.
         is_detail = [each.detail for each in self._task.fields]
         goals = goals._replace(first=np.where(is_detail, goals.want, goals.first))
