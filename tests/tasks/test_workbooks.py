@@ -323,3 +323,4 @@ def test_names_that_look_private_and_those_that_do_not():
     public = ["Guest rooms", "Private dining", "Doctors", "Sheet1", "Member offers", "data"]
     assert [name for name in private + public if is_private_table(name, ["name", "phone"])] == private
     assert is_private_table("Sheet2", ["First name", "Surname", "E-mail"])
+    assert is_private_table("Bookings", ["name", "phone"]) and is_private_table("May", ["Guest", "Mobile"])

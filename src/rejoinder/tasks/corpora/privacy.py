@@ -72,24 +72,33 @@ def without_private_logs(task: Task) -> Task:
 
 def _public(task: Task, each: Field | None, text: str) -> str | None:
     """The value in words that tell nothing of the person, if there are such."""
-    key = loose(text)
-    if key in _KEYWORDS or is_dont_care(text) or task.find(text):
+    if loose(text) in _KEYWORDS or is_dont_care(text) or task.find(text):
         return text
     if each is None:
         return None
+    return _held(task, each, text) or _bound(each, text) or _reference(task, text)
+
+
+def _held(task: Task, each: Field, text: str) -> str | None:
+    """The task's own spelling of a cell or a listed value."""
     takes = [task.require(name, each.name).label for name in each.domain.schema.takes.get(each.slot, [])]
-    if spelled := next(filter(None, (held.column.spelling(text) for held in (each, *takes) if held)), None):
-        return spelled
-    if not each.detail and (bound := _bound(each, text)):
-        return bound
-    if "same" in text.casefold().split() or text.casefold().startswith("near "):
-        others = [other.name for other in task.domains if loose(other.name) in key]
-        return f"same as the {others[0]}" if others else "the same" if "same" in key else None
-    return None
+    return next(filter(None, (held.column.spelling(text) for held in (each, *takes) if held)), None)
+
+
+def _reference(task: Task, text: str) -> str | None:
+    """A value that points at another, as "the same day as my hotel" does."""
+    if "same" not in text.casefold().split() and not text.casefold().startswith("near "):
+        return None
+    others = [other.name for other in task.domains if loose(other.name) in loose(text)]
+    if others:
+        return f"same as the {others[0]}"
+    return "the same" if "same" in loose(text) else None
 
 
 def _bound(each: Field, text: str) -> str | None:
     """A time, a date or a number that a search of this column might name."""
+    if each.detail:
+        return None
     if each.kind == "time":
         return text if parse_time(text) is not None else None
     amount = each.column.amount(text) if each.kind in ("number", "date") else None

@@ -119,13 +119,8 @@ def new_task(
 
 
 def _document(found: list[_Found], folder: Path) -> tomlkit.TOMLDocument:
-    tables, taken = dict[str, _Named](), {GENERAL, ""}
-    for each in found:
-        names = (f"{_singular(each.name)}{number if number > 1 else ''}" for number in count(1))
-        name = next(name for name in names if loose(name) not in taken)
-        taken.add(loose(name))
-        tables[name] = _named(name, each)
-    sources = dict(zip(tables, found, strict=True))
+    sources = _by_name(found)
+    tables = {name: _named(name, each) for name, each in sources.items()}
     # Where every table looks private, they are what the owner meant to offer.
     public = {name: table for name, table in tables.items() if not sources[name].is_private} or tables
     domains = tomlkit.table(is_super_table=True)
@@ -144,6 +139,24 @@ def _document(found: list[_Found], folder: Path) -> tomlkit.TOMLDocument:
     return document
 
 
+def _by_name(found: list[_Found]) -> dict[str, _Found]:
+    """Each under a name of its own for its domain."""
+    sources, taken = {}, {GENERAL, ""}
+    for each in found:
+        names = (f"{_singular(each.name)}{number if number > 1 else ''}" for number in count(1))
+        name = next(name for name in names if loose(name) not in taken)
+        taken.add(loose(name))
+        sources[name] = each
+    return sources
+
+
+def _without_private_columns(found: _Found, owner: str | None) -> Table:
+    table, of_people = found.table, found.is_private
+    public = [slot for slot in table.columns if slot == owner or not is_private_column(slot, of_people)]
+    kept = public or [guess_label(table)]  # one has to name the rows
+    return table._replace(columns={slot: table.columns[slot] for slot in kept})
+
+
 def _add_switched_off(document: tomlkit.TOMLDocument, name: str, section: Any) -> None:
     document.add(tomlkit.comment("This table looks private. To offer it, take the # off the lines below."))
     for line in tomlkit.dumps({"domains": {name: section}}).split("\n"):
@@ -154,13 +167,10 @@ def _add_switched_off(document: tomlkit.TOMLDocument, name: str, section: Any) -
 
 def _named(name: str, found: _Found) -> _Named:
     """Of several columns about a customer, an id is the owner: two customers may have one name."""
-    table = found.table
-    about_people = [slot for slot in table.columns if _OWNER.fullmatch(loose(slot))]
+    about_people = [slot for slot in found.table.columns if _OWNER.fullmatch(loose(slot))]
     owner = min(about_people, key=lambda slot: not loose(slot).endswith(("id", "no", "number")), default=None)
-    private = [slot for slot in table.columns if slot != owner and is_private_column(slot, found.is_private)]
-    if len(private) == len(table.columns):  # one has to name the rows
-        private.remove(guess_label(table))
-    table = table._replace(columns={s: cells for s, cells in table.columns.items() if s not in private})
+    table = _without_private_columns(found, owner)
+    private = [slot for slot in found.table.columns if slot not in table.columns]
     others = {slot: cells for slot, cells in table.columns.items() if slot not in about_people}
     unique = [slot for slot, cells in others.items() if len(set(cells)) == table.rows and all(cells)]
     key = next((slot for slot in unique if loose(slot) in ("id", "uuid", "key", loose(f"{name} id"))), None)

@@ -23,6 +23,8 @@ _SECRET_NAMES = _set(
     "pin dateofbirth cardnumber creditcard sortcode bankaccount nextofkin emergencycontact keysafe doorcode "
     "alarmcode keycode costprice purchaseprice buyprice suppliercost margin profit profitmargin"
 )
+_PERSONS = _set("lastname surname dob dateofbirth guest guestname attendee employee donor student applicant")
+"""Columns that show a row to be about a private person."""
 _PAY = _set("salary wage pay")
 
 
@@ -32,7 +34,7 @@ def is_private_table(name: str, columns: Collection[str]) -> bool:
     if words and words <= _PEOPLE | _LISTS | _CLOSED | _NOTES | _CONTACTS:
         return True
     keys = set(map(loose, columns))
-    names_people = bool(keys & {"lastname", "surname", "dob", "dateofbirth"})
+    names_people = bool(keys & _PERSONS or words & {"booking", "reservation", "appointment"})
     has_contacts = any(_words(slot) & _CONTACTS for slot in columns)
     return bool(words & {"confidential", "payroll"}) or (names_people and has_contacts)
 
@@ -45,12 +47,16 @@ def is_private_column(slot: str, of_people: bool = False) -> bool:
     words = _words(slot)
     if words & _SECRETS or loose(slot) in _SECRET_NAMES or (of_people and words & (_CONTACTS | _PAY)):
         return True
-    if words & {"service", "support"}:
-        return False
-    is_closed = bool(words & _CLOSED and words & (_NOTES | _CONTACTS | {"use", "info", "cost", "ref"}))
-    is_personal = bool(words & (_PEOPLE | {"personal"}) and words & (_CONTACTS | _NOTES | {"contact"}))
-    is_bare = bool(words) and (words <= _NOTES or words == {"internal"} or loose(slot) == "homephone")
-    return is_closed or is_personal or is_bare
+    return not words & {"service", "support"} and _is_personal(words)
+
+
+def _is_personal(words: set[str]) -> bool:
+    """Notes, or contacts that are not the business's own."""
+    if words in ({"internal"}, {"home", "phone"}) or (words and words <= _NOTES):
+        return True
+    if words & _CLOSED and words & {"use", "info", "cost", "ref"}:
+        return True
+    return bool(words & (_PEOPLE | _CLOSED | {"personal"}) and words & (_CONTACTS | _NOTES | {"contact"}))
 
 
 def _words(name: str) -> set[str]:

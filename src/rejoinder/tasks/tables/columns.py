@@ -133,8 +133,7 @@ class Column:
         if self._are_signs:
             sign = next(filter(None, self.texts))[0]
             return [sign * length for length in range(1, 6)]
-        held = {loose(text) for text in self.texts[:20] if text}
-        return next((ladder for ladder in _LADDERS if len(held) > 1 and held <= set(map(loose, ladder))), [])
+        return _usual_ladder(self.texts)
 
     @property
     def has_order(self) -> bool:
@@ -291,11 +290,12 @@ class Column:
             found = values.place_in(values.WEEKDAYS, text)
         elif self.kind == "yes or no":
             found = values.parse_truth(text)
-        elif self._are_signs and _SIGNS.fullmatch(text):
-            found = len(text)
         elif self.levels:
-            found = self._levels.code(text)
+            found = self._level(text)
         return {} if found is None else {"": found}
+
+    def _level(self, text: str) -> int | None:
+        return len(text) if self._are_signs and _SIGNS.fullmatch(text) else self._levels.code(text)
 
     @cached_property
     def _are_signs(self) -> bool:
@@ -385,6 +385,11 @@ def is_prose(slot: str, texts: list[str]) -> bool:
     """Whether some distinct cells are sentences. Under a name such as "summary", shorter ones are."""
     is_named = not _PROSE.isdisjoint(values.words_of(values.spaced(slot)))
     return sum(map(len, texts)) > (20 if is_named else 60) * len(texts)
+
+
+def _usual_ladder(texts: list[str]) -> list[str]:
+    held = {loose(text) for text in texts[:20] if text}
+    return next((ladder for ladder in _LADDERS if len(held) > 1 and held <= set(map(loose, ladder))), [])
 
 
 def guess_kind(slot: str, texts: list[str], share: float = 0.85) -> Kind:

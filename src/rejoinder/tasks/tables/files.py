@@ -141,25 +141,38 @@ def _from_objects(rows: Any, place: str, slots: Sequence[str] | None, problems: 
     if not isinstance(rows, list) or not all(isinstance(row, Mapping) for row in rows):
         raise RejoinderError(f'{place}: expected a list of rows, such as [{{"name": "Ada"}}].')
     _require_rows(len(rows), place)
-    keys = dict.fromkeys(key for row in rows for key in row if isinstance(key, str))
-    nested = {key for row in rows for key, cell in row.items() if _is_nested(cell)}
-    if slots is None:
-        slots = list({loose(key): as_text(key) for key in keys if key not in nested and loose(key)}.values())
-    columns, has_fractions = {}, False
-    for slot in slots:
-        spellings = [key for key in keys if loose(key) == loose(slot)]
-        if not spellings:
-            problems.append(f"{place}: {unknown('column', slot, keys)}")
-        cells = [None] * len(rows)
-        for number, row in enumerate(rows):
-            given = [row[key] for key in spellings if key in row]
-            if len(given) > 1 or (given and _is_nested(given[0])):
-                problems.append(f"{place}, row {number + 1}: {slot} has several values. Give it one.")
-            elif given:
-                cells[number] = given[0]
-        has_fractions |= any(isinstance(cell, _Number | float) for cell in cells)
-        columns[slot] = list(map(as_text, cells))
+    keys = _keys_of(rows)
+    named = _flat_keys(rows, keys) if slots is None else slots
+    cells = {slot: _cells_under(slot, rows, keys, place, problems) for slot in named}
+    has_fractions = any(isinstance(cell, _Number | float) for cell in chain(*cells.values()))
+    columns = {slot: list(map(as_text, column)) for slot, column in cells.items()}
     return Table(columns, place, decimal="." if has_fractions else None)
+
+
+def _keys_of(rows: list[Mapping[str, Any]]) -> list[str]:
+    return [key for key in dict.fromkeys(chain.from_iterable(rows)) if isinstance(key, str)]
+
+
+def _flat_keys(rows: list[Mapping[str, Any]], keys: list[str]) -> list[str]:
+    """One spelling of each key whose cells hold no objects."""
+    nested = {key for row in rows for key, cell in row.items() if _is_nested(cell)}
+    return list({loose(key): as_text(key) for key in keys if key not in nested and loose(key)}.values())
+
+
+def _cells_under(
+    slot: str, rows: list[Mapping[str, Any]], keys: list[str], place: str, problems: Problems
+) -> list[Any]:
+    spellings = [key for key in keys if loose(key) == loose(slot)]
+    if not spellings:
+        problems.append(f"{place}: {unknown('column', slot, keys)}")
+    cells = []
+    for number, row in enumerate(rows, 1):
+        given = [row[key] for key in spellings if key in row] or [None]
+        if len(given) > 1 or _is_nested(given[0]):
+            problems.append(f"{place}, row {number}: {slot} has several values. Give it one.")
+            given = [None]
+        cells.append(given[0])
+    return cells
 
 
 def _is_nested(cell: Any) -> bool:
@@ -191,30 +204,17 @@ def _from_records(
         raise RejoinderError(f"{place}: empty. It needs a row of column names, and rows below that.")
     places = _find_columns(header, slots, f"{place}, row {top}", problems)
 
-    rows: dict[int, list[str]] = {}
-    notes, overlong = [], []
-    for number, cells in records:
-        first = cells[0].strip() if cells else ""
-        if (first == header[0] and list(map(as_text, cells)) == header) or not (
-            first or "".join(cells).strip()
-        ):
-            continue
-        if len(cells) == 1 and width > 2:
-            notes.append(f"{place}, row {number}: left out, as it has no {separator!r} and is no table row.")
-            continue
-        if len(cells) > width:
-            overlong.append((number, cells))
-        rows[number] = cells if len(cells) == width else (cells + [""] * width)[:width]
-        if len(rows) > MOST_ROWS + TOP:
-            break
-    # A separator at the end of most rows is harmless. In a few, it shows that cells have shifted.
+    rows = _filled_rows(records, header)
+    notes = [
+        f"{place}, row {number}: left out, as it has no {separator!r} and is no table row."
+        for number in _drop_lone_cells(rows, width)
+    ]
     problems.extend(
-        f"{place}, row {number}: {len(cells)} cells under {width} column names. "
+        f"{place}, row {number}: {count} cells under {width} column names. "
         f"Put quotes around any value with {separator!r} in it."
-        for number, cells in overlong
-        if "".join(cells[width:]).strip() or 2 * len(overlong) <= len(rows)
+        for number, count in _fit_to_width(rows, width).items()
     )
-    for number, what in sorted(no_entities(rows, [n for n, name in enumerate(header) if name]).items()):
+    for number, what in sorted(no_entities(rows, header).items()):
         title = next(filter(str.strip, rows.pop(number)))
         notes.append(f"{place}, row {number}: left out, as {title!r} is {what}.")
     _require_rows(len(rows), place)
@@ -225,15 +225,50 @@ def _from_records(
     return Table(columns, place, list(rows), notes=notes)
 
 
+def _filled_rows(records: Iterator[tuple[int, list[str]]], header: list[str]) -> dict[int, list[str]]:
+    """Without empty rows and repeats of the header. It stops once there are surely too many."""
+    rows = {}
+    for number, cells in records:
+        first = cells[0].strip() if cells else ""
+        is_header = first == header[0] and list(map(as_text, cells)) == header
+        if not is_header and (first or "".join(cells).strip()):
+            rows[number] = cells
+            if len(rows) > 2 * MOST_ROWS:
+                break
+    return rows
+
+
+def _drop_lone_cells(rows: dict[int, list[str]], width: int) -> list[int]:
+    """Lines with no separator. Returns their numbers."""
+    numbers = [number for number, cells in rows.items() if len(cells) == 1] if width > 2 else []
+    for number in numbers:
+        del rows[number]
+    return numbers
+
+
+def _fit_to_width(rows: dict[int, list[str]], width: int) -> dict[int, int]:
+    """Pad or cut each row. Returns how many cells there were in each row whose cells have shifted."""
+    misfits = {number: cells for number, cells in rows.items() if len(cells) != width}
+    overlong = {number: cells for number, cells in misfits.items() if len(cells) > width}
+    rows.update((number, (cells + [""] * width)[:width]) for number, cells in misfits.items())
+    # A separator at the end of most rows is harmless. In a few, it shows that cells have shifted.
+    are_few = 2 * len(overlong) <= len(rows)
+    return {n: len(cells) for n, cells in overlong.items() if are_few or "".join(cells[width:]).strip()}
+
+
 def _tidied(cells: list[str]) -> list[str]:
     """Most columns need no tidying, which shows in all their cells at once."""
     whole = f"|{'|'.join(cells)}|"
-    is_tidy = whole.isprintable() and not any(stray in whole for stray in ("  ", " |", "| "))
     if "|'" in whole or '|="' in whole:
         return [as_text(_unwrapped(cell.strip())) for cell in cells]
     if "||" in whole and _WHOLE_FLOATS.fullmatch(whole):
         return [cell.removesuffix(".0") for cell in cells]
-    return cells if is_tidy and unicodedata.is_normalized("NFC", whole) else list(map(as_text, cells))
+    return cells if _is_tidy(whole) else list(map(as_text, cells))
+
+
+def _is_tidy(whole: str) -> bool:
+    has_strays = any(stray in whole for stray in ("  ", " |", "| "))
+    return not has_strays and whole.isprintable() and unicodedata.is_normalized("NFC", whole)
 
 
 def _unwrapped(cell: str) -> str:

@@ -39,12 +39,7 @@ _EXACT = Context(prec=400, rounding=ROUND_HALF_UP)
 @cache
 def number_format(code: str, from_1904: bool = False) -> Format:
     """`from_1904` says that the workbook counts its days from then, as old Macs did."""
-    sections: list[list[str]] = [[]]
-    for token in _TOKEN.findall(code):
-        if token == ";":
-            sections.append([])
-        else:
-            sections[-1].append(token)
+    sections = _sections(code)
     letters = "".join(t for t in map(str.lower, sections[0]) if re.fullmatch(r"[ymdhs]|\[(h+|m+|s+)\]", t))
     if letters:
         return _time_format(letters, datetime(1904, 1, 1) if from_1904 else datetime(1899, 12, 30))
@@ -55,6 +50,17 @@ def number_format(code: str, from_1904: bool = False) -> Format:
     if len(sections) > 2 and (zero := formats[2](0)).replace(" ", "").isalpha():  # such as "Free"
         return lambda number: formats[0](number) if number else zero
     return formats[0]
+
+
+def _sections(code: str) -> list[list[str]]:
+    """The tokens for positive numbers, and perhaps those for negative ones, zero and text."""
+    sections: list[list[str]] = [[]]
+    for token in _TOKEN.findall(code):
+        if token == ";":
+            sections.append([])
+        else:
+            sections[-1].append(token)
+    return sections
 
 
 def _plain(number: float) -> str:
@@ -91,6 +97,10 @@ def _section_format(tokens: list[str]) -> Format:
     return _Digits(tokens, places)
 
 
+def _unmarked(tokens: list[str]) -> list[str]:
+    return [token for token in tokens if token not in (",", ".")]
+
+
 class _Digits:
     """A format such as £#,##0.00, 00000, (000) 000-0000, 0% or 0.0,,"m"."""
 
@@ -100,9 +110,9 @@ class _Digits:
         fraction = [tokens[at] for at in places if at > point]
         start, end = whole[0], places[-1] + 1
         self.before = "".join(map(_literal, tokens[:start]))
-        self.after = "".join(_literal(token) for token in tokens[end:] if token not in (",", "."))
+        self.after = "".join(map(_literal, _unmarked(tokens[end:])))
         self.grouping = "," if "," in tokens[start : whole[-1]] else ""
-        self.mask = [token for token in tokens[start : whole[-1] + 1] if token not in (",", ".")]
+        self.mask = _unmarked(tokens[start : whole[-1] + 1])
         self.has_gaps = any(token not in _PLACES for token in self.mask)
         self.least_digits, self.least_decimals = max(self.mask.count("0"), 1), fraction.count("0")
         self.step = Decimal(1).scaleb(-len(fraction))

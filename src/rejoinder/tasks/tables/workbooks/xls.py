@@ -35,13 +35,7 @@ def _read(source: Any) -> Sheet:
     book = source.book
     codes = {key: each.format_str or "" for key, each in book.format_map.items()} | BUILT_IN
     formats = [number_format(codes.get(style.format_key, ""), bool(book.datemode)) for style in book.xf_list]
-    sheet = Sheet(
-        hidden_rows={at + 1 for at, row in source.rowinfo_map.items() if row.hidden},
-        hidden_columns={at for at, column in source.colinfo_map.items() if column.hidden},
-        merges=[
-            Merge(range(top + 1, end + 1), range(*columns)) for top, end, *columns in source.merged_cells
-        ],
-    )
+    sheet = _layout(source)
     for number, row in enumerate(source.get_rows(), 1):
         cells: list[str] = []
         for column, cell in enumerate(row):
@@ -52,3 +46,13 @@ def _read(source: Any) -> Sheet:
         if cells:
             sheet.rows[number] = cells
     return sheet
+
+
+def _layout(source: Any) -> Sheet:
+    return Sheet(
+        hidden_rows={at + 1 for at, row in source.rowinfo_map.items() if row.hidden},
+        hidden_columns={at for at, column in source.colinfo_map.items() if column.hidden},
+        merges=[
+            Merge(range(top + 1, end + 1), range(*columns)) for top, end, *columns in source.merged_cells
+        ],
+    )
