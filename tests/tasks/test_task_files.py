@@ -173,3 +173,11 @@ assert "jax" not in sys.modules
         [sys.executable, "-c", script, tmp_path], capture_output=True, text=True, check=True
     )
     assert done.stdout.count("room: 2 rows of rooms.csv") == 2
+
+
+def test_a_timetable_is_labelled_by_its_codes_and_a_capacity_is_a_least(tmp_path):
+    rows = [f"C{100 + n},{('Ash', 'Elm')[n % 2]},{2 + n % 4}" for n in range(60)]
+    (tmp_path / "coach.csv").write_text("\n".join(["service,from,berths", *rows]))
+    new_task(tmp_path)
+    schema = load_task(tmp_path).domains[0].schema
+    assert (schema.label, schema.compare) == ("service", {"berths": "at least"})

@@ -46,7 +46,7 @@ _AT_MOST = _words(
 _AT_LEAST = _words(
     "stars rating score rooms bedrooms bed beds bath baths seats capacity size area memory ram storage "
     "experience votes reviews metascore horsepower mpg gallon zimmer flache leave leaves depart departs "
-    "departure start starts closes"
+    "departure start starts closes sleeps berths accommodates battery"
 )
 _LISTS = _words(
     "genre genres tags amenities features cuisines languages actors cast authors categories skills"
@@ -54,6 +54,8 @@ _LISTS = _words(
 _OWNER = re.compile(
     r"(customer|client|user|account|patient|member|subscriber|tenant)(id|no|number|email|name)?"
 )
+_CODE = re.compile(r"[A-Z]{1,3}-?\d+")
+"""Such as a flight's or an order's."""
 _DATABASES = (".db", ".sqlite", ".sqlite3")
 _SAMPLE = 2000
 """Distinct values of a column that a guess looks at."""
@@ -208,6 +210,7 @@ def guess_label(table: Table) -> str:
         is_name = loose(slot) in _NAMES, bool(words & _NAMES) and distinct > 0.2
         is_wordy = guess_kind("", texts) == "text" and not _is_list(slot, table)
         is_fit = is_wordy or bool(words & _IDS and not words & {"lat", "latitude", "lon", "lng", "longitude"})
+        is_fit |= distinct == 1 and all(map(_CODE.fullmatch, texts))
         telling = min(distinct, 0.9) if distinct > 0.5 or (is_wordy and distinct > 0.05) else 0
         telling = min(telling, 0.5) if "address" in words else telling  # it names a house, but no shop
         return not is_fact, *is_name, is_fit, is_wordy and distinct > 0.2, telling, not words & _IDS
