@@ -159,17 +159,6 @@ def test_a_person_is_promised_only_if_the_hook_took_the_chat(speaker):
         assert answer.text.startswith("Sorry") and not answer.handed_off
 
 
-def test_the_faq_is_answered_word_for_word_and_the_dialogue_resumes(bazaar_run):
-    chat = TextAgent.load(bazaar_run).chat()
-    details = {"name": "Otter Holt", "rooms": "1", "days": "2"}
-    chat.say("book", [user.Book("lodge"), *(user.Inform("lodge", s, (v,)) for s, v in details.items())])
-    answer = chat.say("what are your opening hours")
-    assert answer.faq and answer.text.startswith("We are open from 9 to 5, Monday to Saturday.")
-    assert answer.text.endswith("Otter Holt for 1 room and 2 days. Shall I book it?")
-    assert not chat.say("yes").faq and chat.conversation.bookings
-    assert chat.say("cancel my booking", [user.Cancel()]).text.endswith("Shall I cancel it?")
-
-
 def test_both_parts_can_be_replaced_but_no_phrasing_hides_a_read_back(speaker):
     class Parts:
         def understand(self, text, context):

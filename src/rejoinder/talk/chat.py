@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cache
 from os import PathLike
 from typing import Any, Literal, Protocol, Self
 
@@ -22,7 +23,7 @@ from rejoinder.errors import RejoinderError
 from rejoinder.talk.choices import as_typed
 from rejoinder.talk.consent import is_agreement, with_benefit_of_doubt, without_consent
 from rejoinder.talk.context import Context
-from rejoinder.talk.faq import Faq
+from rejoinder.talk.faq import Faq, beside_a_question
 from rejoinder.talk.llm.client import LanguageModel, ModelError
 from rejoinder.talk.llm.reader import ModelUnderstanding
 from rejoinder.talk.phrasing.phraser import Phraser, Wording
@@ -205,8 +206,8 @@ class Chat:
             raise RejoinderError(f"a message may hold {LONGEST_TEXT} characters. Send a shorter one.")
         text = text.encode(errors="replace").decode()
         try:
-            heard = self._understand(text) if acts is None else Heard(self._read(acts))
-            answer = self._answer(text, without_consent(heard.acts) if early else list(heard.acts))
+            answered, heard = self._hear(text) if acts is None else ("", Heard(self._read(acts)))
+            answer = self._answer(text, without_consent(heard.acts) if early else list(heard.acts), answered)
             if heard.is_partial:
                 answer.text = f"{self._fill('partly_understood')} {answer.text}"
         except ModelError as error:
@@ -223,6 +224,17 @@ class Chat:
         state.transcript = [*state.transcript, Line("user", text), Line("system", answer.text)][-MOST_LINES:]
         return answer
 
+    def _hear(self, text: str) -> tuple[str, Heard]:
+        """The FAQ's answers to a message, and what the rest of it says. A yes there is no consent."""
+        understand = cache(self._understand)
+        has_bookings = bool(self.conversation.bookings)
+        entries, rest = self._speaker.faq.split(text, lambda part: understand(part).acts, has_bookings)
+        if not entries:
+            return "", understand(text)
+        answers = [self._fill("faq", question=entry.question, answer=entry.answer) for entry in entries]
+        heard = understand(rest) if rest else Heard([])
+        return " ".join(answers), heard._replace(acts=without_consent(beside_a_question(rest, heard.acts)))
+
     def _understand(self, text: str) -> Heard:
         """Only the grammar of a plain yes gives consent. Whatever a reader hears is too doubtful to write."""
         if is_agreement(text, self.conversation):
@@ -235,25 +247,24 @@ class Chat:
     def _read(self, acts: Any) -> list[UserAct]:
         return read_acts(self.conversation.task, acts)[0]
 
-    def _answer(self, text: str, heard: list[UserAct]) -> Answer:
+    def _answer(self, text: str, heard: list[UserAct], answered: str) -> Answer:
         acts = _after_offer_of_handoff(heard) if self._state.offers_handoff else heard
         if self._speaker.handoff and any(isinstance(act, user.Handoff) for act in acts):
             return self._hand_off(text, heard, self._speaker.handoff)
-        answered, acts = self._speaker.faq.answer(text, acts)
         if answered and not acts:
             return Answer(self._asking_again(answered), acts=heard, faq=True)
 
         reply = self.conversation.respond(acts, read_back=True)
-        remarks = {act.kind for act in reply.acts if isinstance(act, said.Remark)}
+        words = f"{answered} {self._phrase(reply)}".strip()
+        return Answer(words, reply=reply, acts=heard, failed=_has_failed(acts, reply), faq=bool(answered))
+
+    def _phrase(self, reply: Reply) -> str:
         wording, phrasing = self._word(reply.acts), self._speaker.phrasing
-        if phrasing and remarks.isdisjoint(_OWN_WORDS):
-            # Whatever it says, the user sees what a yes would do, and the question.
-            question = wording.question if wording.read_backs else ""
-            wording = wording._replace(statements=[phrasing.phrase(reply, self.context)], question=question)
-        is_stuck = all(isinstance(act, user.Unmatched) for act in acts)
-        failed = is_stuck or bool(remarks.intersection(_FAILED)) or said.SourceDown in map(type, reply.acts)
-        words = f"{answered} {wording.text}".strip()
-        return Answer(words, reply=reply, acts=heard, failed=failed, faq=bool(answered))
+        if not phrasing or _remarks(reply).intersection(_OWN_WORDS):
+            return wording.text
+        # Whatever it says, the user sees what a yes would do, and the question.
+        question = wording.question if wording.read_backs else ""
+        return wording._replace(statements=[phrasing.phrase(reply, self.context)], question=question).text
 
     def _hand_off(self, text: str, heard: list[UserAct], hook: HandoffHook) -> Answer:
         conversation, transcript = self.conversation, [*self.transcript, Line("user", text)]
@@ -278,6 +289,15 @@ class Chat:
     def _set_questions_aside(self) -> None:
         """After a pause, a yes books nothing until it has been read back again."""
         self.conversation.respond([user.Pause()], read_back=True)
+
+
+def _remarks(reply: Reply) -> set[str]:
+    return {act.kind for act in reply.acts if isinstance(act, said.Remark)}
+
+
+def _has_failed(acts: list[UserAct], reply: Reply) -> bool:
+    is_stuck = all(isinstance(act, user.Unmatched) for act in acts)
+    return is_stuck or bool(_remarks(reply).intersection(_FAILED)) or said.SourceDown in map(type, reply.acts)
 
 
 def _after_offer_of_handoff(acts: list[UserAct]) -> list[UserAct]:

@@ -1,0 +1,57 @@
+"""The clauses of a message, and which of them ask something."""
+
+import re
+
+from rejoinder.tasks.values import WEEKDAYS, words_of
+
+_ASKS = r"(?:is|are|am|do|does|did|can|could|may|will|would|should|must|shall|have|has)"
+_ASKS_WHAT = r"(?:what|whats|when|where|which|who|why|how)"
+_SUBJECT = r"(?:i|we|you|u|it|there|they|my|our|your|the)"
+_LINK = r"(?:and|but|also|oh|plus|btw|by the way|then|so)"
+_BOUNDARY = re.compile(
+    r"(?i)(?<=[?!;\n])\s*(?=\w)|(?<=\.)(?<![ap]\.m\.)(?<!\b[dm]r\.)(?<!\bst\.)\s+"
+    r"|(?<=,)\s+(?!(?:or|if|because|as|since|please|thanks)\b|\d{4}\b)"
+    rf"|\s(?={_LINK} (?:{_ASKS}|{_ASKS_WHAT}|i|we|make|book|change|please|\d+)\b)"
+)
+_RUN_ON = re.compile(rf"(?i)\s(?={_ASKS_WHAT}\b|{_ASKS} {_SUBJECT}\b)")
+"""Where a question begins with no mark before it."""
+_OPENING = re.compile(rf"(?i)^(?:\W|{_LINK}\b)*")
+_QUESTION = re.compile(rf"(?i)(?:{_ASKS}|{_ASKS_WHAT}|any|anything|(?:i was |just )?wondering)\b|.*\?")
+_REQUEST = re.compile(r"(?i)(?:can|could|may|will|would) (?:i|we|you|u)\b")
+_AMOUNT = re.compile(r"\b\d\S*(?: [a-z]+\b)?")
+_SAYS_NOTHING = frozenset(
+    """a about accept allow allowed along am an and any anything are at be bring by can come could did do does
+    dont for from get go got had happens has have he her here his how i if im in include included is it its
+    many may me much must my need no not of offer ok okay on or our people please possible provide sell serve
+    shall she should so some someone something somewhere take that the their them there they this to too up us
+    use was we what whats when where which who will with would you your""".split()  # noqa: SIM905
+).union(WEEKDAYS)
+"""Of what a question is about: "can I bring my dog?" and "are dogs allowed?" are about dogs."""
+
+
+def split_clauses(text: str) -> list[str]:
+    """They keep their words and marks, so that joined by spaces they are the message again."""
+    clauses: list[str] = []
+    for clause in filter(None, map(str.strip, _BOUNDARY.split(text))):
+        is_one = _QUESTION.match(without_link(clause).rstrip("?"))
+        clauses += [clause] if is_one else _RUN_ON.split(clause, maxsplit=1)
+    return clauses
+
+
+def without_link(clause: str) -> str:
+    """Less an opening "and" or "by the way"."""
+    return _OPENING.sub("", clause).rstrip(",;")
+
+
+def asks(clause: str) -> bool:
+    return bool(_QUESTION.match(without_link(clause)))
+
+
+def is_request(clause: str) -> bool:
+    """Whether a question may be a polite order: "could I cancel?"."""
+    return bool(_REQUEST.match(without_link(clause)))
+
+
+def topic_words(text: str) -> list[str]:
+    """Those that say what a question is about. An amount, such as "6 people", does not."""
+    return [word for word in words_of(_AMOUNT.sub(" ", text)) if word not in _SAYS_NOTHING]
