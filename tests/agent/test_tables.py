@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 import pytest
+from models import completion, model_server
 
 import rejoinder
 from rejoinder import TextAgent
@@ -227,6 +228,27 @@ def test_random_turns_show_nothing_of_other_callers(speaker):
             assert getattr(insight.matches, "count", 0) <= 3
     assert all(words in seen for words in ("A1004", "floor lamp", "closest", "sign in"))
     assert [words for words in OTHERS if words in seen] == []
+
+
+def test_a_language_model_is_sent_nothing_of_other_callers_and_cannot_name_it(speaker):
+    guess = msgspec.json.encode({"acts": [inform("order", "item", "wool rug")]}).decode()
+    with model_server(lambda _: completion(guess)) as server:
+        chat = TextAgent.load(speaker.agent.run.path, llm=server.url, model="m", llm_always=True).chat(
+            caller=C17
+        )
+        replies = [chat.say(text).text for text in ("where is my rug, lamp or table?", "and order A100?")]
+    assert len(server.requests) == 2
+    assert [words for words in OTHERS if words in str([server.requests, replies])] == []
+
+
+def test_a_reference_opens_a_report_on_an_order_to_its_owner_alone(speaker, tmp_path):
+    stored = TextAgent.load(speaker.agent.run.path, store=tmp_path / "store.sqlite")
+    chat, details = stored.chat(caller=C17), {"order": "A1004", "problem": "bent", "email": "a@example.org"}
+    say(chat, *(inform(REPORT, slot, value) for slot, value in details.items()))
+    chat.say("yes")
+    recall = user.Recall(reference=chat.conversation.bookings[0].reference)
+    callers = [None, {"customer": "c42"}, C17 | {"channel": "web"}]
+    assert ["A1004" in say(stored.chat(caller=caller), recall) for caller in callers] == [False, False, True]
 
 
 def test_simulated_users_know_no_owned_rows(speaker):

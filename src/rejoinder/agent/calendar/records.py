@@ -12,6 +12,7 @@ from sqlalchemy import Engine
 
 from rejoinder.agent.booking import Booking, Refusal
 from rejoinder.agent.calendar.diary import Diary
+from rejoinder.agent.sources.owned import owner_named
 from rejoinder.english import reasons
 from rejoinder.errors import StoreDownError
 from rejoinder.store.database import in_memory
@@ -123,10 +124,15 @@ class Records:
         for entry in reversed(self.ledger.with_reference(reference)):
             for booking in self._current([entry], now):
                 proofs = [""] if entry.unguessable else self._held(booking, contacts)
-                if proofs:
+                if proofs and self._is_open_to(caller, booking):
                     self.ledger.forgive_guess(counted)
                     return booking, proofs[0]
         return True
+
+    def _is_open_to(self, caller: Mapping[str, Any], booking: Booking) -> bool:
+        """A booking that shows an owned row is for that row's owner alone, whoever knows its reference."""
+        keys = self.task.schema.caller_keys(booking.domain)
+        return all(owner_named(caller, key) == owner_named(booking.caller, key) for key in keys)
 
     def _held(self, booking: Booking, contacts: Collection[str]) -> list[str]:
         fields = self.task.require(booking.domain, "booking").fields

@@ -61,6 +61,7 @@ def time_commands(
             announce(f"{name}, {row['command']}: {row['cold']:.1f} s cold, {row['warm']:.1f} s warm")
     announce("Loading the server, and growing the story's case")
     # Imported late: a child's peak memory starts from its parent's.
+    from rejoinder.experiments.benchmark.look_ups import benchmark_look_ups
     from rejoinder.experiments.benchmark.serving import benchmark_serving
     from rejoinder.experiments.benchmark.sources import benchmark_sources
     from rejoinder.experiments.story.measures import measure_growth
@@ -69,6 +70,7 @@ def time_commands(
         "commands": rows,
         "serving": benchmark_serving(scratch / "input-0" / "0"),
         "sources": benchmark_sources(scratch / "input-0" / "0", postgres),
+        "look_ups": benchmark_look_ups(scratch / "look-ups", postgres),
         "story_growth": measure_growth(),
     }
 
