@@ -45,6 +45,10 @@ def stem_forms(word: str) -> frozenset[str]:
     return number_forms(word).union(each for each in candidates if stem_of(each) == stem)
 
 
+def may_be_plural(word: str) -> bool:
+    return word.endswith("s")
+
+
 def content_words(text: str) -> list[str]:
     return [word for word in words_of(text) if word not in _FILLERS]
 

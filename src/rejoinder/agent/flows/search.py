@@ -98,7 +98,7 @@ def _together(
     """A list or a description can hold several wanted things. A later one is added if a cell has all."""
     if _holds_several(each):
         others = tuple(old for old in earlier[-_MOST_ITEMS:] if old.values != new.values)
-        if each.slot in part.informed or part.count([*others, new]):
+        if not others or each.slot in part.informed or part.count([*others, new]):
             return (*others, new)
     return merged(each, earlier, new)
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from rejoinder.agent.sources.base import Source
 from rejoinder.english.slots import is_place
-from rejoinder.english.words import content_words, is_short_for, number_forms
+from rejoinder.english.words import content_words, is_short_for, may_be_plural, number_forms
 from rejoinder.tasks.constraints import Constraint
 from rejoinder.tasks.task import Field
 from rejoinder.tasks.values import spaced, words_of
@@ -72,11 +72,14 @@ def _names_more(each: Field, new: Constraint, source: Source) -> bool:
 
 
 def _as_spelled(new: Constraint, source: Source) -> Constraint:
-    """With each word in a form that a cell has: "toyota" for "toyotas"."""
+    """With each plural in a form that a cell has: "toyota" for "toyotas"."""
 
     def spelled(text: str) -> str:
+        words = words_of(text)
+        if not any(map(may_be_plural, words)):
+            return text
         rows = source.search([Constraint(new.slot, "contains", (text,))]).rows
-        held, words = set(words_of(rows[0].cells[new.slot]) if rows else ()), words_of(text)
+        held = set(words_of(rows[0].cells[new.slot]) if rows else ())
         forms = [word if word in held else min(number_forms(word) & held, default=word) for word in words]
         return text if forms == words else " ".join(forms)
 

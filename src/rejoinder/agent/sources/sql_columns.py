@@ -7,6 +7,7 @@ That is exact, and a plain index serves it. A column with too many distinct cell
 """
 
 import math
+import os
 import re
 import time
 import unicodedata
@@ -21,7 +22,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import CITEXT, INTERVAL
 
 from rejoinder.agent.sources.base import Amounts, Tally
-from rejoinder.agent.sources.words import meeting, phrases_of
+from rejoinder.agent.sources.words import Phrase, meeting, phrases_of
 from rejoinder.tasks.constraints import BY_WORDS, EXCLUDING, Constraint, Order
 from rejoinder.tasks.tables.columns import Column
 from rejoinder.tasks.tables.database import SNAPSHOT_ROWS, SqlTable
@@ -190,13 +191,22 @@ class Texts:
         return self._known & (~equal if constraint.operator == "is not" else equal)
 
     def _by_words(self, constraint: Constraint) -> Condition:
-        def has_any(forms: frozenset[str]) -> Condition:
-            either = "|".join(map(_pattern, sorted(forms)))
-            return sa.func.lower(self._text).regexp_match(f"(^|[^a-z0-9])({either})([^a-z0-9]|$)")
-
-        phrases = phrases_of(self._field.column, constraint)
-        found = sa.or_(sa.false(), *(sa.and_(*map(has_any, phrase)) for phrase in phrases))
+        found = sa.or_(sa.false(), *map(self._with_phrase, phrases_of(self._field.column, constraint)))
         return found if constraint.operator == "contains" else self._known & ~found
+
+    def _with_phrase(self, phrase: Phrase) -> Condition:
+        """Regular expressions are slow, so they see only cells with each word's start, or with accents."""
+        lower, bare = sa.func.lower(self._text), sa.func.replace(self._text, "'", "")
+        starts = [os.path.commonprefix(list(forms)) for forms in phrase]  # noqa: RUF071  # no paths
+        has_starts = sa.and_(*(bare.ilike(f"%{start}%") for start in starts))
+        if self._table.is_sqlite:
+            size = sa.func.length(sa.cast(self._text, sa.LargeBinary))
+        else:
+            size = sa.func.octet_length(self._text)
+        either = ["|".join(map(_pattern, sorted(forms))) for forms in phrase]
+        exactly = sa.and_(*(lower.regexp_match(f"(^|[^a-z0-9])({word})([^a-z0-9]|$)") for word in either))
+        may_hold = has_starts | (size != sa.func.char_length(self._text))
+        return sa.case((may_hold, exactly), else_=sa.false())
 
 
 class Numbers(Texts):
