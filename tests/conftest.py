@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 import sqlalchemy
+from calendars import write_task
 from filelock import FileLock
 from hypothesis import settings
 
@@ -42,20 +43,33 @@ def node_modules():
     return Path(folder)
 
 
-@pytest.fixture(scope="session")
-def town_run(tmp_path_factory):
-    """A run on `town` with default settings, trained by the code as it is now. Do not write into it."""
-    source, digest = Path(rejoinder.__file__).parent, hashlib.sha256()
+def trained(name, task, text="", **options):
+    """A run that is trained once for the code as it is now, and for the `text` of its task."""
+    source, digest = Path(rejoinder.__file__).parent, hashlib.sha256(text.encode())
     for path in sorted(path for part in TRAINING for path in (source / part).rglob("*.*")):
         if path.suffix in (".py", ".toml", ".csv"):
             digest.update(path.read_bytes())
-    run = Path(os.environ["REJOINDER_CACHE"]) / "town-runs" / digest.hexdigest()[:16]
+    run = Path(os.environ["REJOINDER_CACHE"]) / f"{name}-runs" / digest.hexdigest()[:16]
     run.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(run.with_suffix(".lock")):  # the workers share one
         if not (run / "result.json").exists():
             shutil.rmtree(run, ignore_errors=True)
-            rejoinder.train("town", out=run)
-    return shutil.copytree(run, tmp_path_factory.mktemp("town") / "run")
+            rejoinder.train(task, out=run, **options)
+    return run
+
+
+@pytest.fixture(scope="session")
+def town_run(tmp_path_factory):
+    """A run on `town` with default settings, trained by the code as it is now. Do not write into it."""
+    return shutil.copytree(trained("town", "town"), tmp_path_factory.mktemp("town") / "run")
+
+
+@pytest.fixture(scope="session")
+def calendar_run(tmp_path_factory):
+    """One run with the examples' doctors and rooms, and with the other kinds of calendar."""
+    folder = write_task(tmp_path_factory.mktemp("calendars"))
+    text = "".join(path.read_text("utf-8") for path in sorted(folder.iterdir()))
+    return trained("calendar", folder, text, method="bc")
 
 
 @pytest.fixture(scope="session")

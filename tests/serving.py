@@ -1,5 +1,10 @@
 """Helpers for tests of the server: a client, the acts of a booking, and a desk that keeps its own record."""
 
+import re
+import subprocess
+import sys
+import time
+
 from fastapi.testclient import TestClient
 
 from rejoinder.store.database import connect
@@ -107,3 +112,30 @@ def ledger_of(store, bot="town"):
         return list(Ledger(engine, bot).history())
     finally:
         engine.dispose()
+
+
+class Server:
+    """A real one, in a process of its own."""
+
+    def __init__(self, run, store, folder, *options):
+        self.command = [sys.executable, "-m", "rejoinder", "serve", run, "--store", store, "--port", "0"]
+        self.command += options
+        self.folder = folder
+        self.start()
+
+    def start(self):
+        """Clients learn the port only once the server holds it."""
+        errors = self.folder / f"errors-{id(self)}.txt"
+        with errors.open("w") as file:
+            self.process = subprocess.Popen(
+                self.command, cwd=self.folder, stdout=subprocess.DEVNULL, stderr=file
+            )
+        while not (found := re.search(r"http://127.0.0.1:\d+(?= )", errors.read_text())):
+            assert self.process.poll() is None, errors.read_text()
+            time.sleep(0.05)
+        self.address = found[0]
+
+    def kill(self):
+        self.address = None
+        self.process.kill()
+        self.process.wait()

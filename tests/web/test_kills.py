@@ -4,12 +4,9 @@ With REJOINDER_FULL_SIZE=1 it runs 200 conversations through 20 kills, and other
 """
 
 import os
-import re
 import runpy
 import shutil
 import sqlite3
-import subprocess
-import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -18,7 +15,7 @@ from random import Random
 
 import httpx
 import psutil
-from serving import TABLE, YES, inform, ledger_of
+from serving import TABLE, YES, Server, inform, ledger_of
 
 CONVERSATIONS, KILLS = (200, 20) if os.environ.get("REJOINDER_FULL_SIZE") else (24, 1)
 DESK = Path(__file__).with_name("kill_desk.py")
@@ -27,47 +24,15 @@ SCRIPT = [TABLE, YES, inform(time="20:00"), YES, ROOM, YES, [{"act": "cancel", "
 PATIENCE = 300
 
 
-class Server:
-    def __init__(self, run, store, folder, *options):
-        self.command = [
-            sys.executable,
-            "-m",
-            "rejoinder",
-            "serve",
-            run,
-            "--store",
-            store,
-            "--port",
-            "0",
-            *options,
-        ]
-        self.command += ["--book", "kill_desk:book", "--cancel", "kill_desk:cancel"]
-        self.folder = folder
-        shutil.copy(DESK, folder)
-        self.start()
-
-    def start(self):
-        """Clients learn the port only once the server holds it."""
-        errors = self.folder / f"errors-{id(self)}.txt"
-        with errors.open("w") as file:
-            self.process = subprocess.Popen(
-                self.command, cwd=self.folder, stdout=subprocess.DEVNULL, stderr=file
-            )
-        while not (found := re.search(r"http://127.0.0.1:\d+(?= )", errors.read_text())):
-            assert self.process.poll() is None, errors.read_text()
-            time.sleep(0.05)
-        self.address = found[0]
-
-    def kill(self):
-        self.address = None
-        self.process.kill()
-        self.process.wait()
+def server_with_desk(run, store, folder, *options):
+    shutil.copy(DESK, folder)
+    return Server(run, store, folder, "--book", "kill_desk:book", "--cancel", "kill_desk:cancel", *options)
 
 
 def test_no_turn_is_lost_and_nothing_is_booked_twice(town_run, store, tmp_path):
     desk = sqlite3.connect(tmp_path / "desk.sqlite", timeout=60)
     desk.executescript(runpy.run_path(DESK)["TABLES"])
-    servers = [Server(town_run, store, tmp_path) for _ in range(2 if isinstance(store, str) else 1)]
+    servers = [server_with_desk(town_run, store, tmp_path) for _ in range(2 if isinstance(store, str) else 1)]
     client, answered, flowing = (
         httpx.Client(timeout=PATIENCE, trust_env=False),
         threading.Semaphore(0),
@@ -141,7 +106,7 @@ def test_no_turn_is_lost_and_nothing_is_booked_twice(town_run, store, tmp_path):
 
 
 def test_workers_share_the_conversations_and_the_metrics(town_run, sqlite, tmp_path):
-    server = Server(town_run, sqlite, tmp_path, "--workers", "2")
+    server = server_with_desk(town_run, sqlite, tmp_path, "--workers", "2")
     try:
         with httpx.Client(base_url=server.address, timeout=PATIENCE, trust_env=False) as client:
             client.headers["connection"] = "close"

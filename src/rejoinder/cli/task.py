@@ -117,6 +117,8 @@ def _print_task(found: dict[str, Any]) -> None:
         for slot, about in domain["slots"].items():
             roles = ", ".join(about["roles"])
             print(f"  {set_cell_size(slot, width)}  {roles:<17}{about['kind']:<11}{_values(about)}")
+        for sentence in domain["calendar"]:
+            print(f"  {sentence}")
     splits = ", ".join(f"{count:,} {split}" for split, count in found["dialogues"].items())
     logs = f"{splits}; {found['goals']:,} with goals" if splits else "none, so a scripted expert demonstrates"
     print(f"\nLogged dialogues: {logs}.")

@@ -50,6 +50,7 @@ class Diary:
         self._keys: list[str] = []
         self._distinct: set[Rules] = set()
         """The rows of the last search, with their keys and their distinct rules."""
+        self._seen: dict[str, Row] = {}
         self._rules: dict[str, Rules] = {}
         self._free: dict[tuple[int, Need], dict[str, int]] = {}
         """By day and need, and then by a row's key, the minutes at which it is free."""
@@ -108,8 +109,9 @@ class Diary:
         with self._lock:
             if self._occupancy.today != today:
                 self._occupancy, self._free = Occupancy(self._ledger, today), {}
-            for resource in self._occupancy.catch_up():
-                self._forget(self._key_of(resource))
+            for hold in self._occupancy.catch_up():
+                reach = LONGEST_STAY if self.timing.is_stay else 1  # of a booking that starts before it
+                self._forget(self._key_of(hold.resource), range(hold.days.start - reach, hold.days.stop))
 
     def free(
         self, rows: Sequence[Row], day: int, need: Need, wanted: int, ignored: Collection[str]
@@ -146,14 +148,15 @@ class Diary:
 
     def _take(self, rows: Sequence[Row]) -> None:
         """A row's cells may have changed since it was last searched."""
-        if rows == self._rows:
+        if rows is self._rows:
             return
-        for row in rows:
+        for row in [row for row in rows if self._seen.get(row.key) is not row]:
+            self._seen[row.key] = row
             if self._rules.get(row.key) != (rules := self.rules(row.cells)):
                 self._rules[row.key] = rules
                 self._forget(row.key)
         self._rows, self._keys = rows, [row.key for row in rows]
-        self._distinct = {self._rules[key] for key in self._keys}
+        self._distinct = set(map(self._rules.__getitem__, self._keys))
 
     def _remembered(self, day: int, need: Need) -> dict[str, int]:
         if len(self._free) > _MOST_REMEMBERED:
@@ -174,9 +177,10 @@ class Diary:
                 minutes &= ~minutes_between(since - midnight - length + 1, until - midnight)
         return minutes
 
-    def _forget(self, key: str) -> None:
-        for known in self._free.values():
-            known.pop(key, None)
+    def _forget(self, key: str, days: range | None = None) -> None:
+        for (day, _), known in self._free.items():
+            if days is None or day in days:
+                known.pop(key, None)
 
     def _resource(self, row_key: str) -> str:
         """A domain without a table is one resource."""

@@ -19,17 +19,17 @@ class Occupancy:
         self._holds: dict[str, Hold] = {}
         self._by_day = defaultdict[tuple[str, int], dict[str, Hold]](dict)
 
-    def catch_up(self) -> set[str]:
-        """Returns the resources whose holds have changed."""
-        changed = set()
+    def catch_up(self) -> list[Hold]:
+        """Returns the holds that have come or gone."""
+        changed = []
         for revision, key, hold in self._ledger.changes(self._revision, self.today * DAY):
             self._revision = max(self._revision, revision)
             if old := self._holds.pop(key, None):
-                changed.add(old.resource)
+                changed.append(old)
                 for day in old.days:
                     del self._by_day[old.resource, day][key]
             if hold:
-                changed.add(hold.resource)
+                changed.append(hold)
                 self._holds[key] = hold
                 for day in hold.days:
                     self._by_day[hold.resource, day][key] = hold

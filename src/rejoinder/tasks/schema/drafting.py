@@ -13,6 +13,7 @@ import tomlkit
 from rejoinder.errors import RejoinderError
 from rejoinder.files import write_bytes
 from rejoinder.tasks import values
+from rejoinder.tasks.calendar.drafting import Suggestion, suggest_calendar
 from rejoinder.tasks.problems import MOST_DOMAINS, MOST_SLOTS, Problems, some
 from rejoinder.tasks.schema.definition import (
     GENERAL,
@@ -293,6 +294,9 @@ def _section(name: str, place: Mapping[str, str], tables: Mapping[str, _Named]) 
     (table, label, key, owner, _), section = tables[name], tomlkit.table()
     usable = [s for s in table.columns if _is_filled(table, s) and not _words_of(s) <= _IDS]
     usable = [slot for slot in usable if slot not in (label, key, owner)]
+    suggested = suggest_calendar(table)
+    for_the_calendar = suggested.bookkeeping if suggested else []
+    usable = [slot for slot in usable if slot not in for_the_calendar]
     usable = usable[: MOST_SLOTS - 10]  # with room for booking details
     links = dict(_links(name, usable, tables))
     lists = [slot for slot in usable if slot not in links and _is_list(slot, table)]
@@ -319,7 +323,7 @@ def _section(name: str, place: Mapping[str, str], tables: Mapping[str, _Named]) 
         search=[label, *search],
         request=[slot for slot in usable if slot not in search or slot in bounds or owner],
     )
-    _add_left_out(section, tables[name], usable)
+    _add_left_out(section, tables[name], [*usable, *for_the_calendar])
     _add(section, "Columns that name a row of another domain.", links=links or None)
     _add(section, "Columns whose cells hold several values.", lists=lists or None)
     _add(
@@ -343,12 +347,38 @@ def _section(name: str, place: Mapping[str, str], tables: Mapping[str, _Named]) 
         "Acts keep these names for themselves, so there the columns go by others.",
         wire={slot: f"{name} {slot}" for slot in (label, *usable) if loose(slot) in RESERVED_SLOTS} or None,
     )
-    _add(
-        section,
-        "To take bookings, list their details: each with the values on offer, or with its kind.",
-        'book = { date = "date", time = "time", people = "number", guest = "person", phone = "phone" }',
-    )
+    _add_bookings(section, suggested)
     return section
+
+
+def _add_bookings(section: Any, suggested: Suggestion | None) -> None:
+    comment = "To take bookings, list their details: each with the values on offer, or with its kind."
+    if not suggested:
+        example = (
+            'book = { date = "date", time = "time", people = "number", guest = "person", phone = "phone" }'
+        )
+        _add(section, comment, example)
+        example = 'calendar = { hours = "Mo-Fr 09:00-17:00", minutes = 30, capacity = 1 }'
+        _add(section, "To offer only the times that are free. Each value may name a column instead.", example)
+        return
+    comments = {
+        "book": "The details of a booking: each with the values on offer, or with its kind.",
+        "span": "Which of them are a start and its end.",
+        "calendar": "When a row can be booked, for how long, and by how many. Text names a column.",
+    }
+    for key, value in suggested.keys.items():
+        if suggested.is_sure:
+            _add(section, comments[key], **{key: value})
+        else:
+            _add(section, comments[key], f"{key} = {tomlkit.item(_inline(value)).as_string()}")
+
+
+def _inline(value: Any) -> Any:
+    if not isinstance(value, Mapping):
+        return value
+    table = tomlkit.inline_table()
+    table.update({key: _inline(part) for key, part in value.items()})
+    return table
 
 
 def _add_left_out(section: Any, named: _Named, usable: list[str]) -> None:
@@ -368,10 +398,7 @@ def _add(part: Any, comment: str, example: str | None = None, **keys: Any) -> No
     for line in [comment] if given else [comment, example] if example else []:
         part.add(tomlkit.comment(line))
     for key, value in given.items():
-        if isinstance(value, Mapping):
-            value, pairs = tomlkit.inline_table(), value
-            value.update(pairs)
-        part.add(key, value)
+        part.add(key, _inline(value))
 
 
 def _decimal_mark(columns: list[Column]) -> Any:

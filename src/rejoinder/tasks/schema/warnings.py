@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from rejoinder.tasks.calendar.checking import warnings_about
 from rejoinder.tasks.corpora.logs import CLOSINGS
 from rejoinder.tasks.corpora.unknown_names import acts_of
 from rejoinder.tasks.goals import encode_goals, solvable
@@ -32,6 +33,8 @@ def warnings_of(task: Task) -> Iterator[str]:
         for each in domain.fields.values():
             if not each.detail:
                 yield from _about_column(each)
+    for domain in task.domains:
+        yield from warnings_about(domain)
     for speaker, known in _INTENTS.items():
         intents = Counter(loose(act[0]) for act in acts_of(task.dialogues, speaker))
         if strange := [f"{intent} ({count:,})" for intent, count in intents.items() if intent not in known]:
@@ -86,12 +89,17 @@ def _about_link(each: Field, other: Domain) -> Iterator[str]:
         )
 
 
+def _is_for_closed_days(each: Field) -> bool:
+    calendar = each.domain.schema.calendar
+    return calendar is not None and each.slot in calendar.closed
+
+
 def _about_column(each: Field) -> Iterator[str]:
     table, texts = each.domain.table, each.texts
     rows = partial(_rows, table)
 
     unknown = np.flatnonzero(each.cells == UNSET).tolist()
-    if len(unknown) == table.rows:
+    if len(unknown) == table.rows and not _is_for_closed_days(each):
         yield f"{table.place}: {each.slot} is blank in every row. Fill it in, or take it out of the task."
     elif unknown and each is each.domain.label:
         yield (

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from rejoinder.talk.phrasing.templates import Templates
+from rejoinder.tasks.calendar.checking import explain
 from rejoinder.tasks.loading import load_task
 from rejoinder.tasks.problems import Problems
 from rejoinder.tasks.task import Domain, Field, Task
@@ -36,6 +37,7 @@ def describe(task: Task) -> dict[str, Any]:
                 "form": domain.schema.is_form,
                 "owner": domain.schema.owner,
                 "links": domain.schema.links,
+                "calendar": list(explain(domain)),
             }
             for domain in task.domains
         },
@@ -50,11 +52,13 @@ def _own_fields(domain: Domain) -> list[Field]:
 
 
 def _describe_slot(each: Field) -> dict[str, Any]:
+    calendar = each.domain.schema.calendar
     roles = {
         "label": each is each.domain.label,
         "search": each.searched,
         "request": each.requested,
         "book": each.detail,
+        "calendar": calendar is not None and each.slot in calendar.columns and not each.requested,
     }
     held = each.choices if each.detail else each.items.ravel()
     codes = [code for code in dict.fromkeys(held.tolist()) if code]
