@@ -106,20 +106,25 @@ def bookings(
         str | None,
         Option(metavar="KEY", help="Instead, cancel this booking and free its time. No hook is called."),
     ] = None,
+    erase: Annotated[
+        str | None, Option(metavar="KEY", help="The same, and delete its customer's details too.")
+    ] = None,
 ) -> None:
     """Print every booking in the store, and what became of it, as a line of JSON."""
     from rejoinder.store.ledger import Ledger
 
     ledger = Ledger(*_open_store(run, store))
-    if cancel is None:
+    if not (cancel or erase):
         for entry in ledger.history():
             print_json(entry)
-    elif ledger.mark(cancel, "cancelled"):
-        say("Cancelled. The customer has not been told.")
-    else:
+        return
+    if cancel and not ledger.mark(cancel, "cancelled"):
         raise RejoinderError(
             f"--cancel {cancel}: no open booking has this key. Copy its `key` from the list."
         )
+    if erase and not ledger.erase(erase):
+        raise RejoinderError(f"--erase {erase}: no booking has this key. Copy its `key` from the list.")
+    say("Done. No hook was called, and the customer has not been told.")
 
 
 def _open_store(run: Path, store: str | None) -> tuple["Engine", str]:

@@ -22,7 +22,7 @@ from rejoinder.store.tables import bookings, guesses, revisions
 from rejoinder.tasks.calendar.holds import Hold, peak_load
 from rejoinder.tasks.values import loose
 
-Status = Literal["unsettled", "standing", "refused", "replaced", "cancelling", "cancelled"]
+Status = Literal["unsettled", "standing", "refused", "replaced", "cancelling", "cancelled", "erased"]
 STANDING = ("standing", "cancelling")
 HOLDING = (*STANDING, "unsettled")
 """Until a hook has answered, nobody knows whether it acted, so the time stays taken."""
@@ -151,6 +151,14 @@ class Ledger:
         """Change the status of a booking that has not ended. False if there is none."""
         with self._writing() as (connection, revision):
             return self._mark(connection, revision, key, status)
+
+    def erase(self, key: str) -> bool:
+        """End a booking, and keep nothing of its customer. False if there is none."""
+        blank = {"booking": msgspec.json.encode({"key": key}), "reference": "", "caller": None}
+        update = bookings.update().where(bookings.c.bot == self.bot, bookings.c.key == key)
+        with self._writing() as (connection, revision):
+            erased = update.values(**blank, status="erased", changed=time(), revision=revision)
+            return bool(connection.execute(erased).rowcount)
 
     def place(self, holds: Mapping[str, Hold]) -> None:
         """Give bookings their holds, by key. They are promised already, so no capacity is checked."""
