@@ -188,3 +188,11 @@ def test_half_a_surrogate_pair_is_refused_and_changes_nothing(town_run, act):
     with pytest.raises(RejoinderError, match="surrogate"):
         conversation.respond([act])
     assert conversation.save() == before
+
+
+def test_the_policy_does_not_repeat_what_a_handler_has_told(agent):
+    conversation = agent.conversation()
+    conversation.respond([["Inform", "hotel", "area", "harbour"], ["Request", "hotel", "phone", "?"]])
+    for turn in ["Sort", "hotel", "stars", "descending"], ["Request", "hotel", "phone", "Anchor Inn"]:
+        slots = [slot for _, _, slot, _ in conversation.respond([turn])]
+        assert turn[2] in slots and len(slots) == len(set(slots)), slots

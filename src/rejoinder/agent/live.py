@@ -8,9 +8,9 @@ from rejoinder.agent.flows import earlier
 from rejoinder.agent.flows.booking import advance
 from rejoinder.agent.flows.resuming import follow_dependents
 from rejoinder.agent.planner import closing, reply
-from rejoinder.agent.planner.features import features_of
+from rejoinder.agent.planner.features import turn_features
 from rejoinder.agent.planner.next_step import next_step
-from rejoinder.agent.policy.features import Choices, Decision, Memory, TurnFeatures
+from rejoinder.agent.policy.features import Choices, Decision, Memory
 from rejoinder.agent.policy.live import LivePolicy
 from rejoinder.agent.replies import SystemAct
 from rejoinder.agent.turn import Turn
@@ -25,7 +25,7 @@ def take_turn(
     dispatch(turn, earlier.take_up(turn, heard, attempted), Handlers(), attempted)
     for name, part in turn.raised.items():
         unless_source_is_down(turn, name, advance(part))
-    decision = _take_next_steps(turn, policy, memory) if turn.raised else None
+    decision = _take_next_steps(turn, policy, memory)
     unless_source_is_down(turn, turn.state.topic, follow_dependents(turn))
     questions = _close(turn)
     statements = list(reply.with_constraints_shown(turn, reply.statements_of(turn)))
@@ -33,9 +33,9 @@ def take_turn(
     return decision
 
 
-def _take_next_steps(turn: Turn, policy: LivePolicy, memory: Memory) -> Decision:
-    domains = list(map(features_of, turn.raised.values()))
-    features = TurnFeatures(domains, False, turn.has(user.Affirm), turn.has(user.Negate), in_words=True)
+def _take_next_steps(turn: Turn, policy: LivePolicy, memory: Memory) -> Decision | None:
+    if not (features := turn_features(turn)):
+        return None
     decision = policy.decide(memory, features)
     for name, part in turn.raised.items():
         unless_source_is_down(turn, name, next_step(part, decision.choices.get(name, Choices())))

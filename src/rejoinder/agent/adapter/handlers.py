@@ -8,7 +8,7 @@ from rejoinder.agent.dispatch import Handlers
 from rejoinder.agent.events import Events, owe
 from rejoinder.agent.flows.booking import drop
 from rejoinder.agent.flows.form import missing_slots
-from rejoinder.agent.flows.opening import asks_reference, changes_details, is_inquiry
+from rejoinder.agent.flows.opening import changes_details, is_inquiry, wants_booking
 from rejoinder.agent.handlers import questions, values
 from rejoinder.agent.state import Draft
 from rejoinder.agent.turn import DomainTurn, Turn
@@ -69,14 +69,6 @@ def want_booking(part: DomainTurn) -> Events:
     yield from (owe(agent.Ask(part.name, slot)) for slot in part.refused)
     if changes_details(part) and _minds_nothing(part):
         yield events.Drafted(part.name, Draft("confirming"))
-
-
-def wants_booking(part: DomainTurn) -> bool:
-    return (
-        bool(part.domain.details)
-        and not part.has(user.Decline)
-        and (part.has(user.Book) or asks_reference(part))
-    )
 
 
 def _still_declines(part: DomainTurn) -> bool:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from rejoinder.agent import events
 from rejoinder.agent import replies as agent
-from rejoinder.agent.adapter.handlers import HANDLERS, wants_booking
+from rejoinder.agent.adapter.handlers import HANDLERS
 from rejoinder.agent.dispatch import dispatch, unless_source_is_down
 from rejoinder.agent.events import Events, owe
 from rejoinder.agent.flows import booking, form, ledger
@@ -59,9 +59,23 @@ def _speak(turn: Turn, policy: LivePolicy, memory: Memory) -> Decision:
 
 
 def _features(part: DomainTurn) -> DomainFeatures:
-    features = features_of(part)
-    told = told_slots(part, names_the_row=features.answered)
-    return features._replace(told=told, booked=None, wants_booking=wants_booking(part))
+    """Here the policy books and tells, so it must know better than the simulator what has been settled."""
+    state, features = part.state, features_of(part)
+    features = features._replace(details=state.details, named=state.named, declined=state.declined)
+    return features._replace(told=_known_slots(part), answered=True) if _is_answered(part) else features
+
+
+def _known_slots(part: DomainTurn) -> list[str]:
+    """Those of the row in focus that the user knows of, once a handler has answered."""
+    return [part.label, *told_slots(part)] if part.state.named else told_slots(part)
+
+
+def _is_answered(part: DomainTurn) -> bool:
+    """The offer of another row is a step of the policy's own, which goes on from there."""
+    if part.has(user.Another) and not part.logged(events.Blocked):
+        owed = [event.act for event in part.logged(events.Owed)]
+        return part.is_answered and not all(isinstance(act, agent.Offer | agent.NoMore) for act in owed)
+    return part.is_answered
 
 
 def _questions(turn: Turn) -> list[SystemAct]:
@@ -74,8 +88,10 @@ def _questions(turn: Turn) -> list[SystemAct]:
 
 def _say(part: DomainTurn, chosen: Choices, guided: bool) -> Events:
     state, is_raised = part.state, part.name in part.turn.raised
-    if is_raised and part.is_answered:
-        yield from _tell(part, chosen._replace(recommends=False))
+    if is_raised and _is_answered(part):
+        known = _known_slots(part)
+        news = [slot for slot in chosen.tells if slot in part.requested or slot not in known]
+        yield from _tell(part, Choices(tells=news))
         return
     yield from _check(part, chosen)
     if chosen.no_offer or (guided and is_raised and not state.focus):

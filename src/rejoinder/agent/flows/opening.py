@@ -28,6 +28,14 @@ def asks_reference(part: DomainTurn) -> bool:
     return any(act.slot == REFERENCE for act in part.all(user.Request))
 
 
+def wants_booking(part: DomainTurn) -> bool:
+    return (
+        bool(part.domain.details)
+        and not part.has(user.Decline)
+        and (part.has(user.Book) or asks_reference(part))
+    )
+
+
 def is_inquiry(part: DomainTurn) -> bool:
     """Whether the turn's details are part of a question, and so change nothing that was settled."""
     if part.has(user.Availability):

@@ -4,39 +4,89 @@ from contextlib import suppress
 
 from rejoinder.agent import events
 from rejoinder.agent import replies as agent
+from rejoinder.agent.flows.opening import wants_booking
 from rejoinder.agent.flows.search import blocking_slots
-from rejoinder.agent.policy.features import DomainFeatures
+from rejoinder.agent.policy.features import DomainFeatures, TurnFeatures
 from rejoinder.agent.sources.base import SourceDownError
-from rejoinder.agent.turn import DomainTurn
+from rejoinder.agent.turn import DomainTurn, Turn
 from rejoinder.dialogue import acts as user
 
 
+def turn_features(turn: Turn) -> TurnFeatures | None:
+    """None for a turn that no simulated user could take, such as a greeting. The policy never hears of it."""
+    heard = set(map(type, turn.state.heard))
+    names = dict.fromkeys([*_cancelled(turn), *turn.raised])
+    if not (names or heard & {user.Affirm, user.Negate}):
+        return None
+    domains = [features_of(turn.about(name)) for name in names]
+    return TurnFeatures(domains, False, user.Affirm in heard, user.Negate in heard, in_words=True)
+
+
 def features_of(part: DomainTurn) -> DomainFeatures:
-    state = part.state
+    """What the simulator's tracker would have heard, whether or not a handler has already answered it."""
+    state, relaxed = part.state, _relaxed_by_a_yes(part)
+    own_acts = [act for act in part.acts if act.domain and getattr(act, "slot", "") not in relaxed]
     return DomainFeatures(
         domain=part.domain,
         constraints=state.constraints,
-        details=state.details,
-        informed={*part.informed, *part.mentioned},
-        requested=part.requested,
+        order=state.order,
+        details=_latest_details(part),
+        informed={slot: sure for slot, sure in _informed(part).items() if slot not in relaxed},
+        requested=_requested(part),
         matches=state.count,
         focus=state.focus,
-        named=state.named,
+        named=part.has_name,
         blocking=_blocking(part),
-        told=told_slots(part, names_the_row=True),
-        booked=bool(part.booked_here),
+        mentioned=bool(own_acts),
         wants_offer=part.has(user.Suggest),
-        wants_booking=False,
-        declined=state.declined,
-        answered=part.is_answered,
+        wants_another=part.has(user.Another, user.Select),
+        wants_list=part.has(user.Show),
+        wants_booking=wants_booking(part),
+        declined=part.has(user.Decline) or part.name in _cancelled(part.turn),
+        full=part.owes(agent.Refused),
     )
 
 
-def told_slots(part: DomainTurn, names_the_row: bool) -> list[str]:
+def told_slots(part: DomainTurn) -> list[str]:
     """Those of the row in focus that this turn has told so far."""
     name, owed = part.name_of(part.state.focus), [event.act for event in part.logged(events.Owed)]
-    slots = [act.slot for act in owed if isinstance(act, agent.Tell) and act.entity == name]
-    return [part.label, *slots] if names_the_row and part.state.named and part.label else slots
+    return [act.slot for act in owed if isinstance(act, agent.Tell) and act.entity == name]
+
+
+def _latest_details(part: DomainTurn) -> dict[str, str]:
+    """A booking takes its details out of the state, while the simulator's tracker keeps them."""
+    standing = part.standing
+    return standing[-1].details | part.state.details if standing else part.state.details
+
+
+def _informed(part: DomainTurn) -> dict[str, float]:
+    slots = [slot for slot in part.informed if slot in part.state.constraints]
+    slots += [slot for slot in part.mentioned if slot in _latest_details(part)]
+    slots += [event.order.slot for event in part.logged(events.Ordered)]
+    heard = [act for act in part.turn.state.heard if isinstance(act, user.Inform)]
+    confidence = {act.slot: act.confidence for act in heard if act.domain in ("", part.name)}
+    return {slot: confidence.get(slot, 1.0) for slot in slots}
+
+
+def _requested(part: DomainTurn) -> list[str]:
+    """The questions left to the policy, and those that a handler has answered of the row in focus."""
+    told = told_slots(part)
+    return part.requested + [act.slot for act in part.all(user.Request) if not act.of or act.slot in told]
+
+
+def _relaxed_by_a_yes(part: DomainTurn) -> list[str]:
+    questions = part.turn.before.questions if part.has(user.Affirm) else ()
+    return [
+        each.wish.slot
+        for each in questions
+        if isinstance(each, agent.AskToRelax) and each.domain == part.name
+    ]
+
+
+def _cancelled(turn: Turn) -> list[str]:
+    """The domains in which the user asks to cancel."""
+    names = [act.domain or turn.state.topic for act in turn.all(user.Cancel)]
+    return [name for name in names if name in turn.state.domains]
 
 
 def _blocking(part: DomainTurn) -> list[str]:

@@ -40,7 +40,7 @@ def _with_matches(part: DomainTurn, row: Row, chosen: Choices) -> Events:
         yield from _describe(part, row, chosen)
         yield from _lead_on(part, row)
     if not part.owes(agent.Listing) and (part.state.named or not part.owes(agent.Ask)):
-        told = told_slots(part, names_the_row=False)
+        told = told_slots(part)
         yield from _tell(part, row, [slot for slot in part.requested if slot not in told], recommends=False)
 
 

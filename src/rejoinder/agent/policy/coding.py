@@ -24,25 +24,27 @@ class CodedValues(NamedTuple):
 
     belief: FieldCodes
     current: FieldCodes
-    told: FieldCodes
-    booked_with: FieldCodes
     count: DomainInts
     focus: DomainInts
-    booked: DomainInts
     confidence: Any
     """Of this turn's values alone."""
 
 
 class CodedFlags(NamedTuple):
-    """Those of `DomainFeatures`, set only in the domains that were `mentioned`."""
+    """Those of `DomainFeatures`, set only in the domains that were `raised`."""
 
     informed: FieldMask
     requested: FieldMask
     blocking: FieldMask
+    told: FieldMask
+    raised: DomainMask
     mentioned: DomainMask
     wants_offer: DomainMask
+    wants_another: DomainMask
+    wants_list: DomainMask
     wants_booking: DomainMask
     declined: DomainMask
+    full: DomainMask
     answered: DomainMask
 
 
@@ -62,17 +64,14 @@ class Coder:
         values = CodedValues(
             memory.belief.copy(),
             memory.current.copy(),
-            memory.told.copy(),
-            memory.booked_with.copy(),
             memory.count.copy(),
             memory.focus.copy(),
-            memory.booked.copy(),
             self._sure.copy(),
         )
         flags = _NO_FLAGS
         for part in features.domains:
             coder = self._domains[part.domain.name]
-            coder.write_values(values, part, features.in_words)
+            coder.write_values(values, part)
             flags = coder.add_flags(flags, part)
         return values, flags
 
@@ -89,24 +88,28 @@ class _DomainCoder:
         self._flags = _flags_of(domain.fields.values())
         self._askable = _flags_of([*domain.searched, *domain.details])
 
-    def write_values(self, values: CodedValues, part: DomainFeatures, in_words: bool) -> None:
-        self._write_row(values, part, in_words)
+    def write_values(self, values: CodedValues, part: DomainFeatures) -> None:
+        self._write_row(values, part)
         self._write_constraints(values, part)
-        self._write_booking(values, part)
-        for slot in part.told:
-            number = self._domain.fields[slot].number
-            values.told[number] = values.current[number]
+        self._write_details(values, part)
+        for slot, confidence in part.informed.items():
+            if confidence < 1:
+                values.confidence[self._domain.fields[slot].number] = confidence
 
     def add_flags(self, flags: CodedFlags, part: DomainFeatures) -> CodedFlags:
-        informed = [slot for slot in part.informed if slot in part.constraints or slot in part.details]
         return CodedFlags(
-            flags.informed | _mask(self._askable, informed),
+            flags.informed | _mask(self._askable, part.informed),
             flags.requested | _mask(self._flags, part.requested),
             flags.blocking | _mask(self._askable, part.blocking),
-            flags.mentioned | self.flag,
+            flags.told | _mask(self._flags, part.told),
+            flags.raised | self.flag,
+            flags.mentioned | (self.flag if part.mentioned else 0),
             flags.wants_offer | (self.flag if part.wants_offer else 0),
+            flags.wants_another | (self.flag if part.wants_another else 0),
+            flags.wants_list | (self.flag if part.wants_list else 0),
             flags.wants_booking | (self.flag if part.wants_booking else 0),
             flags.declined | (self.flag if part.declined else 0),
+            flags.full | (self.flag if part.full else 0),
             flags.answered | (self.flag if part.answered else 0),
         )
 
@@ -120,15 +123,13 @@ class _DomainCoder:
             *[mask & self.flag != 0 for mask in coded.of_domains],
         )
 
-    def _write_row(self, values: CodedValues, part: DomainFeatures, in_words: bool) -> None:
+    def _write_row(self, values: CodedValues, part: DomainFeatures) -> None:
         domain = self._domain
         row = _code(part.focus.key) if part.focus else NONE
         if row != values.focus[domain.number]:
             cells = part.focus.cells if part.focus else {}
             for slot, each in domain.fields.items():
                 values.current[each.number] = _code(cells.get(slot, ""))
-                if in_words:
-                    values.told[each.number] = NONE
         values.focus[domain.number] = row
         values.count[domain.number] = max(part.matches, row != NONE) if domain.has_table else 1
 
@@ -137,21 +138,17 @@ class _DomainCoder:
         for each in self._domain.searched:
             if constraints := part.constraints.get(each.slot):
                 values.belief[each.number] = _constraints_code(constraints)
-                values.confidence[each.number] = min(constraints[-1].confidence, 1)
+            elif part.order and part.order.slot == each.slot:  # to the simulator, a wish for the best
+                values.belief[each.number] = _code("highest" if part.order.descending else "lowest")
             else:
                 is_open = constraints is None and each.slot not in waived
                 values.belief[each.number] = UNSET if is_open else DONT_CARE
 
-    def _write_booking(self, values: CodedValues, part: DomainFeatures) -> None:
+    def _write_details(self, values: CodedValues, part: DomainFeatures) -> None:
         for each in self._domain.details:
             text = part.details.get(each.slot)
             code = UNSET if text is None else _code(text) or DONT_CARE
             values.belief[each.number] = values.current[each.number] = code
-            if part.booked is not None:
-                values.booked_with[each.number] = code
-        if part.booked is not None:
-            number = self._domain.number
-            values.booked[number] = values.focus[number] if part.booked else NONE
 
 
 def _flags_of(fields: Iterable[Field]) -> dict[str, int]:

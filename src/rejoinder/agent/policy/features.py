@@ -8,7 +8,7 @@ import numpy as np
 from rejoinder.agent.sources.base import Row
 from rejoinder.dialogue.tracking.tracker import Tracker
 from rejoinder.learn.observation import Observation
-from rejoinder.tasks.constraints import Constraint
+from rejoinder.tasks.constraints import Constraint, Order
 from rejoinder.tasks.task import Domain
 
 
@@ -18,27 +18,34 @@ class DomainFeatures(NamedTuple):
     domain: Domain
     constraints: Mapping[str, tuple[Constraint, ...]]
     """By slot. None at all means that any value will do."""
+    order: Order | None
     details: Mapping[str, str]
     """By booking slot. An empty one means that any value will do."""
-    informed: Collection[str]
-    """The slots, searched or of the booking, that this turn gave a value."""
+    informed: Mapping[str, float]
+    """The slots, searched or of the booking, that this turn gave a value, and how surely it was heard."""
     requested: Collection[str]
-    """The slots that the user asked about, and that the policy is to answer."""
+    """The slots that the user asked about."""
     matches: int
     focus: Row | None
     named: bool
-    """The user knows which row is in focus."""
+    """The user has named a row, so the required slots are not needed to find one."""
     blocking: Collection[str]
     """Where nothing matches, the slots without any one of whose constraints something would."""
-    told: Collection[str]
-    """The slots of the row in focus that the user knows of without the policy's telling."""
-    booked: bool | None
-    """Whether a booking stands for the row in focus. None where the policy does the booking."""
+    mentioned: bool
+    """False where the turn only answers a question about the domain with yes or no."""
     wants_offer: bool
+    wants_another: bool
+    """The user turned down the row on offer, or chose one from a list."""
+    wants_list: bool
     wants_booking: bool
     declined: bool
-    answered: bool
-    """A handler has answered, so the policy only tells what was requested."""
+    """The tracker remembers it until the user gives details, or asks for a booking."""
+    full: bool
+    """The backend has no room for these details."""
+    told: Collection[str] = ()
+    """Slots of the row in focus that the policy is to remember as told in this turn, though not by itself."""
+    answered: bool = False
+    """The policy is to say nothing here but what was requested."""
 
 
 class TurnFeatures(NamedTuple):

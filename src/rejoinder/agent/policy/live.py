@@ -48,7 +48,7 @@ class LivePolicy:
     def decide(self, memory: Memory, features: TurnFeatures) -> Decision:
         values, flags = self._coder.encode(memory, features)
         closes, affirms, negates = bool(features.closes), bool(features.affirms), bool(features.negates)
-        step = self._step(memory, values, flags, closes, affirms, negates)
+        step = self._step(memory, values, flags, closes, affirms, negates, features.in_words)
         like = self._blank_seen
         return Decision(
             step.tracker,

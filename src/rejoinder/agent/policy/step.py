@@ -10,7 +10,7 @@ import numpy as np
 from rejoinder.agent.policy.coding import CodedChoices, CodedFlags, CodedValues
 from rejoinder.arrays.shapes import Array, Bool
 from rejoinder.arrays.specialising import as_one_step, specialise
-from rejoinder.dialogue.ontology import NONE, DomainMask, Ontology, pick
+from rejoinder.dialogue.ontology import NONE, DomainMask, FieldMask, Ontology, pick
 from rejoinder.dialogue.rules.registry import GUIDED, Rules
 from rejoinder.dialogue.tracking.tracker import Lookup, Tracker, blank_tracker, note, take_in
 from rejoinder.dialogue.turns import SystemTurn, act_domains, pack, silent_user, unpack
@@ -38,8 +38,8 @@ def specialised_step(world: Ontology, rules: Rules, policy: Deployed) -> Callabl
 def blank_arguments(world: Ontology) -> tuple[Any, ...]:
     tracker = blank_tracker(world)
     values = CodedValues(*(getattr(tracker, name) for name in CodedValues._fields))
-    flags = CodedFlags(*[tracker.informed] * 3, *[tracker.mentioned] * 5)
-    return tracker, values, flags, tracker.closing, tracker.affirmed, tracker.negated
+    flags = CodedFlags(*[tracker.informed] * 4, *[tracker.mentioned] * 9)
+    return tracker, values, flags, tracker.closing, tracker.affirmed, tracker.negated, tracker.closing
 
 
 def step(
@@ -52,6 +52,7 @@ def step(
     closes: Flag,
     affirms: Flag,
     negates: Flag,
+    in_words: Flag,
 ) -> Step:
     tracker = _hear(world, tracker, values, flags, closes, affirms, negates)
     seen = rules.observe(world, tracker)
@@ -63,7 +64,11 @@ def step(
         show = acts.show & ~pick(flags.answered, tracker.topic)
         said = pack(world, acts._replace(inform=acts.inform | tracker.pending, show=show))
     reply = rules.ground(world, tracker, said)
-    return Step(note(world, tracker, reply), *_choices(world, reply), reply.acts.courtesy, seen, action)
+    # In words a fact is of a named row, so it is not told again of the next one.
+    retold = in_words & (tracker.told != NONE) & ~(tracker.pending | tracker.informed | world.label)
+    choices, speaks_of = _choices(world, reply, (reply.values != NONE) & ~retold)
+    reply = reply._replace(values=np.where(flags.told, tracker.current, reply.values))
+    return Step(note(world, tracker, reply), choices, speaks_of, reply.acts.courtesy, seen, action)
 
 
 def _hear(
@@ -75,28 +80,29 @@ def _hear(
     affirms: Flag,
     negates: Flag,
 ) -> Tracker:
-    """The handlers know better than the tracker what is told, booked and declined."""
     turn = silent_user(world)._replace(
         requests=flags.requested,
         opens=flags.mentioned,
         picks=flags.wants_offer,
+        another=flags.wants_another,
+        shows=flags.wants_list,
         books=flags.wants_booking,
         closes=closes,
         confidence=values.confidence,
         affirms=affirms,
         negates=negates,
     )
-    blocking = flags.blocking | (tracker.blocking & ~world.spread(flags.mentioned))
-    declined = flags.declined | (tracker.declined & ~flags.mentioned)
+    blocking = flags.blocking | (tracker.blocking & ~world.spread(flags.raised))
+    full = flags.full | (tracker.full & ~flags.raised)
     found = Lookup(flags.informed, values.belief, values.count, values.focus, values.current, blocking)
-    tracker = tracker._replace(told=values.told, booked=values.booked, booked_with=values.booked_with)
     tracker = take_in(world, tracker, turn, found)
-    return tracker._replace(declined=declined, wants_booking=tracker.wants_booking & ~declined)
+    declined = tracker.declined | flags.declined
+    return tracker._replace(declined=declined, full=full, wants_booking=tracker.wants_booking & ~declined)
 
 
-def _choices(world: Ontology, reply: SystemTurn) -> tuple[CodedChoices, DomainMask]:
+def _choices(world: Ontology, reply: SystemTurn, tells: FieldMask) -> tuple[CodedChoices, DomainMask]:
     acts = reply.acts
-    of_fields = reply.values != NONE, acts.request, reply.checks, reply.relaxes
+    of_fields = tells, acts.request, reply.checks, reply.relaxes
     of_domains = acts.count, acts.recommend, reply.lists, acts.no_offer
     of_booking = acts.offer_booking, acts.book, acts.no_booking
     speaks_of = reduce(or_, (*of_domains, *of_booking), world.any_in_domain(reduce(or_, of_fields)))
