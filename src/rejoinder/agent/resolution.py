@@ -9,7 +9,7 @@ from rejoinder.agent import replies as agent
 from rejoinder.agent.booking import Booking
 from rejoinder.agent.flows.identification import bookings_described
 from rejoinder.agent.replies import SystemAct
-from rejoinder.agent.turn import GENERAL_ACTS, DomainTurn, Turn
+from rejoinder.agent.turn import ABOUT_BOOKINGS, GENERAL_ACTS, DomainTurn, Turn
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import UserAct
 from rejoinder.dialogue.formats.wire import REFERENCE, in_domain
@@ -19,7 +19,6 @@ Item = TypeVar("Item")
 
 COURTESIES = (user.Affirm, user.Negate, user.Thank, user.Greet, user.Bye)
 QUESTIONS = (user.Request, user.Verify, user.Compare, user.Total, user.Describe)
-_ABOUT_BOOKINGS = (user.Recall, user.Amend, user.Cancel)
 _MOVES_ON = (
     user.Another, user.Show, user.Sort, user.Step, user.Nearest, user.Compare, user.Select, user.Decline,
     user.Cancel,
@@ -49,8 +48,8 @@ def spelled_out(turn: Turn, acts: list[UserAct]) -> list[UserAct]:
             return _with_booking_picked(turn, question, acts)
         case [agent.Refused() as question] if chosen := _with_alternative(question, acts):
             return chosen
-        case [agent.FreeTimes() as question] if not any(isinstance(act, _ABOUT_BOOKINGS) for act in acts):
-            acts = [_as_value(turn, question.domain, act) for act in acts]
+        case [agent.FreeTimes() as question]:
+            acts = _with_values_for_descriptions(turn, question.domain, acts)
     yes, no = (any(isinstance(act, kind) for act in acts) for kind in (user.Affirm, user.Negate))
     if yes == no:
         return acts
@@ -186,13 +185,17 @@ def _without(acts: Sequence[UserAct], used: Sequence[UserAct | None]) -> list[Us
     return [act for act in acts if act not in used]
 
 
-def _as_value(turn: Turn, name: str, act: UserAct) -> UserAct:
+def _with_values_for_descriptions(turn: Turn, name: str, acts: list[UserAct]) -> list[UserAct]:
     """After a list of free times, "the 10:30 one" is on that list, and is no standing booking."""
-    if not isinstance(act, user.Identify):
-        return act
-    return in_domain(
-        turn.task.require(name, "act"), user.Inform(name, act.slot, (act.value,)), turn.diagnostics
-    )
+    if any(isinstance(act, ABOUT_BOOKINGS) for act in acts):
+        return acts
+    domain = turn.task.require(name, "act")
+    return [
+        in_domain(domain, user.Inform(name, act.slot, (act.value,)), turn.diagnostics)
+        if isinstance(act, user.Identify)
+        else act
+        for act in acts
+    ]
 
 
 def _yes(turn: Turn, question: SystemAct, acts: list[UserAct]) -> Iterator[UserAct]:

@@ -27,6 +27,7 @@ GENERAL_ACTS = (
     user.OffTopic, user.Repeat, user.Restart, user.Recall, user.Cancel, user.Identify,
 )  # fmt: skip
 """These need no domain."""
+ABOUT_BOOKINGS = (user.Recall, user.Amend, user.Cancel)
 _ASIDES = (agent.Withdrawn, agent.CannotTell, agent.Invalid, agent.InDoubt, agent.Dependent, agent.Resumption)
 """With these alone, a turn still awaits its answer."""
 
@@ -185,6 +186,11 @@ class DomainTurn:
         """Those that stand for the row in focus."""
         focus = self.state.focus
         return [booking for booking in self.standing if focus and booking.row_key == focus.key]
+
+    @property
+    def calendar_slots(self) -> list[str]:
+        """Those for which a calendar offers what is free."""
+        return self.diary.timing.slots if self.diary else []
 
     @property
     def amended(self) -> Booking | None:

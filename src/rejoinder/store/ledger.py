@@ -211,8 +211,9 @@ class Ledger:
 
     def _write(self, connection: sql.Connection, revision: int, entry: Entry) -> None:
         row = msgspec.structs.asdict(entry) | {"bot": self.bot, "changed": time(), "revision": revision}
-        if hold := row.pop("hold"):
-            row |= hold._asdict()
+        del row["hold"]
+        if entry.hold:
+            row |= entry.hold._asdict()
         connection.execute(bookings.delete().where(bookings.c.key == entry.key, bookings.c.bot == self.bot))
         connection.execute(bookings.insert(), row)
         if entry.replaces and entry.status == "standing":

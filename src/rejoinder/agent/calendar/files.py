@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 from rejoinder.agent.booking import Booking
 from rejoinder.english.slots import is_address
-from rejoinder.tasks.task import Task
+from rejoinder.tasks.task import Domain, Task
 from rejoinder.tasks.values import is_blank, spaced
 
 
@@ -26,12 +26,16 @@ def calendar_file(task: Task, booking: Booking) -> bytes | None:
     facts = {"reference": booking.reference} | booking.details
     event.add("description", "\n".join(f"{spaced(slot)}: {value}" for slot, value in facts.items()))
     event.add("status", "TENTATIVE" if booking.simulated else "CONFIRMED")
-    places = (booking.entity.get(each.slot, "") for each in domain.fields.values() if is_address(each))
-    if place := next((place for place in places if not is_blank(place)), None):
+    if place := _address(domain, booking):
         event.add("location", place)
     calendar = Calendar(prodid="-//Rejoinder//EN", version="2.0")
     calendar.add_component(event)
     return calendar.to_ical()
+
+
+def _address(domain: Domain, booking: Booking) -> str:
+    places = (booking.entity.get(each.slot, "") for each in domain.fields.values() if is_address(each))
+    return next((place for place in places if not is_blank(place)), "")
 
 
 def _when(text: str, zone: str | None) -> date:

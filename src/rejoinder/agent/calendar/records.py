@@ -58,8 +58,7 @@ class Records:
         old = self._entry(replaces.key) if replaces else None
         if replaces and not hook and (old.hooked if old else not replaces.simulated):
             return Refusal(reasons.NOT_CONNECTED)
-        if old and old.caller:  # it stays its owner's, whoever moves it by its reference
-            booking = replace(booking, caller=_decode(old.booking).caller)
+        booking = _with_owner(booking, old)
         try:
             entry = self._reserve(booking, old, bool(hook), secret)
         except FullError:
@@ -192,6 +191,11 @@ class Records:
                 holds[entry.key] = hold
         if holds:
             self.ledger.place(holds)
+
+
+def _with_owner(booking: Booking, old: Entry | None) -> Booking:
+    """It stays its caller's, whoever moves it by its reference."""
+    return replace(booking, caller=_decode(old.booking).caller) if old and old.caller else booking
 
 
 def contact_key(contact: str) -> str:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import islice
 from operator import or_
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from rejoinder.agent.calendar.diary import Diary, Need
 from rejoinder.agent.sources.base import Row
 from rejoinder.tasks.calendar.holds import moment_of
 from rejoinder.tasks.calendar.hours import minutes_between
+from rejoinder.tasks.calendar.rules import Rules
 from rejoinder.tasks.values import DAY
 
 HORIZON = 90
@@ -63,9 +64,21 @@ class Search:
 
     def is_open(self, days: Iterable[int], minutes: int) -> bool:
         """Whether some row would be free if nothing were booked."""
-        rules = {self.diary.rules(row.cells) for row in self.rows}
         need = self.need._replace(any_minute=True)
-        return any(self.diary.opening(each, day, need) & minutes for day in days for each in rules)
+        return any(self.diary.opening(each, day, need) & minutes for day in days for each in self._rules)
+
+    def exceeded(self) -> tuple[str, int] | None:
+        """A detail whose number is too large for every row, with the most that any takes."""
+        limits = [self.diary.exceeded(rules, self.need) for rules in self._rules]
+        return max(filter(None, limits), key=lambda limit: limit[1], default=None) if all(limits) else None
+
+    def shortest(self) -> int:
+        """The fewest minutes that any row is booked for."""
+        return min((rules.length for rules in self._rules if rules.capacity), default=0)
+
+    @cached_property
+    def _rules(self) -> set[Rules]:
+        return {self.diary.rules(row.cells) for row in self.rows}
 
     def _starts(self, days: Iterable[int], minutes: int) -> Iterator[tuple[int, Iterator[Row]]]:
         days = self.bookable(days)

@@ -19,7 +19,7 @@ def days_within(bounds: Sequence[Constraint], first: int) -> list[int]:
         for bound in bounds
     ]
     starts = [first, *(min(each.start for each in ranges) for ranges in each_bound if ranges)]
-    days = range(max(starts), min(max(starts) + HORIZON, _LAST_DAY))
+    days: Sequence[int] = range(max(starts), min(max(starts) + HORIZON, _LAST_DAY))
     for ranges in each_bound:
         days = [day for day in days if any(day in each for each in ranges)]
     return list(days)

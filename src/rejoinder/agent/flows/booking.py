@@ -95,8 +95,7 @@ def _has_row(part: DomainTurn, draft: Draft) -> bool:
 
 def _has_a_time(part: DomainTurn) -> bool:
     """A calendar then lists the rows that are free."""
-    slots = part.diary.timing.slots if part.diary else []
-    return any(slot in part.details for slot in slots) and not _open_required(part)
+    return any(slot in part.details for slot in part.calendar_slots) and not _open_required(part)
 
 
 def _leaves_choice(part: DomainTurn, draft: Draft) -> bool:
@@ -199,21 +198,23 @@ def _warn_of_others(part: DomainTurn, booking: Booking) -> Events:
     """Nobody should take a second booking for a change to the first."""
     yield from (owe(doubt) for doubt in part.turn.state.doubts if doubt.domain == part.name)
     own = [each for each in earlier.others_of_caller(part.turn) if each != part.amended]
-    clashes = [each for each in own if part.diary and _overlap(each, booking)]
+    clashes = _clashes(own, booking) if part.diary else []
     yield from (owe(agent.Clash(part.name, each)) for each in clashes)
+    if not part.amended and (others := _of_the_same_row(part, own, booking, clashes)):
+        yield owe(agent.Standing(part.name, others))
+
+
+def _of_the_same_row(
+    part: DomainTurn, own: list[Booking], booking: Booking, told: list[Booking]
+) -> tuple[Booking, ...]:
     here = [each for each in own if (each.domain, each.row_key) == (part.name, booking.row_key)]
-    if (
-        part.domain.has_table
-        and not part.amended
-        and (others := [each for each in here if each not in clashes])
-    ):
-        yield owe(agent.Standing(part.name, tuple(others)))
+    return tuple(each for each in here if part.domain.has_table and each not in told)
 
 
-def _overlap(one: Booking, other: Booking) -> bool:
+def _clashes(own: list[Booking], booking: Booking) -> list[Booking]:
     """A dinner during a stay is no clash."""
-    are_alike = bool(one.ends) and len(one.ends) == len(other.ends)
-    return are_alike and one.starts < other.ends and other.starts < one.ends
+    alike = [each for each in own if len(each.ends) == len(booking.ends)]
+    return [each for each in alike if each.starts < booking.ends and booking.starts < each.ends]
 
 
 def _facts(part: DomainTurn, row: Row) -> dict[str, str]:

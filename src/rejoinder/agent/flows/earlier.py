@@ -4,7 +4,6 @@ This runs before the handlers, which then find such a booking among the conversa
 """
 
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -13,12 +12,11 @@ from rejoinder.agent import events
 from rejoinder.agent import replies as agent
 from rejoinder.agent.booking import Booking
 from rejoinder.agent.events import Events, owe
+from rejoinder.agent.flows import references
 from rejoinder.agent.flows.identification import has_reference
-from rejoinder.agent.turn import Turn
+from rejoinder.agent.turn import ABOUT_BOOKINGS, Turn
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import UserAct
-from rejoinder.english.values import read_email, read_phone
-from rejoinder.tasks.values import InvalidValueError
 
 if TYPE_CHECKING:
     from rejoinder.agent.calendar.records import Records
@@ -26,10 +24,7 @@ if TYPE_CHECKING:
 MOST_RECALLED = 25
 _MOST_CONTACTS = 2
 """Of a turn. One may be the old number, and the other its replacement."""
-_ABOUT_BOOKINGS = (user.Recall, user.Amend, user.Cancel)
-_ASIDES = (user.Greet, user.Pause, user.Help, user.Repeat, user.OffTopic, user.Affirm)
-_CLOSINGS = (user.Thank, user.Bye, user.Negate, user.Handoff)
-_VALUES = (user.Inform, user.Identify, user.Unmatched, user.Adjust, user.Until)
+_TOO_MANY_GUESSES = agent.Remark("", "too_many_guesses")
 
 
 def take_up(turn: Turn, heard: Sequence[UserAct], attempted: Collection[str]) -> Sequence[UserAct]:
@@ -38,15 +33,15 @@ def take_up(turn: Turn, heard: Sequence[UserAct], attempted: Collection[str]) ->
         return heard
     if not attempted:  # a turn that is taken again must find what it found at first
         turn.apply(_drop_ended(turn, records))
-    acts = _with_waiting(turn, list(heard))
-    if not any(isinstance(act, _ABOUT_BOOKINGS) for act in acts):
+    acts = references.with_waiting(turn, list(heard))
+    if not any(isinstance(act, ABOUT_BOOKINGS) for act in acts):
         return acts
     turn.apply(_adopt(turn, records.of_caller(turn.state.caller, turn.now)))
     if reference := _strange_reference(turn, acts):
         return _looked_up(turn, records, reference, acts)
-    if records.are_kept and _is_at_a_loss(turn):
-        turn.apply([owe(agent.Standing("", ()))])
-        return _wait(turn, acts, "")
+    if records.are_kept and _is_at_a_loss(turn, acts):
+        turn.apply([owe(agent.Standing("", ())), *references.ask(turn, acts, "")])
+        return _beside_the_booking(acts)
     return acts
 
 
@@ -77,25 +72,30 @@ def _as_ours(turn: Turn, booking: Booking) -> Booking:
 def _strange_reference(turn: Turn, acts: Sequence[UserAct]) -> str:
     """The first that none of this conversation's bookings has."""
     known = [*turn.state.bookings, *(doubt.booking for doubt in turn.state.doubts)]
-    references = (act.reference for act in acts if isinstance(act, _ABOUT_BOOKINGS) and act.reference)
-    return next((text for text in references if not any(has_reference(each, text) for each in known)), "")
+    given = (act.reference for act in acts if isinstance(act, ABOUT_BOOKINGS) and act.reference)
+    return next((text for text in given if not any(has_reference(each, text) for each in known)), "")
 
 
-def _is_at_a_loss(turn: Turn) -> bool:
+def _is_at_a_loss(turn: Turn, acts: Sequence[UserAct]) -> bool:
     """Nothing here could be what the user wants to hear, change or cancel."""
     state = turn.state
-    return not (
-        state.bookings
-        or state.doubts
-        or any(p.draft or p.details or p.browsing for p in state.domains.values())
-    )
+    if state.bookings or state.doubts or any(part.draft for part in state.domains.values()):
+        return False
+    return not any(_changes_a_search(turn, act) for act in acts if isinstance(act, user.Inform))
+
+
+def _changes_a_search(turn: Turn, act: user.Inform) -> bool:
+    """As "change it to Thai" does."""
+    part = turn.state.domains.get(act.domain or turn.state.topic)
+    return part is not None and act.slot in part.constraints
 
 
 def _looked_up(turn: Turn, records: "Records", reference: str, acts: list[UserAct]) -> list[UserAct]:
-    contacts = dict(list(_contacts(turn, acts).items())[-_MOST_CONTACTS:])
+    contacts = dict(list(references.contacts_in(turn, acts).items())[-_MOST_CONTACTS:])
     found = records.look_up(reference, set(contacts.values()), turn.state.id, turn.state.caller, turn.now)
     if isinstance(found, bool):
-        return _wait(turn, acts, reference) if found else _refuse(turn, acts)
+        turn.apply(references.ask(turn, acts, reference) if found else [owe(_TOO_MANY_GUESSES)])
+        return _beside_the_booking(acts)
     booking, proof = found
     turn.apply(_adopt(turn, [booking]))
     amends = any(isinstance(act, user.Amend) for act in acts)
@@ -103,83 +103,5 @@ def _looked_up(turn: Turn, records: "Records", reference: str, acts: list[UserAc
     return [act for act in acts if act not in spent]
 
 
-def _wait(turn: Turn, acts: Sequence[UserAct], reference: str) -> list[UserAct]:
-    """One reply serves a reference that is unknown and one that needs proof, so it tells neither."""
-    rest = [act for act in acts if isinstance(act, user.Greet | user.Pause | user.Handoff)]
-    waiting = tuple(act for act in acts if not isinstance(act, (*_ASIDES, *_CLOSINGS)))
-    contacts = [each for each in turn.task.fields if each.detail and each.kind in ("phone", "email")]
-    domain = contacts[0].domain.name if contacts else ""
-    slots = tuple(each.slot for each in contacts if each.domain.name == domain)
-    turn.apply(
-        [events.Postponed("", waiting), owe(agent.UnknownReference(domain, reference, slots, asks=True))]
-    )
-    return list(rest)
-
-
-def _refuse(turn: Turn, acts: Sequence[UserAct]) -> list[UserAct]:
-    turn.apply([owe(agent.Remark("", "too_many_guesses"))])
-    return [act for act in acts if isinstance(act, user.Handoff)]
-
-
-def _with_waiting(turn: Turn, acts: list[UserAct]) -> list[UserAct]:
-    """An answer to "what is its reference?" or to the request for proof, with the acts that waited for it."""
-    asked = [each for each in turn.before.questions if isinstance(each, agent.UnknownReference)]
-    waiting = list(turn.before.waiting)
-    if not (asked and waiting):
-        return acts
-    content = [act for act in acts if not isinstance(act, (*_ASIDES, *_CLOSINGS, user.Open))]
-    if not content:
-        return _without_an_answer(turn, acts, waiting, asked[0])
-    if not all(isinstance(act, (*_VALUES, *_ABOUT_BOOKINGS)) for act in content):
-        return acts
-    if any(isinstance(act, user.Inform) and _is_search(turn, act) for act in content):
-        return acts
-    proofs = _contacts(turn, content)
-    if proofs:  # a wrong one gives way
-        waiting = [act for act in waiting if act not in _contacts(turn, waiting[-1:])]
-    return _merged(waiting, [act for act in content if act not in proofs], asked[0]) + list(proofs)
-
-
-def _without_an_answer(
-    turn: Turn, acts: list[UserAct], waiting: list[UserAct], asked: agent.UnknownReference
-) -> list[UserAct]:
-    if any(isinstance(act, _CLOSINGS) for act in acts):
-        turn.apply([events.QuestionsDropped("")])
-    else:
-        turn.apply([events.Postponed("", tuple(waiting)), owe(asked)])
-    return acts
-
-
-def _merged(waiting: list[UserAct], content: list[UserAct], asked: agent.UnknownReference) -> list[UserAct]:
-    """A new reference goes to what the user wanted done, unless they now want something else."""
-    typed = [act for act in content if isinstance(act, user.Unmatched) and _may_be_reference(act.words)]
-    references = [*(getattr(act, "reference", "") for act in content), *(act.words for act in typed)]
-    reference = next(filter(None, references), asked.reference)
-    if any(isinstance(act, user.Amend | user.Cancel) for act in content):
-        waiting = [act for act in waiting if not isinstance(act, _ABOUT_BOOKINGS)]
-    acts = [*waiting, *(act for act in content if act not in typed and not isinstance(act, user.Recall))]
-    return [replace(act, reference=reference) if isinstance(act, _ABOUT_BOOKINGS) else act for act in acts]
-
-
-def _may_be_reference(words: str) -> bool:
-    return " " not in words and (words.isupper() or any(map(str.isdigit, words))) and len(words) > 2
-
-
-def _is_search(turn: Turn, act: user.Inform) -> bool:
-    domain = turn.task.find(act.domain)
-    each = domain.find(act.slot) if domain else None
-    return each is not None and each.searched and each is not each.domain.label
-
-
-def _contacts(turn: Turn, acts: Sequence[UserAct]) -> dict[UserAct, str]:
-    """Whatever slot a reader has put a phone number or an email address in."""
-    found: dict[UserAct, str] = {}
-    slots = {each.slot for each in turn.task.fields if each.kind in ("phone", "email")}
-    for act in acts:
-        texts = [act.words] if isinstance(act, user.Unmatched) else []
-        if isinstance(act, user.Inform | user.Identify) and act.slot in slots:
-            texts = list(act.values[:1]) if isinstance(act, user.Inform) else [act.value]
-        for text in texts:
-            with suppress(InvalidValueError):
-                found[act] = read_email(text) if "@" in text else read_phone(text)
-    return found
+def _beside_the_booking(acts: Sequence[UserAct]) -> list[UserAct]:
+    return [act for act in acts if isinstance(act, user.Greet | user.Pause | user.Handoff)]

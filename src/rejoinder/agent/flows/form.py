@@ -29,9 +29,8 @@ def missing_slots(domain: Domain, details: Mapping[str, str]) -> list[str]:
 def filled(part: DomainTurn) -> dict[str, str]:
     """The details with a proposal for each that the user does not mind. Empty where there is none."""
     details, either = part.details, {slot for pair in part.domain.schema.after.items() for slot in pair}
-    listed = part.diary.timing.slots if part.diary else []  # a calendar offers what is free instead
     for slot in proposed_slots(part):
-        is_spare = slot in listed or (slot in either and any(details.get(other) for other in either))
+        is_spare = slot in part.calendar_slots or (slot in either and any(map(details.get, either)))
         details[slot] = "" if is_spare else proposal(part.domain.fields[slot], part.turn.now) or ""
     refused = part.refused
     return {slot: value for slot, value in details.items() if slot not in refused}

@@ -201,16 +201,13 @@ def _other_rows(part: DomainTurn, diary: Diary, start: int) -> Iterable[Opening]
 
 
 def _unavailable(part: DomainTurn, search: Search, days: list[int], minutes: int) -> agent.Unavailable:
-    diary, need, row = search.diary, search.need, _own_row(part)
+    diary, length = search.diary, search.need.length
     when = tuple(bound for slot in diary.timing.slots for bound in bounds_of(part, slot))
-    act = partial(agent.Unavailable, part.name, part.name_of(row), when)
-    each_rules = {diary.rules(each.cells) for each in search.rows}
-    limits = [diary.exceeded(rules, need) for rules in each_rules]
-    shortest = min((rules.length for rules in each_rules if rules.capacity), default=0)
-    if limits and all(limits):
-        return act("too many", *max(filter(None, limits), key=lambda limit: limit[1]))
-    if need.length is not None and need.length < shortest:
+    act = partial(agent.Unavailable, part.name, part.name_of(_own_row(part)), when)
+    if limit := search.exceeded():
+        return act("too many", *limit)
+    if length is not None and length < (shortest := search.shortest()):
         return act("too short", limit=shortest // DAY if diary.timing.is_stay else shortest)
-    if need.length and need.length > DAY * LONGEST_STAY:
+    if length and length > DAY * LONGEST_STAY:
         return act("too long", limit=LONGEST_STAY)
     return act("taken" if search.is_open(search.bookable(days), minutes) else "closed")

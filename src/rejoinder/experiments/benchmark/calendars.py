@@ -1,7 +1,8 @@
 """How long "the earliest with anyone" takes in a large, full calendar, beside ordinary turns."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import date, datetime, timedelta
+from functools import partial
 from itertools import count, islice
 from os import PathLike
 from random import Random
@@ -56,15 +57,17 @@ def _converse(speaker: TextAgent, rng: Random) -> dict[str, float]:
     seconds: dict[str, float] = {}
     searcher, booker = speaker.agent.conversation(), speaker.agent.conversation()
     details = [Inform("doctor", "patient", ("Ada Okafor",)), Inform("doctor", "mobile", ("07700 900123",))]
-    for kind, take, turn in (
-        ("text", speaker.chat().say, f"I need a doctor for {rng.choice(_SPECIALITIES)}"),
-        ("search", searcher.respond, [Inform("doctor", "speciality", (rng.choice(_SPECIALITIES),))]),
-        ("earliest", booker.respond, _EARLIEST),
-        ("read_back", booker.respond, [Select("doctor", 1), *details]),
-        ("yes", booker.respond, [Affirm()]),
-    ):
+    speciality = rng.choice(_SPECIALITIES)
+    turns: dict[str, Callable[[], object]] = {
+        "text": partial(speaker.chat().say, f"I need a doctor for {speciality}"),
+        "search": partial(searcher.respond, [Inform("doctor", "speciality", (speciality,))]),
+        "earliest": partial(booker.respond, _EARLIEST),
+        "read_back": partial(booker.respond, [Select("doctor", 1), *details]),
+        "yes": partial(booker.respond, [Affirm()]),
+    }
+    for kind, take in turns.items():
         start = perf_counter()
-        take(turn)
+        take()
         seconds[kind] = perf_counter() - start
     assert booker.bookings, booker.last
     return seconds

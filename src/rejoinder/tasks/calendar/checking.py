@@ -31,9 +31,12 @@ def warnings_about(domain: Domain) -> Iterator[str]:
     if len(dates) == 2 and not (schema.span or calendar):
         span = f'span = ["{dates[0]}", "{dates[1]}"]'
         yield f"{domain.name}: if its two dates are a start and an end, add {span}."
-    if not calendar:
-        return
-    if "hours" not in calendar.model_fields_set and not schema.timing.is_stay:
+    if calendar:
+        yield from _about_hours(domain, calendar)
+
+
+def _about_hours(domain: Domain, calendar: CalendarSchema) -> Iterator[str]:
+    if "hours" not in calendar.model_fields_set and not domain.schema.timing.is_stay:
         yield f"{domain.name}: with no `hours` or free_times hook, the calendar is open day and night."
     table, columns = domain.table, calendar.columns
     rows = list(zip(*(table.columns[column] for column in columns), strict=True))

@@ -29,6 +29,10 @@ class Timing(NamedTuple):
     is_stay: bool = False
 
     @property
+    def start_slots(self) -> list[str]:
+        return list(filter(None, (self.day, self.time)))
+
+    @property
     def slots(self) -> list[str]:
         return list(filter(None, (self.day, self.time, self.end)))
 
