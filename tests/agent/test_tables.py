@@ -181,6 +181,20 @@ def test_a_question_with_nothing_named_is_about_the_callers_own_rows(speaker):
     assert "You have no orders" in say(speaker.chat(caller={"customer": "new"}), user.Open("order"))
 
 
+@pytest.mark.parametrize(
+    ("act", "words"),
+    [
+        (user.Recall(), "A1007"),
+        (user.Recall(reference="a1004"), "desk chair"),
+        (user.Recall(reference="A1002"), "no booking"),
+        (user.Cancel(), "cannot change or cancel"),
+        (user.Amend("order"), "cannot change or cancel"),
+    ],
+)
+def test_an_order_is_no_booking(speaker, act, words):
+    assert words in say(speaker.chat(caller=C17), act)
+
+
 def test_another_callers_row_is_answered_as_one_that_does_not_exist(speaker):
     for slot, held, unheld in (("order", "A1008", "A1000"), ("item", "wool rug", "silk mat")):
         one, other = (say(speaker.chat(caller=C17), inform("order", slot, text)) for text in (held, unheld))

@@ -6,6 +6,7 @@ from rejoinder.agent import replies as agent
 from rejoinder.agent.dispatch import Handlers, dispatch, unless_source_is_down
 from rejoinder.agent.flows import earlier
 from rejoinder.agent.flows.booking import advance
+from rejoinder.agent.flows.look_ups import as_look_ups
 from rejoinder.agent.flows.resuming import follow_dependents
 from rejoinder.agent.planner import closing, reply
 from rejoinder.agent.planner.features import turn_features
@@ -22,7 +23,7 @@ def take_turn(
     turn: Turn, heard: Sequence[UserAct], policy: LivePolicy, memory: Memory, attempted: Collection[str]
 ) -> Decision | None:
     """Leave the reply in the turn's state. Returns the policy's decision, if it had a part."""
-    dispatch(turn, earlier.take_up(turn, heard, attempted), Handlers(), attempted)
+    dispatch(turn, earlier.take_up(turn, as_look_ups(turn, heard), attempted), Handlers(), attempted)
     for name, part in turn.raised.items():
         unless_source_is_down(turn, name, advance(part))
     decision = _take_next_steps(turn, policy, memory)

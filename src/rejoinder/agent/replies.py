@@ -336,6 +336,7 @@ class Remark(_Act, frozen=True):
         "ask_change",  # what is wrong, or what should change?
         "ask_which",  # which entity is meant?
         "ask_domain",
+        "cannot_change",  # the domain's rows can only be looked up
         "sign_in",  # the domain's rows are private, and the caller is unknown
         "cannot_book",  # the domain takes no bookings
         "no_rows",  # the domain has no table to choose from

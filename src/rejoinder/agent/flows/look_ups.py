@@ -1,15 +1,37 @@
 """Rows that are looked up rather than chosen: the caller's own, and those that another row links to."""
 
+from collections.abc import Sequence
+from contextlib import suppress
+
 from rejoinder.agent import events
 from rejoinder.agent import replies as agent
 from rejoinder.agent.events import Events, owe
 from rejoinder.agent.flows.listing import show
 from rejoinder.agent.flows.rows import PAGE, in_view, main_facts, offer
 from rejoinder.agent.resolution import QUESTIONS
-from rejoinder.agent.sources.base import Row
+from rejoinder.agent.sources.base import Row, SourceDownError
 from rejoinder.agent.turn import DomainTurn, Turn
 from rejoinder.dialogue import acts as user
+from rejoinder.dialogue.acts import UserAct
+from rejoinder.tasks.constraints import Constraint
 from rejoinder.tasks.task import Domain
+
+
+def as_look_ups(turn: Turn, heard: Sequence[UserAct]) -> list[UserAct]:
+    """Someone who asks after their order, or would cancel it, means a row of theirs and no booking."""
+    acts: list[UserAct] = []
+    for act in heard:
+        if not (
+            isinstance(act, user.Recall | user.Cancel | user.Amend) and (domain := _looked_up_by(turn, act))
+        ):
+            acts.append(act)
+        elif not isinstance(act, user.Recall):
+            turn.apply([owe(agent.Remark(domain.name, "cannot_change"))])
+        elif act.reference:
+            acts.append(user.Inform(domain.name, turn.about(domain.name).label, (act.reference,)))
+        else:
+            acts.append(user.Open(domain.name))
+    return acts
 
 
 def show_own_rows(part: DomainTurn) -> Events:
@@ -45,6 +67,22 @@ def follow_link(turn: Turn, domain: Domain) -> Events:
         yield events.Chosen(domain.name, rows[0])
     if len(rows) > 1:
         yield events.Compared(domain.name, tuple(row.key for row in rows))
+
+
+def _looked_up_by(turn: Turn, act: user.Recall | user.Cancel | user.Amend) -> Domain | None:
+    """The owned domain that the act names, that has its reference, or that is all it could be about."""
+    owned = [each for each in turn.task.domains if each.schema.owner and not each.details]
+    for domain in owned:
+        part = turn.about(domain.name)
+        with suppress(SourceDownError):
+            if act.reference and part.count([Constraint(part.label, "is", (act.reference,))]):
+                return domain
+    if act.domain or act.reference:
+        return next((domain for domain in owned if domain.name == act.domain), None)
+    takes_bookings = any(each.details and not each.schema.is_form for each in turn.task.domains)
+    if takes_bookings or turn.state.bookings or turn.state.open_drafts():
+        return None
+    return min(owned, key=lambda domain: domain.name != turn.state.topic, default=None)
 
 
 def _names_no_row(part: DomainTurn) -> bool:
