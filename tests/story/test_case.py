@@ -71,3 +71,19 @@ def test_a_file_saved_on_windows_is_the_same_case(tmp_path):
     assert load_case(path) == load_case("lighthouse")
     with pytest.raises(RejoinderError, match="exists already"):
         copy_case("cards", path)
+
+
+def test_pictures_travel_with_a_copy_and_come_only_from_the_cases_folder(tmp_path):
+    (tmp_path / "art").mkdir()
+    (tmp_path / "art" / "ann.png").write_bytes(b"picture")
+
+    def written(file):
+        text = case_path("cake").read_text().replace("[suspects.ann]", f'[suspects.ann]\nfaces = "{file}"')
+        (tmp_path / "case.toml").write_text(text)
+        return tmp_path / "case.toml"
+
+    copy_case(written("art/ann.png"), copy := tmp_path / "elsewhere" / "copy.toml")
+    assert load_case(copy).cast[0].face_addresses["terrified"] == "data:image/png;base64,cGljdHVyZQ=="
+    for file, complaint in [("../ann.png", "outside"), ("case.toml", "ends in"), ("bert.png", "there is no")]:
+        with pytest.raises(RejoinderError, match=f"suspects.ann.faces.normal: .*{complaint}"):
+            load_case(written(file))

@@ -63,12 +63,12 @@ def random_option(game, rng):
 
 
 def played(case, seed, detective=None, at_random=1.0):
-    """A whole game, the view before each move and after the last, and which moves were the detective's."""
+    """A whole game, the view before each move and at the end, and the hint for each move that was hers."""
     game, rng, hers = Game(case, detective, seed), random.Random(seed), []
     views = [game.view()]
     while not game.over:
-        hers.append(rng.random() >= at_random)
-        game.make(game.suggest() if hers[-1] else random_option(game, rng))
+        hers.append(game.hint() if rng.random() >= at_random else None)
+        game.make(hers[-1].move if hers[-1] else random_option(game, rng))
         views.append(game.view())
     return game, views, hers
 
@@ -155,7 +155,8 @@ def assert_same_in_javascript(case, games, folder):
         for seed, (game, _, hers) in enumerate(games)
     ]
     results = in_node("play_js.mjs", {"module": module.as_uri(), "games": plays})
-    for (game, views, _), theirs in zip(games, results, strict=True):
+    for (game, views, hers), theirs in zip(games, results, strict=True):
+        assert theirs["hints"] == [asdict(hint) for hint in hers if hint]
         for ours, view in zip(views, theirs["views"], strict=True):
             assert view == asdict(replace(ours, exchanges=ours.exchanges[-1:]))
         assert theirs["reveal"] == asdict(game.reveal())

@@ -80,6 +80,58 @@ def test_a_game_on_a_phone_survives_double_clicks_reloads_and_lost_replies(brows
         press(page, "Show the ending")
         expect(page.locator("#ending")).to_contain_text("you heard 0 of 2")
         expect(page.locator(".lie")).to_contain_text("to keep a secret")
+        page.get_by_text("How frightened they were").click()
+        page.get_by_role("link", name="At the bran tub.").press("Enter")
+        expect(page.locator(".exchange:focus .lie")).to_be_in_viewport()
+
+
+def test_a_writers_pictures_follow_the_moods(browser, store, tmp_path):
+    for name, width in (("calm", 7), ("upset", 9)):
+        picture = f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="5"/>'
+        (tmp_path / f"{name}.svg").write_text(picture)
+    faces = '[suspects.ann]\nfaces = { normal = "calm.svg", afraid = "upset.svg" }'
+    (case := tmp_path / "case.toml").write_text(
+        case_path("cake").read_text().replace("[suspects.ann]", faces)
+    )
+    with page_of(browser, create_app(case, store=store)) as page:
+        press(page, "Begin")
+        for count, width in enumerate((7, 7, 7, 9), 1):
+            press(page, "Press")
+            expect(page.locator(".exchange")).to_have_count(count)
+            expect(page.locator("#suspects img")).to_have_js_property("naturalWidth", width)
+        expect(page.locator("#suspects svg")).to_have_attribute("data-mood", "normal")
+
+
+def test_a_narrow_page_keeps_focus_drafts_and_a_game_that_another_tab_would_discard(browser, store):
+    with page_of(browser, create_app(MYSTERY, store=store), width=320) as page:
+        page.get_by_role("button", name="Begin").press("Enter")
+        expect(page.locator("#questions button").first).to_be_focused()
+        for card in page.locator("#suspects button").all():
+            expect(card).to_be_in_viewport(ratio=1)
+        page.get_by_role("button", name="Rules").press("Enter")
+        page.keyboard.press("Tab")
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("button", name="Rules")).to_be_focused()
+
+        press(page, "Jem Tolley")
+        page.get_by_label("Your own words").press_sequentially("where w")
+        page.reload()
+        expect(page.get_by_label("Your own words")).to_have_value("where w")
+        expect(page.locator("#asking-title")).to_have_text("Ask Jem Tolley")
+
+        game = f"{page.url}api/interrogations/" + page.evaluate("localStorage['rejoinder: Windfall']")
+        page.request.post(f"{game}/moves", data={"act": "pacify", "suspect": 3})  # as another tab would
+        press(page, "New game")
+        press(page, "Not yet")
+        expect(page.locator(".mine")).to_contain_text("Inspector Rudge to Nell Prosser")
+        press(page, "Hint")
+        expect(page.locator("#advice")).to_contain_text("unanswered")
+        page.locator("#advice button").click()
+        expect(page.locator(".exchange")).to_have_count(2)
+
+        page.request.delete(game)
+        page.reload()
+        expect(page.locator("#notice")).to_contain_text("Your last game is gone")
 
 
 def test_the_exported_page_plays_to_an_ending_with_no_server(browser, tmp_path):
@@ -101,6 +153,7 @@ def test_the_exported_page_plays_to_an_ending_with_no_server(browser, tmp_path):
         expect(page.locator("#ending")).to_contain_text("you heard 7 of 7")
         press(page, "Play again")
         expect(page.locator(".exchange")).to_have_count(0)
+        expect(page.locator("#questions button").first).to_be_focused()
         assert not faults
 
 

@@ -19,22 +19,24 @@ def scripted(model):
 
 def test_the_five_cases_keep_the_papers_order(tmp_path):
     result = run_paper(seeds=2, out=tmp_path)
-    blind, bold, _, merciful, _ = cases = result["cases"]
+    blind, bold, cowardly, merciful, _ = cases = result["cases"]
     assert all(
         blind["steps"] < case["steps"] and blind["correct_rate"] < case["correct_rate"] for case in cases[1:]
     )
     assert bold["correct_rate"] == 1
-    assert merciful["pacifies"] > bold["pacifies"]
+    assert merciful["steps"] > cowardly["steps"] > bold["steps"]
+    asked, answers = blind["transcript"][::2], blind["transcript"][1::2]
+    assert len(asked) == 61 and all(line.startswith("Wheeler: [ASK] ") for line in asked)
+    assert "[True, Emotion: 0.0" in answers[0] and "[Lie, Emotion: " in answers[-1]
     assert [path.read_bytes()[1:4] for path in tmp_path.iterdir()] == [b"PNG"] * 2
 
 
 def test_the_tables_hold_the_papers_rewards(tables):
-    tables["facts"][2]["key"] = True
     model = PaperModel.of(parse_case(tables))
     table = learn(model, scripted(model), PaperRewards(), False, Learner(discount=0))
     bands = [0, 0, 1, 1, 1, 1, 1]
-    # A key fact pays only when true, and a caught lie once a spell.
-    expected = [-500 + 200 - 260, -500 - 260, -500 - 260, 1000, -500, -250 + 120, -500]
+    # An answer pays only when true, and a caught lie once a spell.
+    expected = [-500 + 200 - 260, -500 + 200 - 260, -500 - 260, 1000, -500, -250 + 120, -500 + 200]
     assert table[bands, [PACIFY, *PAIRS[:-1]], PAIRS].tolist() == expected
 
 

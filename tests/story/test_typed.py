@@ -17,6 +17,11 @@ from rejoinder.talk.understanding.closeness import SentenceMatcher
         ("where were you at ten", ("ask", 0, "alibi.honor"), True),
         ("Mr Tolley, did you see anyoen about after suppper?", ("ask", 1, "sighting.jem"), True),
         ("where was the supper held last night", ("confirm", 0, "supper.honor"), True),
+        ("Jem where were you at ten", ("ask", 1, "alibi.jem"), True),
+        ("miss prosser where were you at ten", ("ask", 3, "alibi.nell"), True),
+        ("Where were you at ten, Lucian?", ("ask", 2, "alibi.lucian"), True),
+        ("Tolley saw you let yourself into the estate office", None, False),  # about Jem, and still locked
+        ("who found the body", ("ask", 3, "body"), False),  # only Nell can say
         ("calm down", ("pacify", 0, None), True),
         ("I accuse you", ("accuse", 0, None), False),
         ("What did you see from the office window?", None, False),  # it is still locked
@@ -31,6 +36,13 @@ def test_typed_words_reach_only_what_is_open_and_never_accuse_unasked(text, firs
     assert (found[0] if found else None, guess.sure) == (first, sure)
 
 
+@pytest.mark.parametrize("thing", ["stick", "hatch"])
+def test_the_narrator_answers_an_aside(thing):
+    case = load_case("orchard")
+    guess = TypedMoves(case, SentenceMatcher).guess(Game(case).options(), 0, f"what about the {thing}?")
+    assert not guess.options and thing in guess.aside
+
+
 def test_a_doubtful_match_is_offered_and_not_made():
     class Torn:
         def __init__(self, sentences):
@@ -40,7 +52,7 @@ def test_a_doubtful_match_is_offered_and_not_made():
             return [(self.numbers[0], 0.5, 0.4), (self.numbers[1], 0.5, 0.5)]
 
     case = load_case("cake")
-    guess = TypedMoves(case, Torn).guess(Game(case).options(), 0, "anything odd?")
+    guess = TypedMoves(case, Torn).guess(Game(case).options(), 0, "well?")
     assert ([case.facts[one.fact].id for one in guess.options], guess.sure) == (["saw.ann", "washing"], False)
 
 

@@ -49,7 +49,10 @@ def serve(
         str | None, Option(envvar="REJOINDER_REVIEW_TOKEN", help="Opens /review. [default: a new one]")
     ] = None,
     conversations: Annotated[int, Option(min=1, help="The most that may be open at once.")] = 10_000,
-    expiry: Annotated[float, Option(min=1, help="Seconds of silence that end a conversation.")] = 1800,
+    expiry: Annotated[
+        float | None,
+        Option(min=1, help="Seconds of silence that end a conversation. [default: 1800; a week for a story]"),
+    ] = None,
     book: talk.BookOption = None,
     cancel: talk.CancelOption = None,
     available: talk.AvailableOption = None,

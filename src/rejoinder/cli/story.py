@@ -157,9 +157,12 @@ def paper(
     case: CaseArgument = "cards",
     seeds: Annotated[int, Option(min=1, max=10_000, help="Tables to learn for each case.")] = 30,
     discount: Annotated[
-        float | None, Option(min=0, max=1, help="The paper gives none. [default: 0.65]")
+        float | None, Option(min=0, max=1, help="The paper gives none. [default: 0.9]")
     ] = None,
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the figures.")] = Path("figures"),
+    transcript: Annotated[
+        int | None, Option(min=1, max=5, metavar="N", help="Also print the dialogue of case N.")
+    ] = None,
     json: JsonOption = False,
 ) -> None:
     """Run the five cases of Chen, Kao and Soo (2013) with their learner, and draw their figures."""
@@ -171,6 +174,8 @@ def paper(
         result = run_paper(case, seeds=seeds, learner=learner, out=out, watch=watch)
     if json:
         return print_json(result)
+    if transcript:
+        print(*result["cases"][transcript - 1]["transcript"], "", sep="\n")
     print(f"{'case':<26}{'correct':>12}{'paper':>7}{'steps':>14}{'paper':>7}{'CONFIRM':>9}{'PACIFY':>8}")
     for row in result["cases"]:
         print(

@@ -23,6 +23,7 @@ HELP = """\
   pacify, press calm her; lean on her
   show [12]     put evidence to her, or another's account
   to NAME       turn to another suspect
+  hint          what the learned detective would do, and why
   {ending}
   help, quit"""
 _CLOSE, _ACCUSE = "close         end, once all is answered", "accuse NAME   end, by naming the culprit"
@@ -59,35 +60,45 @@ def _question(scene: Game) -> None:
     while not scene.over:
         before = scene.view()
         line = _read(f"{scene.names[who]} ({scene.bands[who]}), {before.steps_left} steps left")
-        word, _, rest = line.lower().partition(" ")
-        named, option = scene.case.suspect_called(rest) if rest else who, None
+        word = line.lower().partition(" ")[0]
         if word == "quit":
             return
         if word == "help":
             say(commands)
-        elif word == "list" and not rest:
-            _list([one for one in before.options if one.suspect == who and one.fact is not None])
-        elif word == "notes" and not rest:
-            _show_notes(scene)
-        elif word in ("to", "accuse") and named is None and len(rest.split()) < 3:
-            say(f"Whom? Choose from: {', '.join(scene.case.suspects)}.")
-        elif word == "to" and named is not None:
-            who = named
-        elif word == "accuse" and not rest:
-            say("You have one accusation. Type accuse and a name.")
-        elif word == "accuse" and named is not None:
-            option = _meant(scene, word, "", named)
-        elif word.isdecimal() or (word in KINDS and (not rest or rest.isdecimal())):
-            option = _meant(scene, word, rest, who)
-        elif rest or word.endswith("?"):
-            option = _guessed(scene, guess := typed.guess(before.options, who, line))
-            who = guess.options[0].suspect if guess.options else who
-        elif word:
-            say("Type a question, or help.")
-        if option:
-            _narrate(scene, scene.make(option))
-            who = option.suspect
-            _announce(scene, before)
+        elif line.lower() in _REPORTS:
+            _REPORTS[line.lower()](scene, who)
+        elif line:
+            who, option = _understood(scene, typed, line, who)
+            if option:
+                _narrate(scene, scene.make(option))
+                who = option.suspect
+                _announce(scene, before)
+
+
+def _understood(scene: Game, typed: TypedMoves, line: str, who: int) -> tuple[int, Option | None]:
+    """The suspect to whom the line turns, and its move if it has one."""
+    word, _, rest = line.lower().partition(" ")
+    if word in ("to", "accuse") and (len(rest.split()) < 3 or scene.case.suspect_called(rest) is not None):
+        return _named(scene, word, rest, who)
+    if word.isdecimal() or (word in KINDS and (rest or "0").isdecimal()):
+        return who, _meant(scene, word, rest, who)
+    if not rest and not word.endswith("?"):
+        say("Type a question, or help.")
+        return who, None
+    return _guessed(scene, typed.guess(scene.options(), who, line), who)
+
+
+def _named(scene: Game, word: str, name: str, who: int) -> tuple[int, Option | None]:
+    named = scene.case.suspect_called(name)
+    if word == "accuse" and not name:
+        say("You have one accusation. Type accuse and a name.")
+    elif named is None:
+        say(f"Whom? Choose from: {', '.join(scene.case.suspects)}.")
+    elif word == "to":
+        return named, None
+    else:
+        return who, _meant(scene, word, "", named)
+    return who, None
 
 
 def _meant(scene: Game, word: str, number: str, who: int) -> Option | None:
@@ -109,12 +120,31 @@ def _meant(scene: Game, word: str, number: str, who: int) -> Option | None:
     return None
 
 
-def _guessed(scene: Game, guess: Guess) -> Option | None:
-    if guess.sure:
-        return guess.options[0]
-    say("Did you mean one of these? Type what stands before it." if guess.options else _NO_MATCH)
-    _list(guess.options, scene)
-    return None
+def _guessed(scene: Game, guess: Guess, who: int) -> tuple[int, Option | None]:
+    if guess.aside:
+        print(f"({guess.aside})")
+    elif not guess.options:
+        say(_NO_MATCH)
+    elif guess.sure:
+        return who, guess.options[0]
+    else:
+        say("Did you mean one of these? Type what stands before it.")
+        _list(guess.options, scene)
+        who = guess.options[0].suspect
+    return who, None
+
+
+def _show_questions(scene: Game, who: int) -> None:
+    _list([one for one in scene.options() if one.suspect == who and one.fact is not None])
+
+
+def _show_hint(scene: Game, _: int) -> None:
+    if scene.detective is None:
+        say("Hints come from a learned detective. Play a run of `rejoinder story train`.")
+        return
+    hint = scene.hint()
+    _list([hint.move], scene)
+    print(f"  {hint.why}")
 
 
 def _list(options: list[Option], scene: Game | None = None) -> None:
@@ -143,7 +173,7 @@ def _announce(scene: Game, before: GameView) -> None:
         print("Time is up. Accuse someone.")
 
 
-def _show_notes(scene: Game) -> None:
+def _show_notes(scene: Game, _: int) -> None:
     view = scene.view()
     for who, name in enumerate(scene.names):
         print(f"{name}, {view.bands[who]}" + (f": {view.against[who]}% of the proof" if view.against else ""))
@@ -151,6 +181,10 @@ def _show_notes(scene: Game) -> None:
             print(f"{note.fact + 1:4} {note.question} {note.answer} [{note.status}]")
     if view.evidence:
         print(f"Evidence: {'; '.join(view.evidence)}.")
+
+
+_REPORTS = {"list": _show_questions, "notes": _show_notes, "hint": _show_hint}
+"""Commands that make no move."""
 
 
 def _be_questioned(scene: Game, answering: bool) -> None:

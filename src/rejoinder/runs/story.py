@@ -4,15 +4,18 @@ import hashlib
 from pathlib import Path
 from typing import NamedTuple, Self
 
+import equinox as eqx
+import numpy as np
 from pydantic import BaseModel
 
 from rejoinder.errors import RejoinderError, validated
 from rejoinder.files import read_bytes
+from rejoinder.learn.networks import NetworkPolicy, Policy
 from rejoinder.runs.folder import RECORD, Run
 from rejoinder.runs.models import load_policy
 from rejoinder.story.case import DEFAULT_CASE, load_case
 from rejoinder.story.detectives import LearnedDetective
-from rejoinder.story.environment import Interview
+from rejoinder.story.environment import LATER_WIDTHS, Interview
 from rejoinder.story.game import Game
 from rejoinder.story.schema import Case
 
@@ -43,7 +46,20 @@ class StoryRun(NamedTuple):
         return cls(run, options, load_case(run.path / CASE).varied(options.suspect, options.without))
 
     def detective(self) -> LearnedDetective:
-        return LearnedDetective(load_policy(self.run, Interview.of(self.case).spec), self.options.imitates)
+        env = Interview.of(self.case)
+        if self.run.record.environment_version == 1 and env.scene.plot:
+            return LearnedDetective(self._first_policy(env), self.options.imitates)
+        return LearnedDetective(load_policy(self.run, env.spec), self.options.imitates)
+
+    def _first_policy(self, env: Interview) -> Policy:
+        """A policy of the environment's first version, which ignores the features that came later."""
+        later = np.array([name in LATER_WIDTHS for _, name, _ in env.feature_names(self.case)])
+        policy = load_policy(self.run, env.spec._replace(features=int((~later).sum())))
+        assert isinstance(policy, NetworkPolicy)
+        stored = policy.network.weights[0]
+        weights = np.zeros((len(later), stored.shape[1]), np.float32)
+        weights[~later] = stored
+        return eqx.tree_at(lambda old: old.network.weights[0], policy, weights)
 
 
 def open_story(source: str | Path) -> tuple[Case, LearnedDetective | None]:

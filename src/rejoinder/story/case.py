@@ -34,7 +34,15 @@ def case_path(name: str | Path) -> Path:
 def copy_case(name: str | Path, path: Path) -> None:
     if path.exists():
         raise RejoinderError(f"{path}: exists already. Choose another name.")
+    copy_faces(load_case(name), path.parent)
     write_bytes(path, read_bytes(case_path(name)))
+
+
+def copy_faces(case: Case, folder: Path) -> None:
+    """Put the case's pictures where a copy of its file in `folder` will find them. None is replaced."""
+    for picture in (picture for suspect in case.cast for picture in suspect.faces.values()):
+        if not (path := folder / picture.file).exists():
+            write_bytes(path, picture.content)
 
 
 def load_case(name: str | Path = DEFAULT_CASE) -> Case:
@@ -51,12 +59,13 @@ def parse_case(data: dict[str, Any], place: object = "case") -> Case:
     if "culprits" in data and isinstance(rules := data.get("rules", {}), dict):
         data = data | {"rules": {"acts": ["ask", *OPTIONAL_ACTS]} | rules}
 
-    first = Glossary()
+    folder = place.parent if isinstance(place, Path) else Path()
+    first = Glossary(folder=folder)
     first.names["personality"].update(list(PERSONALITIES))
     with suppress(ValidationError):
         Case.model_validate(data, context=first)
     try:
-        return Case.model_validate(data, context=Glossary(first.names, complete=True))
+        return Case.model_validate(data, context=Glossary(first.names, complete=True, folder=folder))
     except ValidationError as error:
         lines = [f"{place}: {line}" for mistake in error.errors() for line in _worded(mistake, labels)]
         more = [f"... and {len(lines) - MISTAKES_SHOWN} more."] * (len(lines) > MISTAKES_SHOWN)

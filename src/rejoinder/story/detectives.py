@@ -82,21 +82,20 @@ class ScriptedDetective(NamedTuple):
         }
 
     def _investigating(self, view: dict[str, Array]) -> dict[Tactic, Any]:
-        """She asks only what can give a clue, and leans on whoever withholds one that no proof can get."""
+        """She asks only what can give a clue, and leans on whoever has denied a secret that can crack."""
         band, asks = view["band"].argmax(-1), view["asked_since_check"].sum(-1)
-        harmless, touchy, doubted, _ = jnp.moveaxis(view["leads_left"] > 0, -1, 0)
-        evades, withholds, _ = jnp.moveaxis(view["withheld"] > 0, -1, 0)
-        shows, uncaught = self.shows & (view["can_show"][..., 0] > 0), view["caught"][..., 0] == 0
-        check_due = uncaught & (asks > 0) & (evades | (self.confirm_every > 0) & (asks >= self.confirm_every))
-        presses = withholds & ~doubted & (band < self.press_below)
-        asking = (harmless | touchy | doubted | evades) & ~presses & ~(shows & self.shows_first)
+        harmless, touchy, doubted, shaky = jnp.moveaxis(view["promising"] > 0, -1, 0)
+        evades, shows = view["withheld"][..., 0] > 0, self.shows & (view["can_show"][..., 0] > 0)
+        check_due = evades | (self.confirm_every > 0) & (asks >= self.confirm_every)
+        presses = (view["denied"][..., 0] > 0) & ~doubted & (band < self.press_below)
+        asking = (harmless | touchy | doubted | shaky) & ~presses & ~(shows & self.shows_first)
         return {
             Tactic.PACIFY: 9 * (asking & (band >= self.pacify_from)),
             Tactic.PRESS: 8 * presses,
             Tactic.SHOW: shows * jnp.where(self.shows_first, 7, 2.5),
-            Tactic.CONFIRM: 6 * check_due,
+            Tactic.CONFIRM: (view["may_cover"][..., 0] > 0) * (asks > 0) * (1 + 5 * check_due),
             Tactic.ASK_AGAIN: 5 * doubted,
-            Tactic.CROSS_CHECK: 1 + 3.8 * evades,
+            Tactic.CROSS_CHECK: 4.8 * shaky,
             Tactic.ASK_TOUCHY: touchy * (3 + self.touchy_first),
             Tactic.ASK_HARMLESS: 3.5 * harmless,
         }
@@ -115,8 +114,10 @@ class Playthroughs(NamedTuple):
 
 
 def interview_for(case: Case, detective: Detective | None) -> Interview:
-    """The environment with the mask that the detective learned under."""
-    return Interview.of(case, hurried=isinstance(detective, LearnedDetective) and not detective.sampled)
+    """The environment with the mask that the detective learned under. In a mystery a rule has it too."""
+    if isinstance(detective, LearnedDetective):
+        return Interview.of(case, hurried=not detective.sampled)
+    return Interview.of(case, hurried=detective is not None and bool(case.culprits))
 
 
 def dialogue_seeds(seed: int, purpose: int, count: int) -> Int[np.ndarray, " count"]:
@@ -124,8 +125,13 @@ def dialogue_seeds(seed: int, purpose: int, count: int) -> Int[np.ndarray, " cou
 
 
 @program
-def play_out(env: Interview, detective: Detective, seeds: Array) -> Playthroughs:
-    """One interrogation for each seed. Only the moves are kept, so that long ones fit in memory."""
+def play_out(
+    env: Interview, detective: Detective, seeds: Array, opened: SceneState | None = None
+) -> Playthroughs:
+    """One interrogation for each seed, from its start or from the position in `opened`.
+
+    Only the moves are kept, so that long ones fit in memory.
+    """
 
     def advance(carry: tuple[Array, SceneState, Array, Move, Array]) -> Any:
         number, states, going, moves, real = carry
@@ -143,8 +149,8 @@ def play_out(env: Interview, detective: Detective, seeds: Array) -> Playthroughs
         )
 
     blank = jnp.zeros((env.horizon, len(seeds)), jnp.int16)
-    opened, going = jax.vmap(env.reset)(seeds), jnp.ones(len(seeds), bool)
-    start = jnp.int32(0), opened, going, Move(blank, blank, blank), blank > 0
+    opened = jax.vmap(env.reset)(seeds) if opened is None else opened
+    start = jnp.int32(0), opened, jnp.ones(len(seeds), bool), Move(blank, blank, blank), blank > 0
     _, final, _, moves, real = jax.lax.while_loop(lambda c: (c[0] < env.horizon) & c[2].any(), advance, start)
     return Playthroughs(moves, real, final)
 

@@ -17,7 +17,7 @@ from rejoinder.learn.environment import Ending, Environment, Outcome, Spec
 from rejoinder.learn.observation import Observation
 from rejoinder.learn.spaces import Choice
 from rejoinder.story.fear import BANDS, TERROR
-from rejoinder.story.plot import way_to_proof
+from rejoinder.story.plot import Secret, way_to_proof
 from rejoinder.story.scene import Move, MoveKind, Notebook, Scene, SceneState, Status
 from rejoinder.story.schema import Case
 
@@ -70,12 +70,14 @@ _WIDTHS = {
     "last_act": MoveKind.CLOSE.value,
 }
 _PLOT_WIDTHS = {"leads_left": 4, "withheld": 3, "can_show": 1, "against": 2, "steps": 1}
+LATER_WIDTHS = {"promising": 4, "denied": 1, "may_cover": 1}
+"""With a plot, the features that version 1 lacked."""
 
 
 class Interview(Environment):
     """Action `suspect * len(Tactic) + tactic`; then one that closes, or in a mystery one to accuse each."""
 
-    version = 1
+    version = 2
     scene: Scene
     order: Int[Array, " facts"]
     """Each fact's place in the queue: leads, follow-ups, those that fewest can answer, then as written."""
@@ -124,7 +126,7 @@ class Interview(Environment):
         """The parts of one suspect's features. The suspects' lie end to end, and a plot's clues follow."""
         topics = len(self.scene.effects)
         widths = _WIDTHS | {"topics_in_band": topics, "next_topics": topics}
-        return widths | _PLOT_WIDTHS if self.scene.plot else widths
+        return widths | _PLOT_WIDTHS | LATER_WIDTHS if self.scene.plot else widths
 
     def feature_names(self, case: Case) -> list[tuple[str | None, str, int]]:
         """Each feature's suspect, name and index."""
@@ -149,10 +151,8 @@ class Interview(Environment):
     def observe(self, state: SceneState) -> Observation:
         book = state.notebook
         questions = self.questions(book)
-        always = jnp.ones((len(questions), len(Tactic) - QUESTIONS), bool)
-        possible = jnp.concatenate([questions.any(-1), always], -1) & self.scene.allowed[ACT_OF]
-        view = self.view(book, questions)
-        stalling = self._straying(book, view) if self.scene.is_mystery else self._stalling(book)
+        possible, view = self.possible(questions), self.view(book, questions)
+        stalling = self._straying(book, questions, view) if self.scene.is_mystery else self._stalling(book)
         possible &= ~(self.hurried & stalling)
         closing = self._closing(book)
         if self.scene.is_mystery:
@@ -177,6 +177,11 @@ class Interview(Environment):
             showable & (book.status != Status.SETTLED),
         ]
         return scene.can_answer[:, None] & jnp.stack(sorts)
+
+    def possible(self, questions: Array) -> Bool[Array, "suspects tactics"]:
+        """The tactics that the rules allow, and that have a question to put if they need one."""
+        always = jnp.ones((len(questions), len(Tactic) - QUESTIONS), bool)
+        return jnp.concatenate([questions.any(-1), always], -1) & self.scene.allowed[ACT_OF]
 
     def legal(self, book: Notebook) -> Bool[Array, "acts suspects facts"]:
         """Every move open to a person, who may choose the fact. A move with no question has fact 0."""
@@ -204,7 +209,9 @@ class Interview(Environment):
             [in_turn + size * scene.topics.any(-1), self.order + size * least_checked],
             self.order,
         )
-        fact = _first(self.questions(book)[suspect, jnp.minimum(tactic, QUESTIONS - 1)], queue)
+        if scene.is_mystery:
+            queue += 64 * size * ((tactic < Tactic.CONFIRM) & ~self._promising(book))
+        fact = foremost(self.questions(book)[suspect, jnp.minimum(tactic, QUESTIONS - 1)], queue)
         act = jnp.where(closes, MoveKind.CLOSE, jnp.asarray(ACT_OF)[tactic])
         suspect = jnp.where(closes, action - self.first_closing, suspect)
         return Move(act, suspect, jnp.where(closes | (tactic >= QUESTIONS), 0, fact))
@@ -220,8 +227,8 @@ class Interview(Environment):
     def view(self, book: Notebook, questions: Array) -> dict[str, Array]:
         """What the policy sees of each suspect. It reads the notebook alone; docs/cases.md defines each."""
         scene, left = self.scene, questions[:, : Tactic.CROSS_CHECK].sum(-1)
-        next_touchy = _first(questions[:, Tactic.ASK_TOUCHY], self.order)
-        next_again = _first(questions[:, Tactic.ASK_AGAIN], self.order)
+        next_touchy = foremost(questions[:, Tactic.ASK_TOUCHY], self.order)
+        next_again = foremost(questions[:, Tactic.ASK_AGAIN], self.order)
         hers_alone = scene.can_answer & (scene.can_answer.sum(0) == 1) & (book.status == Status.OPEN)
         unchecked = book.unchecked & (book.teller == jnp.arange(len(questions))[:, None])
         asked = book.acts[:, MoveKind.ASK]
@@ -258,6 +265,9 @@ class Interview(Environment):
             "can_show": questions[:, Tactic.SHOW].any(-1),
             "against": jnp.stack([against, against == 1], -1),
             "steps": jnp.full(len(asked), book.steps / self.max_steps),
+            "promising": (questions[:, : Tactic.CONFIRM] & self._promising(book)).any(-1),
+            "denied": (withheld & (scene.plot.secret == Secret.CRACKS).any(0)).any(-1),
+            "may_cover": self._may_cover(book),
         }
 
     def outcome(self, before: SceneState, after: SceneState) -> Outcome:
@@ -295,6 +305,22 @@ class Interview(Environment):
         unsettled = (book.status != Status.OPEN) & (book.status != Status.SETTLED)
         return unsettled & telling.any(-1) & ~(telling & book.clues).any(-1)
 
+    def _promising(self, book: Notebook) -> Bool[Array, " facts"]:
+        """Facts that an ASK may get a clue from: the open ones, and those where a lie may have hidden it."""
+        plot = self.scene.plot
+        assert plot is not None
+        always_secret = (plot.secret != Secret.NONE).all(0)
+        may_be_lie = (self._barren(book) | plot.ambiguous) & ~always_secret
+        suspected = book.shaky | (book.status == Status.DOUBTED)
+        return plot.telling.any(-1) & ((book.status == Status.OPEN) | (may_be_lie & suspected))
+
+    def _may_cover(self, book: Notebook) -> Bool[Array, " suspects"]:
+        """Whether she may have a cover story that no check has yet caught or ruled out."""
+        asked_before_check = book.acts[:, MoveKind.ASK] - book.since_check
+        checked = book.acts[:, MoveKind.CONFIRM] > 0
+        ruled_out = checked & (asked_before_check >= self.scene.covers_after[:, 1])
+        return (self.scene.covers > 0) & (book.caught == 0) & ~ruled_out
+
     def _closing(self, book: Notebook) -> Bool[Array, " closings"]:
         if self.scene.is_mystery:
             return jnp.ones(len(book.band), bool)
@@ -307,19 +333,28 @@ class Interview(Environment):
         no_time = book.steps + self.unasked(book).sum() + 1 >= self.horizon
         return needless | (idles & (book.idle >= PATIENCE)) | (no_time & (tactic > Tactic.ASK_TOUCHY))
 
-    def _straying(self, book: Notebook, view: dict[str, Array]) -> Bool[Array, "suspects tactics"]:
-        """In a mystery, the moves that can lead to no clue."""
-        harmless, touchy, doubted, answered = view["leads_left"].T
-        asking, fresh = harmless | touchy | doubted | answered, book.idle < PATIENCE
+    def _straying(
+        self, book: Notebook, questions: Array, view: dict[str, Array]
+    ) -> Bool[Array, "suspects tactics"]:
+        """In a mystery, the moves that can lead to no clue. Wasted moves never bar a useful one."""
+        scene, plot = self.scene, self.scene.plot
+        assert plot is not None
+        harmless, touchy, doubted, answered = view["promising"].T
+        to_ask = questions[:, : Tactic.CONFIRM].any(1) & self._promising(book)
+        unchecked = view["may_cover"] & (book.since_check > 0)
+        hers = book.teller == jnp.arange(len(questions))[:, None]
+        must_crack = (hers & self._barren(book) & (plot.secret == Secret.CRACKS).all(0)).any(-1)
+        may_crack = view["denied"] | (unchecked & ~scene.can_confirm)
+        pressed_out = (book.band == len(BANDS) - 1) & (book.spell.acts[:, MoveKind.PRESS] > 0)
         useful = {
             Tactic.ASK_HARMLESS: harmless,
             Tactic.ASK_TOUCHY: touchy,
             Tactic.ASK_AGAIN: doubted,
-            Tactic.CROSS_CHECK: answered & fresh,
-            Tactic.CONFIRM: asking & fresh,
+            Tactic.CROSS_CHECK: answered,
+            Tactic.CONFIRM: unchecked,
             Tactic.SHOW: view["can_show"],
-            Tactic.PACIFY: asking & (book.ceiling > 0),
-            Tactic.PRESS: view["withheld"][:, :2].any(-1) & fresh,
+            Tactic.PACIFY: (to_ask & scene.may_frighten(book)).any(-1) & (book.ceiling > 0),
+            Tactic.PRESS: must_crack | (may_crack & ~pressed_out),
         }
         return ~jnp.stack([useful[tactic] for tactic in Tactic], -1)
 
@@ -346,7 +381,7 @@ class Interview(Environment):
         return is_open.sum() + to_calm.sum() + lies
 
 
-def _first(candidates: Array, queue: Array) -> Array:
+def foremost(candidates: Array, queue: Array) -> Array:
     """The candidate that is foremost in the queue. A minimum runs far faster than an argmin."""
     size = candidates.shape[-1]
     keys = queue.astype(jnp.uint32) * size + jnp.arange(size, dtype=jnp.uint32)

@@ -17,9 +17,10 @@ from jaxtyping import ArrayLike
 from rejoinder.arrays.compilation import program, resident
 from rejoinder.errors import RejoinderError
 from rejoinder.learn import chance
-from rejoinder.story.detectives import Detective, interview_for
-from rejoinder.story.environment import Interview
+from rejoinder.story.detectives import Detective, LearnedDetective, interview_for
+from rejoinder.story.environment import Interview, Tactic
 from rejoinder.story.fear import BANDS, TERROR
+from rejoinder.story.hints import CONSIDERATIONS, PURPOSES, weighs_most
 from rejoinder.story.plot import proof_of
 from rejoinder.story.recordings import Recording, record
 from rejoinder.story.scene import QUESTION_ACTS, Honesty, Move, MoveKind, Reaction, SceneState, Status
@@ -41,6 +42,12 @@ class Option:
     words: str
     status: str | None
     """What the notebook says of that fact: open, heard, repeated, checked, doubted or settled."""
+
+
+@dataclass(frozen=True)
+class Hint:
+    move: Option
+    why: str
 
 
 @dataclass(frozen=True)
@@ -143,6 +150,8 @@ class Billing:
     detective: str
     suspects: list[str]
     about: list[str | None]
+    faces: list[dict[str, str]]
+    """For each suspect, the writer's picture for every mood, as data URLs. Empty where the page draws her."""
     rules: list[str]
     max_steps: int
     can_watch: bool
@@ -159,6 +168,7 @@ def billing(case: Case, detective: Detective | None) -> Billing:
         detective=case.detective,
         suspects=[suspect.name for suspect in case.cast],
         about=[suspect.about for suspect in case.cast],
+        faces=[suspect.face_addresses for suspect in case.cast],
         rules=list(_rules(case)),
         max_steps=case.max_steps,
         can_watch=detective is not None,
@@ -246,9 +256,19 @@ class Game:
 
     def suggest(self) -> Option:
         """The move that the learned detective would make now."""
+        return self.hint().move
+
+    def hint(self) -> Hint:
+        """That move, and her reasons. It costs no step, and draws on nothing hidden."""
         if self.detective is None:
             raise RejoinderError("a case alone has no detective. Name a run of `rejoinder story train`.")
-        return self._option(*np.asarray(_decide(self._env, self.detective, self._state, self._seed)).tolist())
+        *move, purpose, weightiest = np.asarray(
+            _decide(self._env, self.detective, self._state, self._seed)
+        ).tolist()
+        option = self._option(*move)
+        who, why = option.suspect, f"{PURPOSES[purpose]} {CONSIDERATIONS[weightiest]}".strip()
+        share = self._now.against[who] if self.case.culprits else 0
+        return Hint(option, why.format(name=self.names[who], band=self.bands[who], share=share))
 
     def answers(self, option: Option) -> dict[bool, str]:
         """For a player who is the suspect: her words, by whether they lie. Empty if she has no choice."""
@@ -401,9 +421,15 @@ def advance(
 
 
 def decide(env: Interview, detective: Detective, state: SceneState, seed: chance.Seed) -> jax.Array:
+    """Her move's act, suspect and fact; then its places in `PURPOSES` and `CONSIDERATIONS`."""
     seen = jax.tree.map(lambda leaf: leaf[None], env.observe(state))
-    action, _ = detective(env, seen, chance.fold(seed, state.notebook.steps + 100))
-    return jnp.stack(env.move_for(state.notebook, action.argmax()))
+    action = detective(env, seen, chance.fold(seed, state.notebook.steps + 100))[0].argmax()
+    move = env.move_for(state.notebook, action)
+    purpose = jnp.where(action < env.first_closing, action % len(Tactic), len(Tactic))
+    weightiest = jnp.int32(len(CONSIDERATIONS) - 1)
+    if isinstance(detective, LearnedDetective):
+        weightiest = weighs_most(env, detective.policy, seen, action, jnp.asarray(move.suspect))
+    return jnp.stack([*move, purpose, weightiest])
 
 
 _begin, _advance, _decide = program(begin), program(advance), program(decide)

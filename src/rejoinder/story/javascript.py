@@ -20,11 +20,13 @@ from rejoinder.arrays.tracing import Value, trace
 from rejoinder.story.detectives import Detective, interview_for
 from rejoinder.story.fear import BANDS
 from rejoinder.story.game import Snapshot, advance, begin, billing, decide
+from rejoinder.story.hints import CONSIDERATIONS, PURPOSES
 from rejoinder.story.plot import proof_of
 from rejoinder.story.scene import Move, MoveKind, Reaction, Status
 from rejoinder.story.schema import Case, Lines
 
 PAGE = Path(__file__).with_name("page")
+_PAGE_SCRIPTS = ("elements.js", "faces.js", "ending.js", "page.js")
 
 
 def game_module(case: Case, detective: Detective | None) -> str:
@@ -42,6 +44,8 @@ def game_module(case: Case, detective: Detective | None) -> str:
         "acts": [kind.name.lower() for kind in MoveKind],
         "statuses": [status.name.lower() for status in Status],
         "bands": BANDS,
+        "purposes": PURPOSES,
+        "considerations": CONSIDERATIONS,
     }
     data = {"story": asdict(billing(case, detective)), "WORDS": _words(case), "RULES": rules}
     # No "<" is left in the data, so the module can stand inside a page's script element.
@@ -56,7 +60,7 @@ def game_module(case: Case, detective: Detective | None) -> str:
 
 def web_page(module: str) -> str:
     """The served page with its style and scripts inside it, playing against `module` and not a server."""
-    script = "\n".join([module, _read("offline.js"), "{", _read("page.js"), "}"])
+    script = "\n".join([module, _read("offline.js"), "{", *map(_read, _PAGE_SCRIPTS), "}"])
     script = re.sub(r"^(import .*|export \{.*)\n|^export ", "", script, flags=re.MULTILINE)
     icon = base64.b64encode(_read("icon.svg").encode()).decode()
     parts = {

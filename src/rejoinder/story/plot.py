@@ -45,6 +45,11 @@ class Plot(NamedTuple):
         """What a fact's truth can give, whoever did it."""
         return self.gives[:, :, 0].any(0)
 
+    @property
+    def ambiguous(self) -> Bool[Array, " facts"]:
+        """Whether a fact's lie can pass for its truth."""
+        return (self.gives[:, :, 1].any(0) & self.telling).any(-1)
+
 
 class Lead(NamedTuple):
     """One way to hear an answer."""

@@ -116,6 +116,8 @@ class Notebook(NamedTuple):
     asked_again: Int[Array, ""]
     """ASKs of a doubted fact."""
     last: Bool[Array, "suspects acts"]
+    shaky: Bool[Array, " facts"]
+    """Whether the standing answer came from someone who may have been frightened enough to lie."""
     clues: Bool[Array, " clues"] | None = None
 
     def has_all(self, needs: Bool[Array, "*rows clues"]) -> Bool[Array, "*rows"]:
@@ -195,6 +197,11 @@ class Scene(eqx.Module):
         askable = book.has_all(self.plot.to_ask)
         return askable, askable & self.evidence & book.has_all(self.plot.to_show)
 
+    def may_frighten(self, book: Notebook) -> Bool[Array, "suspects facts"]:
+        """Whether, for all that the detective knows, fear may make her lie to this question now."""
+        most_fear = book.ceiling[:, None] + (self.topics * self.effects[:, 1]).sum(-1)
+        return self.by_chance | (most_fear >= self.thresholds[:, :1])
+
     def case_against(self, book: Notebook) -> Float[Array, " suspects"]:
         """The share of each suspect's proof that has been heard."""
         assert self.plot is not None and book.clues is not None
@@ -239,6 +246,7 @@ class Scene(eqx.Module):
             disputes=each,
             asked_again=jnp.int32(0),
             last=acts > 0,
+            shaky=jnp.zeros(len(self.known), bool),
             clues=self.plot and jnp.zeros(self.plot.proof.shape[-1], bool),
         )
         effect = (self.topics * draw.effect).sum(-1).clip(0, 100).astype(jnp.int8)
@@ -273,6 +281,9 @@ class Scene(eqx.Module):
             said = self.plot.gives[state.draw.solution, reply.told.clip(0), reply.lied.astype(jnp.int32)]
             fresh = said & (reply.told >= 0) & ~clues
             progress, clues = progress | fresh.any(), clues | fresh
+        may_lie = self.may_frighten(book)[suspect, fact] & (
+            self.by_chance | (_top_of(band) >= self.thresholds[:, 0])[suspect]
+        )
         checks = addressed & ((act == MoveKind.CONFIRM) | reply.caught)
         book = Notebook(
             status=_noted(book, act, suspect, fact, answered, reply),
@@ -287,6 +298,7 @@ class Scene(eqx.Module):
             disputes=book.disputes + (addressed & reply.disputed),
             asked_again=book.asked_again + ((act == MoveKind.ASK) & (book.status[fact] == Status.DOUBTED)),
             last=done,
+            shaky=jnp.where(answered, (act == MoveKind.ASK) & may_lie, book.shaky),
             clues=clues,
         )
         return state._replace(notebook=book, wrong=jnp.where(answered, reply.lied, state.wrong)), reply

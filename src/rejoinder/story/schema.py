@@ -4,9 +4,10 @@ import math
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
 
 from pydantic import (
@@ -15,11 +16,13 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PlainValidator,
     ValidationInfo,
     model_validator,
 )
 
 from rejoinder.errors import RejoinderError, unknown
+from rejoinder.story.faces import Picture, read_picture
 from rejoinder.story.fear import BANDS, TERROR, threshold_of
 
 OPTIONAL_ACTS = ("confirm", "pacify", "press", "show")
@@ -39,6 +42,8 @@ class Glossary:
     names: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     complete: bool = False
     asked: set[tuple[str, str]] = field(default_factory=set)
+    folder: Path = Path()
+    """Where its pictures are."""
 
     def require(self, kind: str, name: str) -> str:
         if self.complete and name not in self.names[kind]:
@@ -89,6 +94,11 @@ def _by_mood(value: Any) -> Any:
     return value if isinstance(value, dict) else {BANDS[0]: value}
 
 
+def _mood_for(band: int, moods: Container[str]) -> Any:
+    """What is given for a mood serves until the next mood that has its own."""
+    return next(mood for mood in (*BANDS[band::-1], *BANDS) if mood in moods)
+
+
 def _paragraphs(text: str) -> str:
     return "\n".join(map(_plain, re.split(r"\n\s*\n", text.strip())))
 
@@ -130,14 +140,16 @@ Prose = Annotated[str, Field(max_length=5000), AfterValidator(_paragraphs)]
 OneOrMore = BeforeValidator(_listed)
 Clues = Annotated[tuple[Annotated[str, _refers_to("clue")], ...], OneOrMore]
 NewClues = Annotated[tuple[Annotated[Text, _defines("clue")], ...], OneOrMore]
+Mood = Literal["normal", "worried", "afraid", "scared", "terrified"]
 Variety = Annotated[
     dict[
-        Literal["normal", "worried", "afraid", "scared", "terrified"],
+        Mood,
         Annotated[tuple[Text, ...], Field(min_length=1), OneOrMore],
     ],
     Field(min_length=1),
     BeforeValidator(_by_mood),
 ]
+Face = Annotated[Picture, PlainValidator(lambda file, info: read_picture(file, info.context.folder))]
 Secrecy = Literal[False, True, "proof"]
 Fear = Annotated[int, BeforeValidator(_hundredths)]
 FearSpan = Annotated[Span, _span_of(_hundredths)]
@@ -216,6 +228,13 @@ class Suspect(_Table):
     cover_after: Annotated[Span, _span_of(_count)] = Span(0, 0)
     """How many times she is ASKed before that story begins."""
     lines: Lines = Lines()
+    faces: Annotated[dict[Mood, Face], BeforeValidator(_by_mood)] = {}
+
+    @property
+    def face_addresses(self) -> dict[str, str]:
+        if not self.faces:
+            return {}
+        return {mood: self.faces[_mood_for(band, self.faces)].address for band, mood in enumerate(BANDS)}
 
     @model_validator(mode="after")
     def _has_cover(self) -> Self:
@@ -311,6 +330,13 @@ class Exhibit(_Table):
         return self.found or f"You now have {self.name}."
 
 
+class Aside(_Table):
+    """Something that a player may type, and that the narrator answers at the cost of no step."""
+
+    wordings: Annotated[tuple[Text, ...], Field(min_length=1), OneOrMore]
+    reply: Text
+
+
 class Culprit(_Table):
     """One who may have done it: what proves it, and the three ways in which the story then ends."""
 
@@ -345,6 +371,8 @@ class PaperRewards(_Table):
     pacify: float = -250
     key: float = 200
     fear: float = -2000
+    largest_effect: Fear = TERROR
+    """The most that one question adds to fear."""
 
 
 class Rewards(_Table):
@@ -370,6 +398,7 @@ class Case(_Table):
     evidence: dict[Annotated[str, _defines("evidence")], Exhibit] = Field({}, max_length=500)
     culprits: dict[Annotated[str, _defines("culprit"), _refers_to("suspect")], Culprit] = {}
     facts: tuple[Fact, ...] = Field(max_length=10_000)
+    asides: tuple[Aside, ...] = Field((), max_length=500)
 
     @model_validator(mode="after")
     def _can_be_played(self) -> Self:
@@ -428,7 +457,7 @@ class Case(_Table):
         key, own = list(self.suspects)[suspect], self.cast[suspect].lines
         owner, lines = (key, own) if kind in own.model_fields_set else ("lines", self.lines)
         moods = getattr(lines, kind)
-        mood = next(mood for mood in (*BANDS[band::-1], *BANDS) if mood in moods)
+        mood = _mood_for(band, moods)
         return f"{owner}.{kind}.{mood}", moods[mood]
 
     def suspect_called(self, name: str) -> int | None:

@@ -22,8 +22,8 @@ ACTS = 3
 @dataclass(frozen=True)
 class Learner:
     dialogues: int = 5000
-    discount: float = 0.65
-    rate: float = 0.1
+    discount: float = 0.9
+    rate: float = 0.5
     start: float = -1e6
     """The "very low" value of an entry that was never tried. The first try replaces it."""
     together: int = 25
@@ -34,7 +34,6 @@ class PaperModel(NamedTuple):
     """The paper's deterministic model of a case."""
 
     known: np.ndarray
-    key: np.ndarray
     effect: np.ndarray
     threshold: int
     fear: int
@@ -50,11 +49,10 @@ class PaperModel(NamedTuple):
                 f"{case.title}: the paper's learner takes one suspect and up to 200 facts, with no range, "
                 "plot, cover story or lying by chance. For this case use `rejoinder story train`."
             )
-        key, effect = np.array([fact.key for fact in case.facts]), scene.topics @ scene.effects[:, 0]
+        effect = np.minimum(scene.topics @ scene.effects[:, 0], case.rewards.paper.largest_effect)
         threshold, fear = case.thresholds[0].low, case.cast[0].fear.low
         return cls(
             np.asarray(scene.known),
-            key,
             np.asarray(effect),
             threshold,
             fear,
@@ -91,8 +89,8 @@ def converse(model: PaperModel, choose: Chooser, count: int, blind: bool) -> Pap
     while left.any() and len(rows) < model.max_steps:
         band = band_of(fear) * (not blind)
         last_act = pair // facts
-        may_confirm = model.known.any() & (last_act == MoveKind.ASK) & ~paid
-        may_pacify = ((band > 0) | (last_act != MoveKind.PACIFY)) & (not blind)
+        may_confirm = model.known.any() & (last_act != MoveKind.CONFIRM) & (not blind)
+        may_pacify = (band > 0) & (last_act != MoveKind.PACIFY)
         allowed = np.stack([left > 0, may_confirm, may_pacify], -1)
         pair = choose(band, pair, allowed)
         act, fact = np.divmod(pair, facts)
@@ -138,13 +136,14 @@ def learn(
         _before(heard.pair, opening_pair(model))[real],
         _before(heard.fear, model.fear)[real],
     )
-    act, fact = np.divmod(pair, len(model.known))
+    act = pair // len(model.known)
     reward = np.array([rewards.ask, rewards.confirm, rewards.pacify], float)[act]
     reward[heard.paid_catch[real]] = rewards.catch
-    reward += rewards.key * ((act == MoveKind.ASK) & model.key[fact] & ~heard.lied[real])
+    reward += rewards.key * ((act != MoveKind.PACIFY) & ~heard.lied[real])
     reward += rewards.fear * (not blind) * (fear - last_fear) / TERROR
-    entry = (band_of(last_fear) * (not blind) * pairs + last_pair) * pairs + pair
-    following = band_of(fear) * (not blind) * pairs + pair
+    first_row = band_of(last_fear) * (not blind) * pairs
+    entry = (first_row + last_pair) * pairs + pair
+    following = first_row + pair  # each band's table bootstraps from itself, even where the band changes
     carried = learner.discount * ~heard.last[real]
 
     table = np.full((len(BANDS) * pairs, pairs), learner.start, np.float32)

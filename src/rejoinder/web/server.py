@@ -53,7 +53,7 @@ def create_app(
     log: bool = False,
     review_token: str | None = None,
     conversations: int = 10_000,
-    expiry: float = 1800,
+    expiry: float | None = None,
     notify: Callable[[str], None] = lambda _: None,
     **loading: Any,
 ) -> FastAPI:
@@ -90,9 +90,9 @@ def create_app(
             return refusal(503, "the store is full, or cannot be reached.")
         return json_response(b'{"ok":true}')
 
-    def sessions_of(bot: str, own: Engine | None = None) -> Sessions:
+    def sessions_of(bot: str, own: Engine | None = None, usual_expiry: float = 1800) -> Sessions:
         engine = own if own and not store else connect(store or default_store(folder))
-        return Sessions(Store(engine, bot), conversations, expiry)
+        return Sessions(Store(engine, bot), conversations, expiry or usual_expiry)
 
     if opened and opened.record.world == "dialogue":
         speaker, hooks = _speaker(run, notify, loading)
@@ -107,12 +107,12 @@ def create_app(
         # A story runs on JAX, which a dialogue's server does without.
         from rejoinder.runs.story import open_story
         from rejoinder.story import javascript
-        from rejoinder.web.story import add_story_routes
+        from rejoinder.web.story import GAME_EXPIRY, add_story_routes
 
         if opened and opened.notice:
             notify(opened.notice)
         case, detective = open_story(folder)
-        page, sessions = javascript.PAGE, sessions_of(f"story: {case.title}")
+        page, sessions = javascript.PAGE, sessions_of(f"story: {case.title}", usual_expiry=GAME_EXPIRY)
         add_story_routes(app, case, detective, sessions)
     app.get("/metrics", response_class=Response)(metrics)
 
@@ -214,7 +214,9 @@ def _address(path: Path) -> str:
 def _file_route(path: Path, embed: Collection[str]) -> Callable[[], Awaitable[Response]]:
     content, frames = path.read_bytes(), " ".join(origin.rstrip("/") for origin in embed) or "'none'"
     headers = {
-        "content-security-policy": f"default-src 'self'; base-uri 'none'; frame-ancestors {frames}",
+        "content-security-policy": (
+            f"default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors {frames}"
+        ),
         "x-content-type-options": "nosniff",
         "referrer-policy": "same-origin",
         "cache-control": "no-cache",

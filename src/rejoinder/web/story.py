@@ -11,14 +11,26 @@ from starlette.concurrency import run_in_threadpool
 
 from rejoinder.errors import RejoinderError
 from rejoinder.story.detectives import Detective
-from rejoinder.story.game import Billing, Game, Note, Option, Reveal, StandingLie, StoryExchange, billing
-from rejoinder.story.javascript import PAGE  # noqa: F401
+from rejoinder.story.game import (
+    Billing,
+    Game,
+    Hint,
+    Note,
+    Option,
+    Reveal,
+    StandingLie,
+    StoryExchange,
+    billing,
+)
 from rejoinder.story.schema import Case
 from rejoinder.story.typed import Guess, TypedMoves
 from rejoinder.talk.understanding.closeness import SentenceMatcher
 from rejoinder.web.messages import Message
 from rejoinder.web.sessions import Sessions, Step, new_id
 from rejoinder.web.store import Session
+
+GAME_EXPIRY = 7 * 24 * 3600
+"""Seconds. A player comes back to a game, as a customer does not to a conversation."""
 
 
 class NewInterrogation(Message):
@@ -117,6 +129,13 @@ def add_story_routes(app: FastAPI, case: Case, detective: Detective | None, sess
         game = await run_in_threadpool(restore, await sessions.read(id))
         return await run_in_threadpool(typed.guess, game.options(), move.suspect, move.text)
 
+    @app.get("/api/interrogations/{id}/hint")
+    async def give_hint(id: str) -> Hint:
+        """The learned detective's next move, and why. It makes no move."""
+        game = await run_in_threadpool(restore, await sessions.read(id))
+        _require_open(game)
+        return await run_in_threadpool(game.hint)
+
     @app.post("/api/interrogations/{id}/reveal", response_model=Revelation)
     async def reveal(id: str) -> Response:
         """End the interrogation, and tell the fear, the lies and the ending."""
@@ -131,9 +150,13 @@ def add_story_routes(app: FastAPI, case: Case, detective: Detective | None, sess
         return billing(case, detective)
 
 
-def _option(game: Game, move: ChosenMove) -> Option:
+def _require_open(game: Game) -> None:
     if game.over:
         raise HTTPException(409, "this interrogation is over.")
+
+
+def _option(game: Game, move: ChosenMove) -> Option:
+    _require_open(game)
     if move.act is None:
         return game.suggest()
     for option in game.options():

@@ -11,16 +11,25 @@ import tomlkit
 from rejoinder.experiments.benchmark.processes import REJOINDER, timed
 from rejoinder.files import read_toml, write_bytes
 from rejoinder.story.case import DEFAULT_CASE, case_path, load_case
-from rejoinder.story.detectives import GENTLE, HARD, ScriptedDetective, dialogue_seeds, play_out, scores_of
+from rejoinder.story.detectives import (
+    GENTLE,
+    HARD,
+    ScriptedDetective,
+    dialogue_seeds,
+    interview_for,
+    play_out,
+    scores_of,
+)
 from rejoinder.story.environment import Interview
 from rejoinder.story.fear import BANDS
-from rejoinder.story.game import Option
+from rejoinder.story.game import KINDS, Option
 from rejoinder.story.recordings import append_recordings, played_by, record
 from rejoinder.story.schema import Case
-from rejoinder.story.typed import TypedMoves
+from rejoinder.story.typed import Guess, TypedMoves
 from rejoinder.talk.understanding.closeness import SentenceMatcher
 from rejoinder.training.story.training import DIALOGUES, SELECTION, score, train_detective
 
+PARAPHRASES = Path(__file__).with_name("paraphrases.toml")
 TEACHERS = {"gentle": GENTLE, "hard": HARD}
 
 
@@ -30,7 +39,7 @@ def tuned_rule(case: Case, confirms: bool = False) -> ScriptedDetective:
     With `confirms`, it may also CONFIRM at a fixed interval and SHOW its evidence.
     In a mystery it may always do both, and PRESS.
     """
-    env, seeds = Interview.of(case), dialogue_seeds(0, SELECTION, DIALOGUES)
+    env, seeds = interview_for(case, GENTLE), dialogue_seeds(0, SELECTION, DIALOGUES)
     extras = list(product(range(5), (False, True))) if confirms else [(0, False)]
     rules = [
         ScriptedDetective(band, confirm_every=every, shows=shows, touchy_first=first)
@@ -67,29 +76,41 @@ def compare_on_mystery(case: str | Path = "orchard", seeds: int = 5) -> dict[str
     return results | {"rule": score(story, rule := tuned_rule(story)) | {"rule": rule._asdict()}}
 
 
-def measure_typing(also: bool = True) -> dict[str, float]:
-    """What becomes of model-written paraphrases of `orchard`'s questions, with every question open at once.
+def measure_typing(wordings: str | Path = PARAPHRASES, also: bool = True) -> dict[str, dict[str, float]]:
+    """What becomes of wordings of `orchard`'s questions, and of others, with every question open at once.
 
-    Without `also`, the case's own further wordings are left out.
+    Each is put to every suspect who has that question. Without `also`, the case's own are left out.
     """
-    case, outcomes = load_case("orchard"), Counter[str]()
+    case, written = load_case("orchard"), read_toml(Path(wordings))
     if not also:
         case = case.model_copy(update={"facts": [f.model_copy(update={"also": ()}) for f in case.facts]})
-    paraphrases = read_toml(Path(__file__).with_name("paraphrases.toml"))
     typed = TypedMoves(case, SentenceMatcher)
+    menus = [_whole_menu(typed, suspect) for suspect in range(len(case.cast))]
+    questions, others = Counter[str](), Counter[str]()
     for number, fact in enumerate(case.facts):
         (suspect,), name = case.witnesses(fact), fact.id or ""
-        options = [Option(act, suspect, place, "", None) for (act, place), _ in typed.wordings(suspect)]
-        for text in paraphrases.get(name) or paraphrases[name.partition(".")[0]]:
-            guess = typed.guess(options, suspect, text)
-            found = [one.fact == number for one in guess.options]
-            if guess.sure:
-                outcomes["asked" if found[0] else "another asked"] += 1
-            else:
-                outcomes["offered" if any(found) else "missed"] += 1
-            outcomes["first"] += found[:1] == [True]
-    count = outcomes.total() - outcomes["first"]
-    return {"paraphrases": count} | {name: times / count for name, times in outcomes.items()}
+        for text in written.get(name) or written[name.partition(".")[0]]:
+            questions[_outcome(typed.guess(menus[suspect], suspect, text), number)] += 1
+    for (suspect, menu), text in product(enumerate(menus), written["none"]):
+        others[_outcome(typed.guess(menu, suspect, text), -1)] += 1
+    return {"questions": _shares(questions), "others": _shares(others)}
+
+
+def _whole_menu(typed: TypedMoves, suspect: int) -> list[Option]:
+    return [
+        Option(act, suspect, fact, "", None) for act, fact in dict(typed.wordings(suspect)) if act in KINDS
+    ]
+
+
+def _shares(counts: Counter[str]) -> dict[str, float]:
+    return {"count": counts.total()} | {name: times / counts.total() for name, times in counts.items()}
+
+
+def _outcome(guess: Guess, meant: int) -> str:
+    found = [one.fact == meant for one in guess.options]
+    if guess.sure:
+        return "asked" if found[0] else "another asked"
+    return "offered" if any(found) else "missed"
 
 
 def record_scripted(

@@ -1,6 +1,6 @@
 """The five cases of Chen, Kao and Soo (2013), with their learner and their rewards."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rejoinder.story.case import DEFAULT_CASE, load_case
+from rejoinder.story.fear import TERROR
 from rejoinder.story.scene import MoveKind
+from rejoinder.story.schema import Case
 from rejoinder.story.tabular import Learner, PaperDialogues, PaperModel, explore, follow, learn
 
 
@@ -39,7 +41,7 @@ def run_paper(
     out: str | Path | None = None,
     watch: Callable[[dict[str, float]], None] | None = None,
 ) -> dict[str, Any]:
-    """Each case's means over the seeds. With `out`, also draw the figures, from the first seed."""
+    """Each case's means over the seeds, and its first seed's transcript. With `out`, draw the figures."""
     scene = load_case(case)
     models = {name: PaperModel.of(scene.varied(name)) for name in ("bold", "cowardly")}
 
@@ -63,6 +65,8 @@ def run_paper(
         if watch:
             watch({"progress": (seed + 1) / seeds})
     rows = [_row(n, models[trial.suspect], [row[n] for row in played]) for n, trial in enumerate(TRIALS)]
+    for row, dialogue in zip(rows, played[0], strict=True):
+        row["transcript"] = list(_transcript(scene, dialogue))
     figures = []
     if out is not None:
         from rejoinder.experiments.story.figures import draw_dialogues, draw_hazards
@@ -72,6 +76,22 @@ def run_paper(
         ]
         figures = [str(draw_hazards(Path(out))), str(draw_dialogues(panels, Path(out)))]
     return {"seeds": seeds, "discount": learner.discount, "cases": rows, "figures": figures}
+
+
+def _transcript(case: Case, dialogue: PaperDialogues) -> Iterator[str]:
+    """In the manner of the paper's Tables 7 to 9."""
+    name = case.cast[0].name
+    for pair, fear, lied in zip(dialogue.pair[0], dialogue.fear[0], dialogue.lied[0], strict=True):
+        act, number = divmod(pair, len(case.facts))
+        fact, emotion = case.facts[number], f"Emotion: {fear / TERROR:.2f}"
+        if act == MoveKind.PACIFY:
+            yield f"{case.detective}: [PACIFY] {case.lines_for('pacify', 0, 0)[1][0]}"
+            yield f"{name}: (Silence) [{emotion}]"
+        else:
+            yield f"{case.detective}: [{MoveKind(act).name}] {fact.question}"
+            yield (
+                f"{name}: {fact.lie} [Lie, {emotion}]" if lied else f"{name}: {fact.truth} [True, {emotion}]"
+            )
 
 
 def _row(number: int, model: PaperModel, dialogues: list[PaperDialogues]) -> dict[str, Any]:

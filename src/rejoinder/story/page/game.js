@@ -53,8 +53,16 @@ class Game {
 
   // The move that the learned detective would make now.
   suggest() {
+    return this.hint().move;
+  }
+
+  // That move, and her reasons. It costs no step.
+  hint() {
     if (!RULES.decide) throw new Error("A case alone has no detective. Export a run of `rejoinder story train`.");
-    return this.#option(...run(RULES.decide, [...ENV, ...DETECTIVE, ...this.#state, scalar("uint32", this.seed)])[0].data);
+    const [kind, suspect, fact, purpose, weightiest] = run(RULES.decide, [...ENV, ...DETECTIVE, ...this.#state, scalar("uint32", this.seed)])[0].data;
+    const values = { name: story.suspects[suspect], band: RULES.bands[this.#now.band[suspect]], share: this.#now.against[suspect] };
+    const why = `${RULES.purposes[purpose]} ${RULES.considerations[weightiest]}`.trim();
+    return { move: this.#option(kind, suspect, fact), why: why.replace(/\{(\w+)\}/g, (_, name) => values[name]) };
   }
 
   // Makes a move, given an option or just its act, suspect and fact. Returns the exchange.

@@ -28,6 +28,7 @@ export const backend = {
     game.make(move.act ? move : game.suggest());
     return played();
   },
+  hint: async () => game.hint(),
   reveal: async () => ({ reveal: game.reveal(), id: played(true).id }),
   async discard() {},
 };

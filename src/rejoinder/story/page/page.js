@@ -1,31 +1,42 @@
-// The story's page, served or exported. Text only ever enters it as text nodes.
+// The story's page, served or exported.
 
+import { $, element, paragraphs, quiet } from "./elements.js";
+import { endingView } from "./ending.js";
+import { faceView } from "./faces.js";
 import { backend } from "./server.js";
 
 const PAUSE = 1200;
 const LABELS = { show: "evidence", confront: "contradiction", doubted: "in doubt", contradicted: "contradicted", settled: "proved" };
-const OUTCOMES = { solved: "Solved", unproven: "Right, but not proven", escaped: "The culprit goes free" };
+const ACTS = { ask: "Ask", confirm: "Confirm with", pacify: "Pacify", press: "Press", show: "Show", confront: "Confront", accuse: "Accuse" };
 let story, scene, suspect = 0, busy = false, watching = null;
 
-const $ = (id) => document.getElementById(id);
-const quiet = (text) => element("p", { className: "quiet" }, text);
-const paragraphs = (text) => (text ?? "").split("\n").map((line) => element("p", {}, line));
 const isWanted = (option) => option.act !== "confirm" && (option.act !== "ask" || ["open", "doubted"].includes(option.status));
 
-function element(tag, properties = {}, ...children) {
-  const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children.filter(Boolean));
-  return node;
-}
-
-// The id of the game in progress. A browser may refuse storage to a framed page, which then only forgets.
-function kept(id) {
+// What the browser keeps of this story: the id of the game in progress, and a half-typed question.
+// It may refuse storage to a framed page, which then only forgets.
+function kept(what, value) {
+  const key = what === "game" ? `rejoinder: ${story.name}` : `rejoinder ${what}: ${story.name}`;
   try {
-    if (id) localStorage.setItem(`rejoinder: ${story.name}`, id);
-    return localStorage.getItem(`rejoinder: ${story.name}`);
+    if (value !== undefined) localStorage.setItem(key, value);
+    return localStorage.getItem(key);
   } catch {
     return null;
   }
+}
+
+// The game in progress as it now stands, which another tab may have changed. Null if it is gone.
+async function keptGame() {
+  const id = kept("game") || scene?.id;
+  return id ? backend.load(id).catch((error) => (error.status === 404 ? null : Promise.reject(error))) : null;
+}
+
+const keepDraft = () => kept("draft", JSON.stringify({ text: $("text").value, suspect }));
+
+function restoreDraft() {
+  const draft = JSON.parse(kept("draft") ?? "{}");
+  if (!draft.text || !(draft.suspect in story.suspects)) return;
+  [$("text").value, suspect] = [draft.text, draft.suspect];
+  draw();
 }
 
 // One job at a time. What is clicked meanwhile was aimed at a screen that is about to change.
@@ -63,24 +74,41 @@ async function start() {
   }
   document.title = $("title").textContent = $("name").textContent = story.name;
   $("opening").replaceChildren(...paragraphs(story.opening));
-  $("cast").replaceChildren(...story.suspects.flatMap((name, n) => (story.about[n] ? [element("dt", {}, name), element("dd", {}, story.about[n])] : [])));
+  $("cast").replaceChildren(...story.suspects.map((name, who) =>
+    element("li", {}, faceView(story, who, "normal"), element("p", {}, element("b", {}, name), story.about[who]))));
   $("rules").replaceChildren(...story.rules.map((rule) => element("li", {}, rule)));
-  [$("watch").hidden, $("composer").hidden] = [!story.can_watch, !backend.guess];
-  const earlier = kept() && (await backend.load(kept()).catch((error) => (error.status === 404 ? null : Promise.reject(error))));
-  await (earlier ? show(earlier) : showOnly("intro"));
+  $("watch").hidden = !story.can_watch;
+  $("composer").hidden = !backend.guess;
+  const earlier = await keptGame();
+  if (earlier) return show(earlier).then(restoreDraft);
+  if (kept("game")) $("notice").textContent = "Your last game is gone: it was left too long, or the case has changed.";
+  showOnly("intro");
 }
 
 function showOnly(id) {
   for (const screen of ["sign-in", "intro", "game"]) $(screen).hidden = screen !== id;
 }
 
+// Returns whether one was begun. A game under way, here or in another tab, goes only with a yes.
 async function newGame() {
-  const [old, fresh] = [scene, await backend.open()];
-  suspect = 0;
-  $("log").replaceChildren();
-  await show(fresh);
+  const old = await keptGame();
+  if (old && !old.over && old.exchanges.length) {
+    await showAfresh(old);
+    if (!(await agreed("Discard this game and begin another?", "Discard it"))) return false;
+  }
+  const fresh = await backend.open();
+  [suspect, $("text").value, $("notice").textContent] = [0, "", ""];
+  keepDraft();
+  await showAfresh(fresh);
   scrollTo(0, 0);
+  ($("questions").querySelector("button") ?? $("log")).focus({ preventScroll: true });
   if (old) await backend.discard(old.id);
+  return true;
+}
+
+function showAfresh(next) {
+  $("log").replaceChildren();
+  return show(next);
 }
 
 async function make({ act, suspect: who, fact }) {
@@ -94,7 +122,7 @@ async function make({ act, suspect: who, fact }) {
 
 async function show(next) {
   scene = next;
-  kept(scene.id);
+  kept("game", scene.id);
   showOnly("game");
   const last = scene.exchanges.at(-1)?.move;
   if (last && last.act !== "close") suspect = last.suspect;
@@ -106,11 +134,14 @@ async function show(next) {
 }
 
 function exchangeView({ move, reply, band, caught, retort, found }) {
-  const message = (kind, text, note) => text && element("div", { className: `message ${kind}` }, element("p", {}, text), note && element("small", {}, note));
+  const name = story.suspects[move.suspect];
+  const message = (kind, text, note, face) =>
+    text && element("div", { className: `message ${kind}` }, face, note && element("small", {}, note), element("p", {}, text));
+  const asker = move.act === "close" ? story.detective : `${story.detective} to ${name}`;
   return element("div", { className: "exchange" },
-    message("mine", move.words, `${story.detective} · ${move.act}`),
-    message("theirs", reply, `${story.suspects[move.suspect]} · ${band}${caught ? " · caught out" : ""}`),
-    message("mine", retort, story.detective),
+    message("mine", move.words, `${asker} · ${move.act}`),
+    message("theirs", reply, `${name} · ${band}${caught ? " · caught out" : ""}`, faceView(story, move.suspect, band)),
+    message("mine", retort, asker),
     ...found.map((text) => message("narration", text)));
 }
 
@@ -125,29 +156,33 @@ function draw() {
   $("steps").textContent = scene.over ? "" : scene.steps_left ? `${scene.steps_left} step${scene.steps_left > 1 ? "s" : ""} left` : "Time is up: accuse someone";
   $("steps").classList.toggle("short", scene.steps_left <= 5);
   $("suspects").replaceChildren(...story.suspects.map(suspectView));
-  $("moves").replaceChildren(...moveButtons(hers));
+  $("moves").replaceChildren(...moveButtons(hers), ...(story.can_watch ? [button("Hint", showHint)] : []));
   $("asking-title").textContent = `Ask ${story.suspects[suspect]}`;
   $("questions").replaceChildren(...(wanted.length ? wanted.sort((a, b) => urgency(a) - urgency(b)).map(questionView) : [quiet("Nothing new to ask here just now.")]));
   $("repeats").replaceChildren(...repeats.map(questionView));
   $("guesses").replaceChildren();
+  $("advice").replaceChildren();
   $("notebook").replaceChildren(...notebookView());
   $("earlier").hidden = !repeats.length;
   $("moves").hidden = $("give-up").hidden = scene.over;
   $("asking").hidden = scene.over || !scene.steps_left;
   // The buttons are new, so put the keyboard back where it was.
-  if (group?.isConnected && !focused.isConnected) (group.children[place] ?? group.lastElementChild)?.focus({ preventScroll: true });
+  if (!group?.isConnected || focused.isConnected) return;
+  const successor = group.children[place] ?? group.lastElementChild;
+  (successor?.matches("button") ? successor : $("suspects").children[suspect]).focus({ preventScroll: true });
 }
 
 function suspectView(name, who) {
   const doubts = scene.notebook.filter((note) => note.suspect === who && note.status === "doubted").length;
   const proofs = scene.options.filter((option) => option.suspect === who && ["show", "confront"].includes(option.act)).length;
   return button([
+    faceView(story, who, scene.bands[who]),
     element("b", {}, name),
     element("small", { className: `band ${scene.bands[who]}` }, scene.bands[who]),
     doubts && element("small", { className: "doubted" }, `${doubts} in doubt`),
     proofs && element("small", { className: "proof" }, `${proofs} to show`),
-    story.is_mystery && element("meter", { max: 100, value: scene.against[who], title: `${scene.against[who]}% of the proof`, ariaLabel: `Proof against ${name}` }),
-  ], () => { suspect = who; draw(); }, { ariaPressed: String(who === suspect), title: story.about[who] ?? "" });
+    story.is_mystery && element("small", { className: "share" }, `Proof ${scene.against[who]}%`, element("meter", { max: 100, value: scene.against[who], ariaHidden: "true" })),
+  ], () => { suspect = who; keepDraft(); draw(); }, { ariaPressed: String(who === suspect), title: story.about[who] ?? "" });
 }
 
 function moveButtons(hers) {
@@ -180,13 +215,28 @@ function notebookView() {
   ].filter(Boolean);
 }
 
+// An option that is offered may be for any suspect, so it says for whom.
+function offerView(option) {
+  const offer = questionView(option);
+  offer.firstChild.prepend(element("small", { className: "whom" }, option.act === "close" ? "Close the case" : `${ACTS[option.act]} ${story.suspects[option.suspect]}`));
+  return offer;
+}
+
 async function askInOwnWords() {
   const text = $("text").value.trim();
   if (!text) return;
-  const { options, sure } = await backend.guess(scene.id, suspect, text);
+  const { options, sure, aside } = await backend.guess(scene.id, suspect, text);
+  const remark = aside ?? (options.length ? "Did you mean:" : "That matches nothing that you can ask just now. No step was spent.");
   if (sure) await make(options[0]);
-  else $("guesses").replaceChildren(quiet(options.length ? "Did you mean:" : "That matches nothing that you can ask just now. No step was spent."), ...options.map(questionView));
-  if (options.length) $("text").value = "";
+  else $("guesses").replaceChildren(quiet(remark), ...options.map(offerView));
+  if (sure || aside) $("text").value = "";
+  keepDraft();
+}
+
+async function showHint() {
+  const { move, why } = await backend.hint(scene.id);
+  $("advice").replaceChildren(element("p", {}, why), offerView(move));
+  $("log").scrollTop = $("log").scrollHeight;
 }
 
 async function end() {
@@ -196,63 +246,12 @@ async function end() {
   $("ending").hidden = !scene.over;
   const { reveal, id } = await backend.reveal(scene.id);
   scene = { ...scene, id, over: true, options: [] };
-  kept(id);
+  kept("game", id);
   draw();
-  const why = (place) => {
-    const who = scene.exchanges[place].move.suspect;
-    if (reveal.secrets.includes(place)) return "to keep a secret";
-    return reveal.fear[who][place + 1] >= reveal.thresholds[who] ? "from fear" : story.has_covers ? "in a cover story" : "from nerves";
-  };
-  for (const place of reveal.lies) {
-    const message = $("log").children[place].querySelector(".theirs:not(.lie)");
-    message?.classList.add("lie");
-    message?.lastChild.append(` · a lie, ${why(place)}`);
-  }
-  const counts = [...new Set(reveal.lies.map(why))].map((reason) => `${reveal.lies.filter((place) => why(place) === reason).length} ${reason}`);
-  $("ending").replaceChildren(
-    ...(reveal.solution ? solutionView(reveal.solution) : truthView(reveal)),
-    quiet(`Steps: ${reveal.steps}. Lies told: ${reveal.lies.length}${counts.length ? ` (${counts.join(", ")}), marked in the transcript` : ""}.`),
-    element("details", {}, element("summary", {}, "How frightened they were"), ...story.suspects.map((name, who) => fearFigure(name, who, reveal))),
-    button("Play again", newGame, { className: "primary" }));
+  $("ending").replaceChildren(...endingView(story, scene.exchanges, reveal), button("Play again", newGame, { className: "primary" }));
   $("ending").hidden = false;
   $("ending").focus({ preventScroll: true });
   $("ending").scrollIntoView();
-}
-
-function solutionView({ culprit, outcome, ending, proof }) {
-  const pieces = proof.flatMap(({ suspect: who, question, answer, heard }) => [
-    element("dt", {}, `${story.suspects[who]}: ${question}`, element("small", { className: heard ? "settled" : "doubted" }, heard ? "heard" : "missed")),
-    element("dd", {}, answer)]);
-  return [
-    element("h2", { className: "outcome" }, `${OUTCOMES[outcome]}: it was ${story.suspects[culprit]}`),
-    element("div", { className: "prose" }, ...paragraphs(ending)),
-    element("details", { open: outcome === "unproven" }, element("summary", {}, `The proof: you heard ${proof.filter((piece) => piece.heard).length} of ${proof.length}`), element("dl", {}, ...pieces))];
-}
-
-function truthView({ correct_rate: correct, standing_lies: lies }) {
-  return [
-    element("h2", { className: "outcome" }, correct === 1 ? "You have the whole truth" : `You have ${Math.floor(100 * correct)}% of the truth`),
-    element("dl", {}, ...lies.flatMap(({ question, lie, truth }) => [element("dt", {}, `A lie stood: ${question}`), element("dd", {}, `“${lie}” In truth: “${truth}”`)]))];
-}
-
-function shape(tag, attributes, ...children) {
-  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children);
-  return node;
-}
-
-function fearFigure(name, who, { fear, thresholds, lies }) {
-  const [curve, limit] = [fear[who], thresholds[who]];
-  const x = (step) => 6 + (508 * step) / Math.max(curve.length - 1, 1);
-  const y = (level) => 96 - 90 * level;
-  const told = lies.filter((place) => scene.exchanges[place].move.suspect === who);
-  return element("figure", {},
-    element("figcaption", {}, `${name} lies from a fear of ${limit.toFixed(2)} (dashed) and reached ${Math.max(...curve).toFixed(2)}. Lies (dots): ${told.length}.`),
-    shape("svg", { class: "fear", viewBox: "0 0 520 102", role: "img", "aria-label": `The fear of ${name}, step by step` },
-      ...[0, 1, limit].map((level, n) => shape("line", { class: n < 2 ? "axis" : "limit", x1: 6, x2: 514, y1: y(level), y2: y(level) })),
-      shape("polyline", { class: "curve", points: curve.map((level, step) => `${x(step)},${y(level)}`).join(" ") }),
-      ...told.map((place) => shape("circle", { cx: x(place + 1), cy: y(curve[place + 1]), r: 3.5 }))));
 }
 
 function stopWatching() {
@@ -262,7 +261,7 @@ function stopWatching() {
 async function watch() {
   let goes = false;
   await attempt(async () => {
-    if (scene.over) await newGame();
+    if (scene.over && !(await newGame())) return;
     goes = !scene.exchanges.length || (await agreed("Let the learned detective take over this game? You can pause her.", "Take over"));
   });
   if (!goes) return;
@@ -277,11 +276,20 @@ async function watch() {
 const onSubmit = (job) => (event) => (event.preventDefault(), attempt(() => (stopWatching(), job())));
 $("sign-in").onsubmit = onSubmit(() => (sessionStorage.setItem("token", $("token").value), start()));
 $("composer").onsubmit = onSubmit(askInOwnWords);
-$("begin").onclick = onClick(() => (scene ? showOnly("game") : newGame()));
-$("help").onclick = onClick(() => (($("begin").textContent = "Back to the game"), showOnly("intro")));
+$("text").oninput = keepDraft;
+$("begin").onclick = onClick(() => {
+  if (!scene) return newGame();
+  showOnly("game");
+  $("log").scrollTop = $("log").scrollHeight;
+  $("help").focus();
+});
+$("help").onclick = onClick(() => {
+  $("begin").textContent = "Back to the game";
+  showOnly("intro");
+  $("how").focus();
+});
 $("watch").onclick = (event) => event.detail < 2 && (watching ? stopWatching() : watch());
 $("give-up").onclick = onClick(async () => (await agreed("End this game and see what was hidden?", "End it")) && end());
-$("restart").onclick = onClick(async () =>
-  (scene.over || !scene.exchanges.length || (await agreed("Discard this game and begin another?", "Discard it"))) && newGame());
+$("restart").onclick = onClick(newGame);
 $("dialog").addEventListener("click", (event) => event.detail > 1 && event.preventDefault()); // the double click that opened it
 attempt(start);

@@ -30,6 +30,7 @@ export const backend = {
   load: (id) => call("GET", `interrogations/${id}`),
   move: (id, move) => call("POST", `interrogations/${id}/moves`, move),
   guess: (id, suspect, text) => call("POST", `interrogations/${id}/guesses`, { suspect, text }),
+  hint: (id) => call("GET", `interrogations/${id}/hint`),
   reveal: async (id) => ({ ...(await call("POST", `interrogations/${id}/reveal`)), id }),
   discard: (id) => call("DELETE", `interrogations/${id}`).catch(() => {}),
 };

@@ -7,14 +7,16 @@ from typing import Any
 import jax
 import numpy as np
 
+from rejoinder.arrays.compilation import resident
 from rejoinder.errors import RejoinderError, unknown
 from rejoinder.files import read_bytes, write_bytes
 from rejoinder.learn.environment import Turns
+from rejoinder.learn.method import Material
 from rejoinder.learn.methods import settings_for
 from rejoinder.learn.networks import Policy
 from rejoinder.runs.folder import RECORD, Record, Run, claim, fresh_path
 from rejoinder.runs.story import CASE, RECORDINGS, StoryOptions, StoryRun, digest
-from rejoinder.story.case import DEFAULT_CASE, case_path, load_case
+from rejoinder.story.case import DEFAULT_CASE, case_path, copy_faces, load_case
 from rejoinder.story.detectives import (
     Detective,
     LearnedDetective,
@@ -25,6 +27,7 @@ from rejoinder.story.detectives import (
 )
 from rejoinder.story.environment import ACT_OF, Interview
 from rejoinder.story.optimum import optimal_steps
+from rejoinder.story.players import mixed_positions
 from rejoinder.story.recordings import demonstrations
 from rejoinder.story.scene import MoveKind
 from rejoinder.story.schema import Case
@@ -33,8 +36,9 @@ from rejoinder.training.policy.loop import Row, Watcher, fit, gather_material
 from rejoinder.training.story.checking import flaws, oddities
 
 DIALOGUES = 1000
-SELECTION, EVALUATION = 3, 4
-"""Streams of seeds, apart from each other and from those of training."""
+POSITION_BATCHES = 16
+SELECTION, EVALUATION, POSITIONS = 3, 4, 8
+"""Streams of seeds, apart from each other and from those of the learner."""
 
 
 def train_detective(
@@ -86,6 +90,7 @@ def train_detective(
     with claim(folder):
         for name, path in files.items():
             write_bytes(folder / name, read_bytes(Path(path or "")))
+        copy_faces(scene, folder)
         return {"run": str(folder)} | _train(
             StoryRun(Run.create(folder, record), options, scene), watch, shown
         )
@@ -112,12 +117,18 @@ def _train(story: StoryRun, watch: Watcher | None, shown: Turns | None = None) -
         shown = demonstrations(case, run.path / RECORDINGS)
     env = Interview.of(case, hurried=not options.imitates)
     taught = _mix_shown(env, shown) if shown is not None and options.imitates else None
-    material = gather_material(env, shown, run.record.seed)
+    takes_over = env.scene.is_mystery and not options.imitates
+    material = (
+        _with_positions(env, shown, run.record.seed)
+        if takes_over
+        else gather_material(env, shown, run.record.seed)
+    )
 
     def select(policy: Policy) -> Row:
         detective = LearnedDetective(policy, options.imitates)
         seeds = _seeds(case, detective, DIALOGUES, run.record.seed, SELECTION)
-        scores = scores_of(env, play_out(env, detective, seeds).final)
+        opened = mixed_positions(env, seeds) if takes_over else None
+        scores = scores_of(env, play_out(env, detective, seeds, opened).final)
         guarded = {"mix_match": -_mix_gap(scores, taught)} if taught else {"gain": -scores["cost"]}
         return guarded | {
             name: scores[name] for name in ("correct_rate", "solved", "steps") if name in scores
@@ -131,6 +142,13 @@ def _train(story: StoryRun, watch: Watcher | None, shown: Turns | None = None) -
     result["notes"] = [*flaws(case), *oddities(case)]
     run.write_result(result)
     return result
+
+
+def _with_positions(env: Interview, shown: Turns | None, seed: int) -> Material:
+    """She begins most games where a player has left off, so that she can take over any."""
+    batches = dialogue_seeds(seed, POSITIONS, POSITION_BATCHES * DIALOGUES).reshape(-1, DIALOGUES)
+    parts = [mixed_positions(env, seeds) for seeds in batches]
+    return resident(Material(env, jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts), shown))
 
 
 def _seeds(case: Case, detective: Detective, dialogues: int, seed: int, purpose: int) -> np.ndarray:
