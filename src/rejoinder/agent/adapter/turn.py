@@ -89,9 +89,7 @@ def _questions(turn: Turn) -> list[SystemAct]:
 def _say(part: DomainTurn, chosen: Choices, guided: bool) -> Events:
     state, is_raised = part.state, part.name in part.turn.raised
     if is_raised and _is_answered(part):
-        known = _known_slots(part)
-        news = [slot for slot in chosen.tells if slot in part.requested or slot not in known]
-        yield from _tell(part, Choices(tells=news))
+        yield from _tell_the_rest(part, chosen)
         return
     yield from _check(part, chosen)
     if chosen.no_offer or (guided and is_raised and not state.focus):
@@ -100,6 +98,12 @@ def _say(part: DomainTurn, chosen: Choices, guided: bool) -> Events:
         yield from _describe(part, chosen)
         yield from _book_or_note(part, chosen)
         yield from _ask(part, chosen)
+
+
+def _tell_the_rest(part: DomainTurn, chosen: Choices) -> Events:
+    known = _known_slots(part)
+    news = [slot for slot in chosen.tells if slot in part.requested or slot not in known]
+    yield from _tell(part, Choices(tells=news))
 
 
 def _check(part: DomainTurn, chosen: Choices) -> Events:

@@ -63,9 +63,13 @@ def _informed(part: DomainTurn) -> dict[str, float]:
     slots = [slot for slot in part.informed if slot in part.state.constraints]
     slots += [slot for slot in part.mentioned if slot in _latest_details(part)]
     slots += [event.order.slot for event in part.logged(events.Ordered)]
-    heard = [act for act in part.turn.state.heard if isinstance(act, user.Inform)]
-    confidence = {act.slot: act.confidence for act in heard if act.domain in ("", part.name)}
+    confidence = _confidence_by_slot(part)
     return {slot: confidence.get(slot, 1.0) for slot in slots}
+
+
+def _confidence_by_slot(part: DomainTurn) -> dict[str, float]:
+    heard = [act for act in part.turn.state.heard if isinstance(act, user.Inform)]
+    return {act.slot: act.confidence for act in heard if act.domain in ("", part.name)}
 
 
 def _requested(part: DomainTurn) -> list[str]:
