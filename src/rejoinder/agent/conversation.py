@@ -87,14 +87,25 @@ class Conversation:
 
         `read_back` is for acts that were read from text: no booking is then made without a read-back.
         """
+        return self._respond(acts, read_back, self._setting.policy)
+
+    def respond_afresh(self, acts: Iterable[Any]) -> Reply:
+        """For one who leads the talk: only the bookings carry over, and the policy adds nothing."""
+        self.state = msgspec.structs.replace(
+            self.state, domains={}, suspended=(), last=(), questions=(), paused=False, waiting=(), deferred=()
+        )
+        return self._respond(acts, True, None)
+
+    def _respond(self, acts: Iterable[Any], read_back: bool, policy: LivePolicy | None) -> Reply:
         heard, diagnostics = read_acts(self.task, acts)
         turn = Turn(self.task, self.sources, self.backend, self.now(), self.state, in_words=read_back)
         turn.state.reads_back |= read_back or any(self.hooks) or self.backend.records is not None
         turn.state.heard, turn.diagnostics = tuple(heard), diagnostics
-        policy = self._setting.policy
-        memory = policy.blank if user.Restart in map(type, heard) else self._memory
-        take_turn = live.take_turn if turn.state.reads_back else by_convention.take_turn
-        decision = take_turn(turn, heard, policy, memory, self.attempted)
+        memory = self._setting.policy.blank if user.Restart in map(type, heard) else self._memory
+        if turn.state.reads_back:
+            decision = live.take_turn(turn, heard, policy, memory, self.attempted)
+        else:
+            decision = by_convention.take_turn(turn, heard, self._setting.policy, memory, self.attempted)
         self._raise_any_failure(turn)
         self.state, self._memory = turn.state, decision.memory if decision else memory
         self.attempted = set()
@@ -202,6 +213,13 @@ def _reply(turn: Turn, decision: Decision | None) -> Reply:
         f"{act.value!r} is no value for {act.domain}.{act.slot}: {act.reason}" for act in invalid
     ]
     return reply
+
+
+def parse_caller(text: str | None) -> dict[str, Any] | None:
+    try:
+        return msgspec.json.decode(text, type=dict[str, Any]) if text else None
+    except (msgspec.DecodeError, RecursionError):
+        raise RejoinderError("""the caller must be a JSON object, such as '{"customer": 7}'.""") from None
 
 
 def opening_state(id: str | None, caller: Mapping[str, Any] | None) -> ConversationState:

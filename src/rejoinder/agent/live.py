@@ -20,7 +20,11 @@ from rejoinder.dialogue.acts import UserAct
 
 
 def take_turn(
-    turn: Turn, heard: Sequence[UserAct], policy: LivePolicy, memory: Memory, attempted: Collection[str]
+    turn: Turn,
+    heard: Sequence[UserAct],
+    policy: LivePolicy | None,
+    memory: Memory,
+    attempted: Collection[str],
 ) -> Decision | None:
     """Leave the reply in the turn's state. Returns the policy's decision, if it had a part."""
     dispatch(turn, earlier.take_up(turn, as_look_ups(turn, heard), attempted), Handlers(), attempted)
@@ -34,12 +38,11 @@ def take_turn(
     return decision
 
 
-def _take_next_steps(turn: Turn, policy: LivePolicy, memory: Memory) -> Decision | None:
-    if not (features := turn_features(turn)):
-        return None
-    decision = policy.decide(memory, features)
+def _take_next_steps(turn: Turn, policy: LivePolicy | None, memory: Memory) -> Decision | None:
+    decision = policy.decide(memory, features) if policy and (features := turn_features(turn)) else None
+    choices = decision.choices if decision else {}
     for name, part in turn.raised.items():
-        unless_source_is_down(turn, name, next_step(part, decision.choices.get(name, Choices())))
+        unless_source_is_down(turn, name, next_step(part, choices.get(name, Choices())))
     return decision
 
 

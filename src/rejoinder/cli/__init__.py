@@ -8,7 +8,7 @@ import sys
 import typer
 
 from rejoinder import imports
-from rejoinder.cli import benchmark, dialogue, evaluation, reader, serve, story, study, talk, task
+from rejoinder.cli import benchmark, dialogue, evaluation, mcp, reader, serve, story, study, talk, task
 from rejoinder.errors import RejoinderError
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ app.add_typer(dialogue.app)
 app.add_typer(evaluation.app)
 app.add_typer(talk.app)
 app.add_typer(serve.app)
+app.add_typer(mcp.app)
 app.add_typer(study.app)
 app.add_typer(benchmark.app)
 app.add_typer(task.app)

@@ -81,6 +81,7 @@ def chat(
 
     /calendar saves each standing booking here, as an .ics file.
     """
+    from rejoinder.agent.conversation import parse_caller
     from rejoinder.agent.insight import explain
     from rejoinder.talk.chat import TextAgent
 
@@ -94,7 +95,7 @@ def chat(
     speaker = TextAgent.load(
         run, **loading_arguments(now, table, llm, model, llm_always, **hooks), store=store, notify=say
     )
-    known = _caller(caller)
+    known = parse_caller(caller)
     conversation = speaker.chat(caller=known)
     say(speaker.greeting)
     for line in _typed_lines():
@@ -156,19 +157,13 @@ def loading_arguments(
     **hooks: str | None,
 ) -> dict[str, Any]:
     """The keyword arguments of `TextAgent.load`, from the values of these options. One not given is None."""
-    tables = {}
-    for pair in table or []:
-        domain, _, file = pair.partition("=")
-        if not (domain and file):
-            raise RejoinderError(f"--table {pair}: write it as DOMAIN=FILE, such as hotel=hotels.csv.")
-        tables[domain] = Path(file).expanduser()
     try:
         fixed = None if now is None else datetime.fromisoformat(now)
     except ValueError:
         raise RejoinderError(f"--now {now}: write it as 2027-02-09 or 2027-02-09T16:00.") from None
     found = {option: _hook(option, name) for option, name in hooks.items() if name is not None}
     return {
-        "tables": tables or None,
+        "tables": _tables(table or []) or None,
         "now": fixed,
         "llm": llm,
         "model": model,
@@ -177,13 +172,14 @@ def loading_arguments(
     }
 
 
-def _caller(text: str | None) -> dict[str, Any] | None:
-    import msgspec
-
-    try:
-        return msgspec.json.decode(text, type=dict[str, Any]) if text else None
-    except msgspec.DecodeError:
-        raise RejoinderError("""--caller takes a JSON object, such as '{"customer": 7}'.""") from None
+def _tables(pairs: list[str]) -> dict[str, Path]:
+    tables = {}
+    for pair in pairs:
+        domain, _, file = pair.partition("=")
+        if not (domain and file):
+            raise RejoinderError(f"--table {pair}: write it as DOMAIN=FILE, such as hotel=hotels.csv.")
+        tables[domain] = Path(file).expanduser()
+    return tables
 
 
 def _save_calendar_files(agent: "Agent", bookings: list["Booking"]) -> None:

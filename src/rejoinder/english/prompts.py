@@ -36,3 +36,51 @@ You are a customer, typing to a service's assistant. Stay in that role.
 {{goal}}
 Write one short message at a time. Invent no wish or detail, and refuse what breaks your wishes.
 When all is done, or there is no hope of it, write only {FAREWELL}"""
+
+TOOLS = {
+    "search": "Find {domain} rows. Gives how many match, and the first few. {about}",
+    "describe": "All that is known of one {domain}.",
+    "aggregate": "A figure over all the {domain} rows that match.",
+    "free_times": "Whether, or when, a {domain} is free.",
+    "book": "Propose a new {domain} booking. The customer is asked, and only their yes makes it. {about}",
+    "amend": "Propose a change to a {domain} booking. The customer is asked, and only their yes makes it.",
+    "cancel": "Propose to cancel a booking. The customer is asked, and only their yes cancels it.",
+    "list": "The customer's bookings that stand, or the one with a reference.",
+}
+PARAMETERS = {
+    "filters": """A condition by column: "x", "x | y", "!= x", "<= 5", ">= 5", "< 5", "> 5", "5 .. 9", or \
+"~ word" to look within cells. The columns: {slots}.""",
+    "where": "Conditions, as for a search.",
+    "telling_apart": "Conditions, as for a search, that tell apart rows of one name.",
+    "sort_by": "A column to sort by, from the lowest.",
+    "descending": "Sort from the highest.",
+    "limit": "How many rows to give, up to {most}.",
+    "name": "Its {label}.",
+    "new_name": "The {label} of another one to take its place.",
+    "statistic": "Which figure.",
+    "column": "The column, for any figure but a count.",
+    "details": "What the customer asked for: {slots}.",
+    "bounds": 'Any of the details of a booking. A date or a time may be a bound, as in ">= 14:00".',
+    "changes": "Only the details that change.",
+    "reference": "The booking's reference.",
+    "contact": "The phone number or email on the booking, where it takes one to prove whose it is.",
+}
+SERVER = """\
+These tools search the tables of {task} and take its bookings. Tell the customer only what they return.
+A booking, a change or a cancellation is put to the customer, who alone can agree to it."""
+AGREE = "Yes, go ahead"
+DECLINED = "The customer did not agree, so nothing was done."
+CANNOT_ASK = (
+    "Nothing was done. Only the customer can agree to this, and this client cannot ask them: "
+    "it lacks MCP's elicitation. They can use the business's own chat instead."
+)
+
+ASSISTANT = """\
+You are the assistant of {task}, and a customer is typing to you. Today is {today}.
+Use the tools to search and to book, and tell the customer only what they return. Never say that something \
+is booked unless a tool says so.
+Name one row at a time, and keep each message short. Ask for a detail that you lack, and invent none."""
+SAY = "Send the customer a message. Gives their answer."
+MESSAGE = "The message."
+CUSTOMER_SAYS = "Customer: {text}"
+LEFT = "[The customer has left.]"

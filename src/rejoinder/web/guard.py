@@ -43,14 +43,14 @@ class Access:
                 raise RejoinderError(f"--embed {origin}: name one site, such as https://www.example.org.")
 
     def check_address(self, host: str) -> None:
-        if not (self.token or self.public or _is_loopback(host)):
+        if not (self.token or self.public or is_loopback(host)):
             raise RejoinderError(
                 f"--host {host}: other machines could reach it, so it needs a token in REJOINDER_TOKEN, "
                 f"or --public to let anyone chat. {_MAKE_TOKEN}"
             )
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ip_address(host).is_loopback
     except ValueError:
@@ -105,7 +105,7 @@ class Guard:
         if (minute := monotonic() // 60) != self._minute:
             self._minute, self._spent = minute, Counter()
         self._spent[address] += cost
-        return self._spent[address] > PUBLIC_RATE and not _is_loopback(address)
+        return self._spent[address] > PUBLIC_RATE and not is_loopback(address)
 
 
 def require_reviewer(request: Request) -> None:

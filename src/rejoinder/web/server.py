@@ -154,7 +154,7 @@ def serve(
         server_header=False,
         timeout_keep_alive=75,
     )
-    with _listening(host, port) as listeners:
+    with listening(host, port) as listeners:
         name = f"[{host}]" if ":" in host else host
         notify(f"Serving at http://{name}:{listeners[0].getsockname()[1]} (Ctrl-C stops)")
         if workers == 1:
@@ -167,7 +167,7 @@ def serve(
 
 
 @contextmanager
-def _listening(host: str, port: int) -> Iterator[list[socket.socket]]:
+def listening(host: str, port: int) -> Iterator[list[socket.socket]]:
     """`::` takes IPv4 on a socket of its own, so that callers and proxies keep their usual addresses."""
     with ExitStack() as stack:
         listeners = []

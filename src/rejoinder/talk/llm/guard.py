@@ -88,10 +88,7 @@ class _Guard:
 
     def grounded(self, act: Any) -> UserAct:
         """The act, if its names are the task's and its words are the user's, the table's or a parser's."""
-        task, slot = self._context.task, getattr(act, "slot", "")
-        if not all(task.find(name) for name in (act.domain, getattr(act, "to", "")) if name):
-            raise _FaultError("an unknown domain")
-        domains = [task.require(act.domain, "act")] if act.domain else task.domains
+        slot, domains = getattr(act, "slot", ""), self._domains_of(act)
         fields = [each for domain in domains if (each := domain.find(slot))]
         if slot and slot != REFERENCE and not fields:
             raise _FaultError("an unknown slot")
@@ -99,6 +96,13 @@ class _Guard:
         if not all(map(self._is_known, quotes)):
             raise _FaultError("words that the message lacks")
         return self._with_values_checked(act, fields, domains)
+
+    def _domains_of(self, act: Any) -> list[Domain]:
+        """Those that it may be about."""
+        task = self._context.task
+        if not all(task.find(name) for name in (act.domain, getattr(act, "to", "")) if name):
+            raise _FaultError("an unknown domain")
+        return [task.require(act.domain, "act")] if act.domain else task.domains
 
     def _with_values_checked(self, act: Any, fields: list[Field], domains: list[Domain]) -> UserAct:
         if len(getattr(act, "values", ())) > MOST_VALUES or len(getattr(act, "of", ())) > MOST_VALUES:

@@ -92,11 +92,11 @@ def _described_task(task: Task) -> Iterator[str]:
             notes = ["booking detail" if each.detail else "column", each.kind]
             notes += ["names a row"] if each is domain.label else []
             notes += [f"compare: {domain.schema.compare[each.slot]}"] if each.ordered else []
-            parts = [f"- {each.slot} ({', '.join(notes)})", each.description, ", ".join(_examples(each))]
+            parts = [f"- {each.slot} ({', '.join(notes)})", each.description, ", ".join(example_values(each))]
             yield " ".join(filter(None, parts))
 
 
-def _examples(each: Field) -> list[str]:
+def example_values(each: Field) -> list[str]:
     """No cell of a private table is an example, as every caller's prompt starts alike."""
     if each.detail:
         values = each.listed

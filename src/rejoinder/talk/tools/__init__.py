@@ -1,0 +1,1 @@
+"""A task as tools for a language model. See docs/mcp.md."""
