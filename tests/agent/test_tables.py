@@ -286,7 +286,7 @@ def test_a_form_is_read_back_and_goes_to_the_hook_on_a_yes(speaker, desk):
     assert say(chat, inform(REPORT, "email", "ann@example.org")).endswith("Shall I send it?")
     assert not desk.booked
     reply = chat.say("yes, send it").text
-    assert "I have sent your damage report. Your reference is R-1." in reply
+    assert "I have sent it. Your reference is R-1." in reply
     assert "book" not in reply + say(chat, user.Recall())
     assert "received" not in reply
     (sent,) = desk.booked

@@ -129,10 +129,15 @@ def _domain_meant(turn: Turn, act: UserAct, acts: Sequence[UserAct]) -> Domain |
     names += _domain_to_change(turn, acts)
     slot = getattr(act, "slot", "")
     if domain := turn.task.find(names[0] if names else turn.before.topic):
-        linked = [turn.task.require(name, "links") for name in domain.schema.links.values()]
-        return next((each for each in (domain, *linked) if each.find(slot)), domain)
+        return _or_linked(turn, domain, slot)
     able = [domain for domain in turn.task.domains if not slot or domain.find(slot)]
     return able[0] if len(able) == 1 else None
+
+
+def _or_linked(turn: Turn, domain: Domain, slot: str) -> Domain:
+    """A slot that the domain lacks may be one of a row that it links to."""
+    linked = [turn.task.require(name, "links") for name in domain.schema.links.values()]
+    return next((each for each in (domain, *linked) if each.find(slot)), domain)
 
 
 def _domain_to_change(turn: Turn, acts: Sequence[UserAct]) -> list[str]:

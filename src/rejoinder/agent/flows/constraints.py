@@ -21,20 +21,12 @@ LOWER, UPPER = ("at least", "above"), ("at most", "below")
 def read_constraint(each: Field, act: Inform | Verify, source: Source, now: datetime) -> Constraint:
     """The constraint that an act means. A value that no cell equals is looked for within cells."""
     values = tuple(read_value(each, text, now) for text in act.values)
-    compared = each.domain.schema.compare.get(each.slot, "equal")
-    operator: Operator = act.operator or ("is" if compared == "equal" else compared)
-    if operator == "is" and len(values) > 1:
-        operator = "any of"
+    operator = _operator_of(each, act)
     if not values or (operator == "between" and len(values) != 2):
         raise InvalidValueError(reasons.NEEDS_TWO_ENDS if values else reasons.NEEDS_A_VALUE)
     if operator in (*LOWER, *UPPER, "between"):
-        amounts = [amount_of(each, value) for value in values]
-        if None in amounts:
-            raise InvalidValueError(reasons.NO_BOUNDS)
-        if each.kind != "time":  # whose range may pass midnight
-            values = tuple(value for _, value in sorted(zip(amounts, values, strict=True)))
-    kept = values[:1] if operator in (*LOWER, *UPPER) else values
-    return resolved(each, Constraint(each.slot, operator, kept, getattr(act, "confidence", 1.0)), source)
+        values = _as_bounds(each, values)[: 2 if operator == "between" else 1]
+    return resolved(each, Constraint(each.slot, operator, values, getattr(act, "confidence", 1.0)), source)
 
 
 def read_order(each: Field, descending: bool) -> Order:
@@ -45,18 +37,12 @@ def read_order(each: Field, descending: bool) -> Order:
 
 def merged(each: Field, earlier: Iterable[Constraint], new: Constraint) -> tuple[Constraint, ...]:
     """A slot's constraints after a new one. Exclusions add up, and so do bounds that leave some room."""
-    kept, named = [], set(map(loose, new.values))
+    kept: list[Constraint] = []
     for old in earlier:
-        others = tuple(value for value in old.values if loose(value) not in named)
-        either_excludes = old.operator in EXCLUDING or new.operator in EXCLUDING
-        if either_excludes and old.operator == new.operator:
-            new = replace(new, values=(*others, *new.values)[-MOST_VALUES:])
-        elif either_excludes and old.operator in ("is", "any of", "is not", *BY_WORDS):
-            kept += [replace(old, values=others)] if others else []
-        elif new.operator in EXCLUDING:
-            kept.append(old)
+        if old.operator == new.operator and new.operator in EXCLUDING:
+            new = replace(new, values=(*_other_values(old, new), *new.values)[-MOST_VALUES:])
         else:
-            kept += [end for end in _ends(old) if _leaves_room(each, end, new)]
+            kept += _left_of(each, old, new)
     return (*kept, new)
 
 
@@ -64,6 +50,38 @@ def is_sooner(each: Field, new: Constraint, other: Field, than: Constraint) -> b
     """Whether one constraint's time is no later than another's."""
     one, two = amount_of(each, new.values[-1]), amount_of(other, than.values[0])
     return one is not None and two is not None and one <= two
+
+
+def _operator_of(each: Field, act: Inform | Verify) -> Operator:
+    compared = each.domain.schema.compare.get(each.slot, "equal")
+    operator: Operator = act.operator or ("is" if compared == "equal" else compared)
+    return "any of" if operator == "is" and len(act.values) > 1 else operator
+
+
+def _as_bounds(each: Field, values: tuple[str, ...]) -> tuple[str, ...]:
+    """From the lowest, but for times, whose range may pass midnight."""
+    amounts = [amount_of(each, value) for value in values]
+    if None in amounts:
+        raise InvalidValueError(reasons.NO_BOUNDS)
+    if each.kind == "time":
+        return values
+    return tuple(value for _, value in sorted(zip(amounts, values, strict=True)))
+
+
+def _left_of(each: Field, old: Constraint, new: Constraint) -> list[Constraint]:
+    """What still holds of an earlier constraint."""
+    either_excludes = old.operator in EXCLUDING or new.operator in EXCLUDING
+    if either_excludes and old.operator in ("is", "any of", "is not", *BY_WORDS):
+        others = _other_values(old, new)
+        return [replace(old, values=others)] if others else []
+    if new.operator in EXCLUDING:
+        return [old]
+    return [end for end in _ends(old) if _leaves_room(each, end, new)]
+
+
+def _other_values(old: Constraint, new: Constraint) -> tuple[str, ...]:
+    named = set(map(loose, new.values))
+    return tuple(value for value in old.values if loose(value) not in named)
 
 
 def _ends(new: Constraint) -> list[Constraint]:

@@ -34,9 +34,7 @@ def show(part: DomainTurn, more: bool = False, limit: int = PAGE, columns: Seque
     if not rows or (count == 1 and not more):
         yield from move_to(part, rows[0] if rows else None, state.order)
         return
-    slots = [*_telling_apart(part, rows), *(slot for slot in columns if slot != part.label)]
-    lines = tuple(Shown(part.name_of(row), {slot: row.cells[slot] for slot in slots}) for row in rows)
-    yield owe(agent.Listing(part.name, lines, len(shown) + 1, count))
+    yield owe(agent.Listing(part.name, _lines(part, rows, columns), len(shown) + 1, count))
     yield events.Listed(part.name, (*shown, *(row.key for row in rows)))
     yield events.Refocused(part.name, rows[0])
 
@@ -72,6 +70,11 @@ def show_values(part: DomainTurn, each: Field) -> Events:
 def is_essential(part: DomainTurn, slot: str) -> bool:
     """A row in another city, or a journey to somewhere else, is no near miss."""
     return slot in part.domain.schema.required or is_place(part.domain.fields[slot])
+
+
+def _lines(part: DomainTurn, rows: Sequence[Row], columns: Sequence[str]) -> tuple[Shown, ...]:
+    slots = [slot for slot in (*_telling_apart(part, rows), *columns) if slot != part.label]
+    return tuple(Shown(part.name_of(row), {slot: row.cells[slot] for slot in slots}) for row in rows)
 
 
 def _distinct_matches(part: DomainTurn, limit: int) -> tuple[list[Row], int]:

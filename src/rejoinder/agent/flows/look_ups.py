@@ -36,32 +36,25 @@ def as_look_ups(turn: Turn, heard: Sequence[UserAct]) -> list[UserAct]:
 
 def show_own_rows(part: DomainTurn) -> Events:
     """Nobody needs a suggestion among their own orders. They get the one, or a list with what they asked."""
-    state = part.state
-    is_booking = state.draft or part.given or part.has(user.Book)
-    if not (part.domain.schema.owner and state.focus) or part.is_answered or is_booking:
+    row = part.state.focus
+    if not (part.domain.schema.owner and row) or part.is_answered or _is_booking(part):
         return
-    questions = [act for act in part.acts if isinstance(act, QUESTIONS)]
-    asked = [slot for act in questions if (slot := getattr(act, "slot", "")) in state.focus.cells]
-    if state.count > 1:
+    asked = _asked_slots(part, row)
+    if part.state.count > 1:
         yield from show(part, columns=asked)
-    else:
-        yield from offer(part, state.focus, suggested=False)
-        for slot in asked or main_facts(part, state.focus):
-            yield owe(
-                agent.Tell(part.name, part.name_of(state.focus), slot, state.focus.cells[slot], asked=True)
-            )
+        return
+    yield from offer(part, row, suggested=False)
+    for slot in asked or main_facts(part, row):
+        yield owe(agent.Tell(part.name, part.name_of(row), slot, row.cells[slot], asked=True))
 
 
 def follow_link(turn: Turn, domain: Domain) -> Events:
     """After talk of an order, "when does the branch close?" is about that order's branch."""
-    part, linking = turn.about(domain.name), turn.task.find(turn.state.topic)
-    slots = [slot for slot, name in linking.schema.links.items() if name == domain.name] if linking else []
-    if not (linking and slots and _names_no_row(part)):
+    slot, part = _linking_slot(turn, domain), turn.about(domain.name)
+    if not (slot and _names_no_row(part)):
         return
-    source = turn.about(linking.name)
-    told = [act.slot for act in (*turn.before.last, *turn.owed) if isinstance(act, agent.Tell)]
-    slot = next((slot for slot in reversed(told) if slot in slots), slots[0])
-    rows = part.rows(dict.fromkeys(row.links[slot] for row in _under_discussion(source) if slot in row.links))
+    linking = _under_discussion(turn.about(turn.state.topic))
+    rows = part.rows(dict.fromkeys(row.links[slot] for row in linking if slot in row.links))
     if rows:
         yield events.Raised(domain.name)
         yield events.Chosen(domain.name, rows[0])
@@ -73,16 +66,41 @@ def _looked_up_by(turn: Turn, act: user.Recall | user.Cancel | user.Amend) -> Do
     """The owned domain that the act names, that has its reference, or that is all it could be about."""
     owned = [each for each in turn.task.domains if each.schema.owner and not each.details]
     for domain in owned:
-        part = turn.about(domain.name)
-        with suppress(SourceDownError):
-            if act.reference and part.count([Constraint(part.label, "is", (act.reference,))]):
-                return domain
-    if act.domain or act.reference:
-        return next((domain for domain in owned if domain.name == act.domain), None)
-    takes_bookings = any(each.details and not each.schema.is_form for each in turn.task.domains)
-    if takes_bookings or turn.state.bookings or turn.state.open_drafts():
+        if domain.name == act.domain or _has_row_named(turn.about(domain.name), act.reference):
+            return domain
+    if act.domain or act.reference or _may_mean_a_booking(turn):
         return None
     return min(owned, key=lambda domain: domain.name != turn.state.topic, default=None)
+
+
+def _has_row_named(part: DomainTurn, name: str) -> bool:
+    with suppress(SourceDownError):
+        return bool(name and part.count([Constraint(part.label, "is", (name,))]))
+    return False
+
+
+def _may_mean_a_booking(turn: Turn) -> bool:
+    takes_bookings = any(each.details and not each.schema.is_form for each in turn.task.domains)
+    return bool(takes_bookings or turn.state.bookings or turn.state.open_drafts())
+
+
+def _is_booking(part: DomainTurn) -> bool:
+    return bool(part.state.draft or part.given or part.has(user.Book))
+
+
+def _asked_slots(part: DomainTurn, row: Row) -> list[str]:
+    slots = [getattr(act, "slot", "") for act in part.acts if isinstance(act, QUESTIONS)]
+    return [slot for slot in slots if slot in row.cells]
+
+
+def _linking_slot(turn: Turn, domain: Domain) -> str | None:
+    """The topic's column that links to the domain. Of several, the one that was told last."""
+    topic = turn.task.find(turn.state.topic)
+    slots = [slot for slot, name in topic.schema.links.items() if name == domain.name] if topic else []
+    if len(slots) > 1:
+        told = [act.slot for act in (*turn.before.last, *turn.owed) if isinstance(act, agent.Tell)]
+        slots = [*reversed([slot for slot in told if slot in slots]), *slots]
+    return next(iter(slots), None)
 
 
 def _names_no_row(part: DomainTurn) -> bool:
@@ -91,9 +109,6 @@ def _names_no_row(part: DomainTurn) -> bool:
 
 
 def _under_discussion(part: DomainTurn) -> list[Row]:
-    rows = in_view(part)
-    return (
-        part.source.search(part.state.query, limit=PAGE).rows
-        if part.domain.schema.owner and not rows
-        else rows
-    )
+    if (rows := in_view(part)) or not part.domain.schema.owner:
+        return rows
+    return part.source.search(part.state.query, limit=PAGE).rows

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from rejoinder.agent.sources.base import Source
 from rejoinder.english.slots import is_place
 from rejoinder.english.words import content_words, is_short_for, may_be_plural, number_forms
-from rejoinder.tasks.constraints import Constraint
+from rejoinder.tasks.constraints import Constraint, Operator
 from rejoinder.tasks.task import Field
 from rejoinder.tasks.values import spaced, words_of
 
@@ -28,6 +28,34 @@ def resolved(each: Field, new: Constraint, source: Source) -> Constraint:
         return by_words
     if each is each.domain.label:
         return _as_spelled(by_words, source) if _names_more(each, new, source) else new
+    return _of_a_category(each, new, by_words, source)
+
+
+def as_far_as_met(new: Constraint, source: Source) -> tuple[Constraint, list[str]]:
+    """Where no description has all the words: as many as one has, and those that were left out."""
+    words = list(dict.fromkeys(content_words(new.values[0])))
+    is_one_phrase = new.operator == "contains" and len(new.values) == 1 and 1 < len(words) <= _MOST_WORDS
+    if not is_one_phrase or _count(source, new.slot, "contains", new.values):
+        return new, []
+    kept = _held_together(new.slot, words, source)
+    if 2 * len(kept) < len(words):
+        return new, []
+    phrase = " ".join(sorted(kept, key=words.index))
+    return replace(new, values=(phrase,)), [word for word in words if word not in kept]
+
+
+def _held_together(slot: str, words: list[str], source: Source) -> list[str]:
+    """Words that one cell has, taken from the rarest. One alone will do only if no cell has any other."""
+    counts = {word: _count(source, slot, "contains", [word]) for word in words}
+    held = sorted(filter(counts.get, words), key=counts.__getitem__)
+    kept = held[:1]
+    for word in held[1:]:
+        if _count(source, slot, "contains", [" ".join([*kept, word])]):
+            kept.append(word)
+    return kept if len(kept) > 1 or kept == held else []
+
+
+def _of_a_category(each: Field, new: Constraint, by_words: Constraint, source: Source) -> Constraint:
     parts = [value for value in new.values if not _is_whole(each, value, source)]
     if not parts:
         return new
@@ -36,26 +64,8 @@ def resolved(each: Field, new: Constraint, source: Source) -> Constraint:
     return _as_spelled(by_words, source) if _count(source, each.slot, "contains", parts) else new
 
 
-def as_far_as_met(new: Constraint, source: Source) -> tuple[Constraint, list[str]]:
-    """Where no description has all the words: as many as one has, the rarest first, and those left out."""
-    words = list(dict.fromkeys(content_words(new.values[0])))
-    if new.operator != "contains" or len(new.values) > 1 or not 1 < len(words) <= _MOST_WORDS:
-        return new, []
-    if _count(source, new.slot, "contains", new.values):
-        return new, []
-    counts = {word: _count(source, new.slot, "contains", [word]) for word in words}
-    held, kept = sorted(filter(counts.get, words), key=counts.__getitem__), list[str]()
-    for word in held:
-        if not kept or _count(source, new.slot, "contains", [" ".join([*kept, word])]):
-            kept.append(word)
-    if 2 * len(kept) < len(words) or len(kept) < min(len(held), 2):
-        return new, []
-    phrase = " ".join(word for word in words if word in kept)
-    return replace(new, values=(phrase,)), [word for word in words if word not in kept]
-
-
-def _count(source: Source, slot: str, operator: str, values: Sequence[str]) -> int:
-    return source.search([Constraint(slot, operator, tuple(values))], limit=0).count  # type: ignore[arg-type]
+def _count(source: Source, slot: str, operator: Operator, values: Sequence[str]) -> int:
+    return source.search([Constraint(slot, operator, tuple(values))], limit=0).count
 
 
 def _is_whole(each: Field, value: str, source: Source) -> bool:
@@ -91,16 +101,18 @@ def _as_categories(each: Field, new: Constraint, parts: list[str], source: Sourc
     held = source.values(each.slot, _MOST_CATEGORIES)
     if len(held) == _MOST_CATEGORIES:
         return None
-    meant, confidence = {}, new.confidence
-    for text in parts:
-        meant[text] = _with_words(each, text, held, _is_same)
-        if not meant[text] and (alike := _resembling(each, text, held)):
-            meant[text], confidence = alike, min(confidence, _GUESS)
-    if not 0 < max(map(len, meant.values())) <= _MOST_MEANT:
+    meant = {text: _with_words(each, text, held, _is_same) for text in parts}
+    guessed = {text: _resembling(each, text, held) for text in parts if not meant[text]}
+    if not 0 < max(map(len, (meant | guessed).values())) <= _MOST_MEANT:
         return None
+    confidence = min(new.confidence, _GUESS) if any(guessed.values()) else new.confidence
+    return replace(_with_values(new, meant | guessed), confidence=confidence)
+
+
+def _with_values(new: Constraint, meant: dict[str, list[str]]) -> Constraint:
     values = tuple(dict.fromkeys(value for text in new.values for value in meant.get(text) or [text]))
     operator = "any of" if new.operator == "is" and len(values) > 1 else new.operator
-    return Constraint(new.slot, operator, values, confidence)
+    return replace(new, operator=operator, values=values)
 
 
 def _resembling(each: Field, text: str, held: list[str]) -> list[str]:

@@ -12,7 +12,7 @@ from rejoinder.english import reasons
 from rejoinder.english.ranges import read_end
 from rejoinder.english.slots import counts_nights
 from rejoinder.english.values import amount_of, read_value
-from rejoinder.tasks.constraints import Constraint
+from rejoinder.tasks.constraints import Constraint, Operator
 from rejoinder.tasks.task import Field
 from rejoinder.tasks.values import (
     WEEKDAYS,
@@ -106,7 +106,8 @@ def _own_row(part: DomainTurn, each: Field, value: str) -> str:
     others = [part.turn.about(name) for name in part.domain.schema.takes.get(each.slot, [])]
     if not (others and all(other.domain.schema.owner for other in others)):
         return value
-    for other, operator in product(others, ("is", "contains")):
+    operators: tuple[Operator, ...] = ("is", "contains")
+    for other, operator in product(others, operators):
         found = other.source.search([Constraint(other.label, operator, (value,))])
         if found.count == 1 or (found.count and operator == "is"):
             return other.name_of(found.rows[0])

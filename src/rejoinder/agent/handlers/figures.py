@@ -14,7 +14,7 @@ Query = tuple[Constraint, ...]
 
 
 def aggregate(part: DomainTurn, act: user.Aggregate) -> Events:
-    """Where nothing matches, the planner says so. Words have no average, so they get their commonest."""
+    """Where nothing matches, the planner says so."""
     each = part.domain.fields.get(act.slot)
     if not part.domain.has_table or (act.statistic != "count" and (each is None or each.detail)):
         yield _cannot_tell(part, act)
@@ -23,12 +23,8 @@ def aggregate(part: DomainTurn, act: user.Aggregate) -> Events:
     elif each is None or act.statistic == "count":
         query = _scope(part)
         yield owe(agent.Count(part.name, part.count(query), query))
-    elif each.kind == "number" and act.statistic != "commonest":
-        yield from _sum_up(part, each, act)
-    elif act.statistic == "total":
-        yield _cannot_tell(part, act)
     else:
-        yield from _commonest(part, each, act)
+        yield from _statistic(part, each, act)
 
 
 def options(part: DomainTurn, act: user.Options) -> Events:
@@ -41,13 +37,27 @@ def options(part: DomainTurn, act: user.Options) -> Events:
         yield from _values(part, each, _scope(part, each))
 
 
+def _statistic(part: DomainTurn, each: Field, act: user.Aggregate) -> Events:
+    """Words have no average, so they get their commonest."""
+    if each.kind == "number" and act.statistic != "commonest":
+        yield from _sum_up(part, each, act)
+    elif act.statistic == "total":
+        yield _cannot_tell(part, act)
+    else:
+        yield from _commonest(part, each, act)
+
+
 def _scope(part: DomainTurn, each: Field | None = None) -> Query:
-    """The constraints, less an earlier name of one row, and less one that would settle the answer."""
-    earlier = [held for held in part.state.query if held.slot not in part.informed]
-    beside_the_point = [held for held in earlier if each and held.slot == each.slot and held.operator == "is"]
-    if part.has_name and part.state.count == 1:
-        beside_the_point += [held for held in earlier if held.slot == part.label]
-    return tuple(held for held in part.state.query if held not in beside_the_point)
+    return tuple(held for held in part.state.query if not _would_settle(part, held, each))
+
+
+def _would_settle(part: DomainTurn, held: Constraint, asked: Field | None) -> bool:
+    """An earlier turn's name of one row, or its value of the very column, is no part of the question."""
+    if held.slot in part.informed:
+        return False
+    if held.slot == part.label and part.has_name and part.state.count == 1:
+        return True
+    return asked is not None and held.slot == asked.slot and held.operator == "is"
 
 
 def _sum_up(part: DomainTurn, each: Field, act: user.Aggregate) -> Events:

@@ -15,6 +15,7 @@ from collections.abc import Sequence
 from datetime import date
 from decimal import Decimal
 from functools import cache, cached_property, lru_cache
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -89,20 +90,16 @@ class Texts:
         return self._kept
 
     def meeting(self, connection: sa.Connection, constraint: Constraint) -> Condition:
-        cells = None if self._too_many else self.cells(connection)
-        if cells is None or self._too_many:
+        if self._too_many or len((cells := self.cells(connection)).stored) > MOST_CELLS:
             return self._roughly(constraint)
-        met = meeting(cells.column, constraint).tolist()
+        met = meeting(cells.column, constraint)
         may_be_stale = self._until > time.monotonic()
         if may_be_stale and constraint.operator in EXCLUDING:
-            refused = [
-                cell for cell, holds in zip(cells.stored, met, strict=True) if not holds and cell is not None
-            ]
+            refused = [cell for cell in compress(cells.stored, ~met) if cell is not None]
             return self.cell.is_not(None) & ~self._among(refused)
-        chosen = [cell for cell, holds in zip(cells.stored, met, strict=True) if holds]
-        if may_be_stale and not chosen and not self._field.column.has_order:
+        if may_be_stale and not met.any() and not self._field.column.has_order:
             return self._roughly(constraint)
-        return self._among(chosen)
+        return self._among(list(compress(cells.stored, met)))
 
     def stages(self, connection: sa.Connection, met: list[Condition], order: Order, stop: int) -> list[Stage]:
         """Only the cells that the first `stop` rows can have are ranked in SQL."""
@@ -173,22 +170,23 @@ class Texts:
 
     def _roughly(self, constraint: Constraint) -> Condition:
         """As well as SQL can tell."""
-        own, lower = self._field.column, sa.func.lower(self._text)
         if constraint.operator in BY_WORDS:
             return self._by_words(constraint)
-        if constraint.operator not in ("is", "is not", "any of"):
-            least, most = own.interval(constraint)
-            if own.kind != "number" or math.isnan(least):
-                return sa.false()
-            return self._known & self._number.between(max(least, -1e300), min(most, 1e300))
-        texts = [
-            as_text(text) for value in constraint.values for text in (value, own.spelling(value)) if text
-        ]
-        equal: Condition = lower.in_([*texts, *map(str.lower, texts)])
-        if own.kind == "list":
-            items = "|".join("[^a-z0-9,;|]*".join(map(_pattern, words_of(text))) or "$^" for text in texts)
-            equal = lower.regexp_match(f"(^|[,;|/])[^a-z0-9]*({items})[^a-z0-9]*([,;|/]|$)")
-        return self._known & (~equal if constraint.operator == "is not" else equal)
+        if constraint.operator in ("is", "is not", "any of"):
+            equal = self._equal_to_any(constraint.values)
+            return self._known & (~equal if constraint.operator == "is not" else equal)
+        least, most = self._field.column.interval(constraint)
+        if self._field.kind != "number" or math.isnan(least):
+            return sa.false()
+        return self._known & self._number.between(max(least, -1e300), min(most, 1e300))
+
+    def _equal_to_any(self, values: Sequence[str]) -> Condition:
+        own, lower = self._field.column, sa.func.lower(self._text)
+        texts = [as_text(text) for value in values for text in (value, own.spelling(value)) if text]
+        if own.kind != "list":
+            return lower.in_([*texts, *map(str.lower, texts)])
+        items = "|".join("[^a-z0-9,;|]*".join(map(_pattern, words_of(text))) or "$^" for text in texts)
+        return lower.regexp_match(f"(^|[,;|/])[^a-z0-9]*({items})[^a-z0-9]*([,;|/]|$)")
 
     def _by_words(self, constraint: Constraint) -> Condition:
         found = sa.or_(sa.false(), *map(self._with_phrase, phrases_of(self._field.column, constraint)))
@@ -257,21 +255,31 @@ class Numbers(Texts):
         if math.isnan(least) or math.isnan(most):
             return sa.false()
         if self._field.kind == "date":
-            start = date.fromordinal(math.ceil(max(least, 1)))
-            end = date.fromordinal(math.floor(min(most + 1, date.max.toordinal())))
-            if isinstance(self._type, sa.Date | sa.DateTime):
-                return (self._sql >= start) & (self._sql < end)
-            return (self._sql >= start.isoformat()) & (self._sql < end.isoformat())
+            return self._between_days(least, most)
         least, most = np.clip([least, most], -_HUGE, _HUGE).tolist()
-        if isinstance(self._type, sa.Integer):  # an end that says nothing would mislead the planner
-            low, high = (sa.literal(end, sa.BigInteger) for end in (math.ceil(least), math.floor(most)))
-            ends = [self._sql >= low] * (least > -_HUGE)
-            return sa.and_(sa.true(), *ends, *[self._sql <= high] * (most < _HUGE or self._table.is_sqlite))
+        if isinstance(self._type, sa.Integer):
+            return self._between_integers(least, most)
         least, most = least - abs(least) * _ROUNDING, most + abs(most) * _ROUNDING
         if isinstance(self._type, sa.Float):
             first, last = (sa.cast(0.0 if abs(end) < 1e-30 else end, self._type) for end in (least, most))
             return self._sql.between(first, last)
         return self._sql.between(Decimal(repr(least)), Decimal(repr(most)))
+
+    def _between_days(self, least: float, most: float) -> Condition:
+        start = date.fromordinal(math.ceil(max(least, 1)))
+        end = date.fromordinal(math.floor(min(most + 1, date.max.toordinal())))
+        if isinstance(self._type, sa.Date | sa.DateTime):
+            return (self._sql >= start) & (self._sql < end)
+        return (self._sql >= start.isoformat()) & (self._sql < end.isoformat())
+
+    def _between_integers(self, least: float, most: float) -> Condition:
+        """An end that says nothing would mislead the planner."""
+        ends: list[Condition] = []
+        if least > -_HUGE:
+            ends.append(self._sql >= sa.literal(math.ceil(least), sa.BigInteger))
+        if most < _HUGE or self._table.is_sqlite:
+            ends.append(self._sql <= sa.literal(math.floor(most), sa.BigInteger))
+        return sa.and_(sa.true(), *ends)
 
 
 def text_of(column: sa.ColumnElement[Any], kind: Any) -> sa.ColumnElement[Any]:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import count, islice, permutations, product
 from os import PathLike
 from pathlib import Path
@@ -174,26 +174,35 @@ def _named(name: str, found: _Found) -> _Named:
     owner = min(about_people, key=lambda slot: not loose(slot).endswith(("id", "no", "number")), default=None)
     table = _without_private_columns(found, owner)
     private = [slot for slot in found.table.columns if slot not in table.columns]
-    others = {slot: cells for slot, cells in table.columns.items() if slot not in about_people}
-    unique = [slot for slot, cells in others.items() if len(set(cells)) == table.rows and all(cells)]
-    key = next((slot for slot in unique if loose(slot) in ("id", "uuid", "key", loose(f"{name} id"))), None)
-    if not (owner and others):
+    others = table._replace(columns={s: cells for s, cells in table.columns.items() if s not in about_people})
+    own = re.escape(loose(name))
+    key = _unique_column(others, f"id|uuid|key|{own}id")
+    if not (owner and others.columns):
         return _Named(table, guess_label(table), key, None, private)
-    numbered = [s for s in unique if re.fullmatch(rf"{re.escape(loose(name))}(id|no|number)?|id", loose(s))]
-    label = numbered[0] if numbered else guess_label(table._replace(columns=others))
+    label = _unique_column(others, f"id|{own}(id|no|number)?") or guess_label(others)
     return _Named(table, label, key, owner, private)
+
+
+def _unique_column(table: Table, names: str) -> str | None:
+    """The first whose name fits the pattern, and that has a cell of its own in every row."""
+    for slot, cells in table.columns.items():
+        if re.fullmatch(names, loose(slot)) and len(set(cells)) == table.rows and all(cells):
+            return slot
+    return None
 
 
 def _links(name: str, slots: list[str], tables: Mapping[str, _Named]) -> Iterator[tuple[str, str]]:
     """Columns that are called after another table, and whose cells are mostly its keys or its names."""
     own = tables[name]
     for (other, target), slot in product(tables.items(), slots):
-        if other == name or loose(other) not in loose(slot) or (target.owner and not own.owner):
-            continue
-        known = {cell for each in (target.label, target.key) if each for cell in target.table.columns[each]}
-        texts = _sample(own.table, slot)
-        if sum(text in known for text in texts) > 0.8 * len(texts):
+        may_link = other != name and loose(other) in loose(slot) and (own.owner or not target.owner)
+        if may_link and _mostly_name_rows(_sample(own.table, slot), target):
             yield slot, other
+
+
+def _mostly_name_rows(texts: list[str], target: _Named) -> bool:
+    known = {cell for slot in (target.label, target.key) if slot for cell in target.table.columns[slot]}
+    return sum(text in known for text in texts) > 0.8 * len(texts)
 
 
 def guess_label(table: Table) -> str:
@@ -290,28 +299,59 @@ def _head(folder: Path) -> tomlkit.TOMLDocument:
     return head
 
 
-def _section(name: str, place: Mapping[str, str], tables: Mapping[str, _Named]) -> Any:
-    (table, label, key, owner, _), section = tables[name], tomlkit.table()
-    usable = [s for s in table.columns if _is_filled(table, s) and not _words_of(s) <= _IDS]
-    usable = [slot for slot in usable if slot not in (label, key, owner)]
-    suggested = suggest_calendar(table)
-    for_the_calendar = suggested.bookkeeping if suggested else []
-    usable = [slot for slot in usable if slot not in for_the_calendar]
-    usable = usable[: MOST_SLOTS - 10]  # with room for booking details
-    links = dict(_links(name, usable, tables))
-    lists = [slot for slot in usable if slot not in links and _is_list(slot, table)]
-    bounds = {slot: how for slot in usable if slot not in links and (how := guess_comparison(slot, table))}
-    schema = DomainSchema(table=name, label=label, compare=bounds, lists=lists)  # type: ignore[arg-type]
-    schema.decimal = _decimal_mark([Column(table, slot, schema) for slot in usable if slot not in lists])
-    bounds = {slot: how for slot, how in bounds.items() if not any(Column(table, slot, schema).problems())}
-    chosen = [slot for slot in usable if slot in lists or (slot not in bounds and _is_category(slot, table))]
-    chosen = [*chosen[: _MOST_SEARCHED - min(len(bounds), 4)], *bounds][:_MOST_SEARCHED]
-    search = [slot for slot in usable if slot in chosen]
-    bounds = {slot: how for slot, how in bounds.items() if slot in search}
+def _usable(named: _Named, bookkeeping: Sequence[str]) -> list[str]:
+    """The columns that users may search or ask about, with room for booking details."""
+    table, apart = named.table, (named.label, named.key, named.owner, *bookkeeping)
+    telling = [slot for slot in table.columns if _is_filled(table, slot) and not _words_of(slot) <= _IDS]
+    return [slot for slot in telling if slot not in apart][: MOST_SLOTS - 10]
 
+
+def _how_cells_are_read(name: str, named: _Named, slots: list[str]) -> DomainSchema:
+    """With its lists, its decimal mark, and those bounds whose cells can all be compared."""
+    table = named.table
+    lists = [slot for slot in slots if _is_list(slot, table)]
+    bounds: Any = {slot: how for slot in slots if (how := guess_comparison(slot, table))}
+    schema = DomainSchema(table=name, label=named.label, compare=bounds, lists=lists)
+    schema.decimal = _decimal_mark([Column(table, slot, schema) for slot in slots if slot not in lists])
+    schema.compare = {s: how for s, how in bounds.items() if not any(Column(table, s, schema).problems())}
+    return schema
+
+
+def _searched(table: Table, usable: list[str], schema: DomainSchema) -> list[str]:
+    bounds = schema.compare
+    chosen = [s for s in usable if s in schema.lists or (s not in bounds and _is_category(s, table))]
+    chosen = [*chosen[: _MOST_SEARCHED - min(len(bounds), 4)], *bounds][:_MOST_SEARCHED]
+    return [slot for slot in usable if slot in chosen]
+
+
+def _section(name: str, place: Mapping[str, str], tables: Mapping[str, _Named]) -> Any:
+    named, section = tables[name], tomlkit.table()
+    suggested = suggest_calendar(named.table)
+    bookkeeping = suggested.bookkeeping if suggested else []
+    usable = _usable(named, bookkeeping)
+    links = dict(_links(name, usable, tables))
+    schema = _how_cells_are_read(name, named, [slot for slot in usable if slot not in links])
+    schema.search = _searched(named.table, usable, schema)
+    schema.compare = {slot: how for slot, how in schema.compare.items() if slot in schema.search}
     section.update(place)
-    _add(section, "The column that names a row.", label=label)
-    _add(section, "The column that tells rows apart for good.", key=key)
+    _add_roles(section, named, usable, schema)
+    _add_left_out(section, named, [*usable, *bookkeeping])
+    _add(section, "Columns that name a row of another domain.", links=links or None)
+    _add_readings(section, named.table, schema)
+    reserved = {slot: f"{name} {slot}" for slot in (named.label, *usable) if loose(slot) in RESERVED_SLOTS}
+    _add(
+        section,
+        "Acts keep these names for themselves, so there the columns go by others.",
+        wire=reserved or None,
+    )
+    _add_bookings(section, suggested)
+    return section
+
+
+def _add_roles(section: Any, named: _Named, usable: list[str], schema: DomainSchema) -> None:
+    owner = named.owner
+    _add(section, "The column that names a row.", label=named.label)
+    _add(section, "The column that tells rows apart for good.", key=named.key)
     _add(
         section,
         f"A row is seen only by the caller whose {owner!r} equals this cell. Take it out if rows are public.",
@@ -320,35 +360,29 @@ def _section(name: str, place: Mapping[str, str], tables: Mapping[str, _Named]) 
     _add(
         section,
         "Columns that users choose by, and columns that they ask about. One may be in both.",
-        search=[label, *search],
-        request=[slot for slot in usable if slot not in search or slot in bounds or owner],
+        search=[named.label, *schema.search],
+        request=[slot for slot in usable if slot not in schema.search or slot in schema.compare or owner],
     )
-    _add_left_out(section, tables[name], [*usable, *for_the_calendar])
-    _add(section, "Columns that name a row of another domain.", links=links or None)
-    _add(section, "Columns whose cells hold several values.", lists=lists or None)
+
+
+def _add_readings(section: Any, table: Table, schema: DomainSchema) -> None:
+    _add(section, "Columns whose cells hold several values.", lists=schema.lists or None)
     _add(
         section,
         'What a bare number or time means: that a row has "at least" or "at most" that.',
         'compare = { price = "at most" }',
-        compare=bounds or None,
+        compare=schema.compare or None,
     )
     _add(
         section,
         "A time that comes after another, and so falls on the next day where it looks earlier.",
-        after=dict(_past_midnight(table, list(bounds))) or None,
+        after=dict(_past_midnight(table, list(schema.compare))) or None,
     )
     _add(
         section,
         'The decimal mark: with "." the cell 1,234 is over a thousand, and with "," it is under two.',
         decimal=schema.decimal,
     )
-    _add(
-        section,
-        "Acts keep these names for themselves, so there the columns go by others.",
-        wire={slot: f"{name} {slot}" for slot in (label, *usable) if loose(slot) in RESERVED_SLOTS} or None,
-    )
-    _add_bookings(section, suggested)
-    return section
 
 
 def _add_bookings(section: Any, suggested: Suggestion | None) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from rejoinder.tasks.calendar.checking import warnings_about
 from rejoinder.tasks.corpora.logs import CLOSINGS
 from rejoinder.tasks.corpora.unknown_names import acts_of
+from rejoinder.tasks.corpus import Wish
 from rejoinder.tasks.goals import encode_goals, solvable
 from rejoinder.tasks.problems import some
 from rejoinder.tasks.tables.files import Table
@@ -25,26 +26,36 @@ _INTENTS = {
 
 
 def warnings_of(task: Task) -> Iterator[str]:
-    for domain in (domain for domain in task.domains if domain.has_table):
-        yield from domain.table.notes
-        yield from _about_owners(domain)
-        for slot, other in domain.schema.links.items():
-            yield from _about_link(domain.fields[slot], task.require(other, "links"))
-        for each in domain.fields.values():
-            if not each.detail:
-                yield from _about_column(each)
+    for domain in task.domains:
+        if domain.has_table:
+            yield from _about_table(task, domain)
     for domain in task.domains:
         yield from warnings_about(domain)
+    yield from _about_intents(task)
+    yield from _about_goals(task)
+
+
+def _about_table(task: Task, domain: Domain) -> Iterator[str]:
+    yield from domain.table.notes
+    yield from _about_owners(domain)
+    for slot, other in domain.schema.links.items():
+        yield from _about_link(domain.fields[slot], task.require(other, "links"))
+    for slot in domain.schema.columns:
+        yield from _about_column(domain.fields[slot])
+
+
+def _about_intents(task: Task) -> Iterator[str]:
     for speaker, known in _INTENTS.items():
         intents = Counter(loose(act[0]) for act in acts_of(task.dialogues, speaker))
         if strange := [f"{intent} ({count:,})" for intent, count in intents.items() if intent not in known]:
             yield f"These {speaker} intents in the logs mean nothing to the agent: {some(strange, 12)}."
     if task.dialogues and not any(dialogue.demonstrates for dialogue in task.dialogues):
         yield "The logs have no system acts, so they show what users say and not what to answer."
+
+
+def _about_goals(task: Task) -> Iterator[str]:
     goals = [dialogue.goal for dialogue in task.dialogues if dialogue.goal]
-    asked = {(name, slot) for goal in goals for name, wish in goal.items() for slot in wish.request}
-    fields = {task.require(name, "goal").require(slot, "goal") for name, slot in asked}
-    if unlisted := sorted(each.name for each in fields if not each.requested):
+    if unlisted := sorted(each.name for each in _asked_for(task, goals) if not each.requested):
         yield (
             f"Logged goals ask for {some(unlisted)}. List those under `request`, "
             "so that Inform F1 counts them when they are told unasked."
@@ -54,6 +65,11 @@ def warnings_of(task: Task) -> Iterator[str]:
             f"No row meets {impossible:,} of the {len(goals):,} logged goals, "
             "so simulated users leave those out."
         )
+
+
+def _asked_for(task: Task, goals: list[dict[str, Wish]]) -> set[Field]:
+    asked = {(name, slot) for goal in goals for name, wish in goal.items() for slot in wish.request}
+    return {task.require(name, "goal").require(slot, "goal") for name, slot in asked}
 
 
 def _rows(table: Table, numbers: list[int]) -> str:

@@ -141,27 +141,33 @@ class SqlTable:
 
     def snapshot(self, schema: DomainSchema | None = None) -> Table:
         """The columns that a domain reads, or all of them. Of a large table, evenly spaced rows."""
-        slots = (
-            schema.stored_columns
-            if schema
-            else [n for n, t in self.types.items() if not isinstance(t, _BINARY)]
+        slots = schema.stored_columns if schema else self._readable
+        count = self.read(
+            lambda connection: connection.scalar(sa.select(sa.func.count()).select_from(self.clause))
         )
-        readings = {slot: self.reading(slot) for slot in slots}
-        keys = [schema.key] if schema and schema.key else self.primary_key
-        place = sa.func.row_number().over(order_by=list(map(self.column, keys))).label(None)
-        numbered = sa.select(place, *(each.cell.label(None) for each in readings.values())).subquery()
-        counting = sa.select(sa.func.count()).select_from(self.clause)
-        if not (count := self.read(lambda connection: connection.scalar(counting))):
+        if not count:
             raise DatabaseError(f"database: {self.name} has no rows. Training needs some.")
-        step, (number, *cells) = -(-count // SNAPSHOT_ROWS), numbered.c
+        keys = [schema.key] if schema and schema.key else self.primary_key
+        numeric = any(isinstance(self.types[self.column(s).name], sa.Numeric | sa.Float) for s in slots)
+        columns = self._every(-(-count // SNAPSHOT_ROWS), slots, keys)
+        table = Table(columns, self.name, decimal="." if numeric else None)
+        note = (
+            f"{self.name}: training sees {table.rows:,} of its {count:,} rows. The live agent sees them all."
+        )
+        return table._replace(notes=[note] if count > SNAPSHOT_ROWS else [])
+
+    @property
+    def _readable(self) -> list[str]:
+        return [name for name, kind in self.types.items() if not isinstance(kind, _BINARY)]
+
+    def _every(self, step: int, slots: list[str], keys: list[str]) -> dict[str, list[str]]:
+        """The cells of each so-manyth row, in the order of the keys."""
+        readings = {slot: self.reading(slot) for slot in slots}
+        place = sa.func.row_number().over(order_by=list(map(self.column, keys))).label(None)
+        number, *cells = sa.select(place, *(each.cell.label(None) for each in readings.values())).subquery().c
         sample = sa.select(*cells).where(number % step == 0).order_by(number)
         rows = self.read(lambda connection: connection.execute(sample).all())
-        texts = {slot: [readings[slot].text(row[at]) for row in rows] for at, slot in enumerate(readings)}
-        note = (
-            f"{self.name}: training sees {len(rows):,} of its {count:,} rows. The live agent sees them all."
-        )
-        numeric = any(isinstance(self.types[self.column(s).name], sa.Numeric | sa.Float) for s in slots)
-        return Table(texts, self.name, decimal="." if numeric else None, notes=[note] * (step > 1))
+        return {slot: [readings[slot].text(row[at]) for row in rows] for at, slot in enumerate(readings)}
 
 
 def table_names(database: str) -> list[str]:
