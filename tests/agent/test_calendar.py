@@ -137,6 +137,7 @@ def test_the_earliest_with_anyone_leaves_the_doctor_and_the_day(visit):
         (user.Select(place=2), "09:30"),
         (user.Select(place=-1), "11:00"),
         (user.Select(place=10), "10:00"),
+        (user.Select(place=12), "12:00"),
         (*given(time="half past ten"), "10:30"),
         (*given(time="3"), "15:00"),
         (user.Identify("", "time", "9:30"), "09:30"),

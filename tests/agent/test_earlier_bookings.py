@@ -91,7 +91,7 @@ def test_a_change_waits_for_its_reference_and_its_proof(at_desk, desk):
     booked(at_desk(caller=ANN))
     say = at_desk()
     assert say(user.Amend("doctor"), *given(date="friday")).the(said.UnknownReference).reference == ""
-    say(user.Recall("", "R-7"))(user.Pause())(*ANOTHER_PHONE)(user.Recall("", "R-1"))
+    say(user.Recall("", "R-7"))(user.Pause())(*ANOTHER_PHONE)(*given(mobile="R-1"))
     assert say.the(said.UnknownReference).reference == "R-1"
     moved = say(*HER_PHONE)(YES).the(said.Booked).booking
     assert (moved.replaces, moved.details["date"], moved.details["mobile"]) == (

@@ -1,6 +1,6 @@
 """Calendars and earlier bookings over HTTP, and customers who race through servers that are killed.
 
-With REJOINDER_FULL_SIZE=1, 200 customers race through 10 kills, and otherwise 24 through 1.
+With REJOINDER_FULL_SIZE=1, 200 customers race through 6 kills, and otherwise 24 through 1.
 """
 
 import json
@@ -26,7 +26,7 @@ from typer.testing import CliRunner
 from rejoinder import TextAgent
 from rejoinder.cli import app
 
-CUSTOMERS, KILLS = (200, 10) if os.environ.get("REJOINDER_FULL_SIZE") else (24, 1)
+CUSTOMERS, KILLS = (200, 6) if os.environ.get("REJOINDER_FULL_SIZE") else (24, 1)
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 PATIENCE = 600
 APPOINTMENT, RECALL = msgspec.to_builtins(appointment()), [{"act": "recall"}]

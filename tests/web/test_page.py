@@ -84,6 +84,15 @@ def test_a_booking_survives_a_lost_reply_a_reload_and_back(browser, speaker, sql
         expect(page.locator("#log .mine")).to_have_count(0)
 
 
+def test_a_booking_is_downloaded_as_a_calendar_file(browser, speaker, sqlite):
+    with page_of(browser, create_app(speaker, store=sqlite, **Desk().hooks), PHONE) as page:
+        type_in(page, BOOKING)
+        press(page, "Yes")
+        with page.expect_download() as download:
+            press(page, "Add to calendar")
+        assert "reference: R-1" in download.value.path().read_text()
+
+
 def test_a_failing_desk_and_an_expiry_drop_no_message(browser, speaker, sqlite):
     desk = Desk("after")
     with page_of(browser, create_app(speaker, store=sqlite, **desk.hooks), PHONE) as page:

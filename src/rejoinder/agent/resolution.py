@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from rejoinder.agent import replies as agent
 from rejoinder.agent.booking import Booking
 from rejoinder.agent.flows.identification import bookings_described
+from rejoinder.agent.flows.rows import PAGE
 from rejoinder.agent.replies import SystemAct
 from rejoinder.agent.turn import ABOUT_BOOKINGS, GENERAL_ACTS, DomainTurn, Turn
 from rejoinder.dialogue import acts as user
@@ -49,7 +50,7 @@ def spelled_out(turn: Turn, acts: list[UserAct]) -> list[UserAct]:
         case [agent.Refused() as question] if chosen := _with_alternative(question, acts):
             return chosen
         case [agent.FreeTimes() as question]:
-            acts = _with_values_for_descriptions(turn, question.domain, acts)
+            acts = _as_answers_to(turn, question, acts)
     yes, no = (any(isinstance(act, kind) for act in acts) for kind in (user.Affirm, user.Negate))
     if yes == no:
         return acts
@@ -190,17 +191,22 @@ def _without(acts: Sequence[UserAct], used: Sequence[UserAct | None]) -> list[Us
     return [act for act in acts if act not in used]
 
 
-def _with_values_for_descriptions(turn: Turn, name: str, acts: list[UserAct]) -> list[UserAct]:
-    """After a list of free times, "the 10:30 one" is on that list, and is no standing booking."""
+def _as_answers_to(turn: Turn, shown: agent.FreeTimes, acts: list[UserAct]) -> list[UserAct]:
     if any(isinstance(act, ABOUT_BOOKINGS) for act in acts):
         return acts
-    domain = turn.task.require(name, "act")
-    return [
-        in_domain(domain, user.Inform(name, act.slot, (act.value,)), turn.diagnostics)
-        if isinstance(act, user.Identify)
-        else act
-        for act in acts
-    ]
+    return [_as_answer_to(turn, shown, act) for act in acts]
+
+
+def _as_answer_to(turn: Turn, shown: agent.FreeTimes, act: UserAct) -> UserAct:
+    """ "The 10:30 one" is no standing booking here, and a number beyond the list is an hour: "10"."""
+    domain = turn.task.require(shown.domain, "act")
+    clock = domain.schema.timing.time
+    match act:
+        case user.Identify(slot=slot, value=value):
+            return in_domain(domain, user.Inform(domain.name, slot, (value,)), turn.diagnostics)
+        case user.Select(place=place) if clock and place > max(len(shown.times), PAGE):
+            return user.Inform(domain.name, clock, (str(place),))
+    return act
 
 
 def _yes(turn: Turn, question: SystemAct, acts: list[UserAct]) -> Iterator[UserAct]:

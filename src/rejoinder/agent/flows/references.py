@@ -45,9 +45,8 @@ def with_waiting(turn: Turn, acts: list[UserAct]) -> list[UserAct]:
 def contacts_in(turn: Turn, acts: Sequence[UserAct]) -> dict[UserAct, str]:
     """Whatever slot a reader has put a phone number or an email address in."""
     found: dict[UserAct, str] = {}
-    slots = {each.slot for each in _contact_fields(turn)}
     for act in acts:
-        text = _text_of(act) if isinstance(act, user.Unmatched) or getattr(act, "slot", "") in slots else ""
+        text = _loose_text(turn, act)
         with suppress(InvalidValueError):
             found[act] = read_email(text) if "@" in text else read_phone(text)
     return found
@@ -76,16 +75,16 @@ def _answered(turn: Turn, content: list[UserAct], reference: str) -> list[UserAc
         waiting.pop()
     if any(isinstance(act, user.Amend | user.Cancel) for act in content):  # they now want something else
         waiting = _without(waiting, ABOUT_BOOKINGS)
-    rest = [_as_recall(act) for act in content if act not in proofs]
+    rest = [_as_recall(turn, act) for act in content if act not in proofs]
     return [
         *_with_reference([*waiting, *_without(rest, (user.Recall,))], _reference_in(rest) or reference),
         *proofs,
     ]
 
 
-def _as_recall(act: UserAct) -> UserAct:
-    """An unread word with a digit, or in capitals, is the reference that was asked for."""
-    word = act.words if isinstance(act, user.Unmatched) else ""
+def _as_recall(turn: Turn, act: UserAct) -> UserAct:
+    """A lone word with a digit, or in capitals, is the reference that was asked for."""
+    word = _loose_text(turn, act)
     is_code = len(word) > 2 and " " not in word and (word.isupper() or any(map(str.isdigit, word)))
     return user.Recall("", word) if is_code else act
 
@@ -106,8 +105,11 @@ def _contact_fields(turn: Turn) -> list[Field]:
     return [each for each in turn.task.fields if each.kind in ("phone", "email")]
 
 
-def _text_of(act: UserAct) -> str:
+def _loose_text(turn: Turn, act: UserAct) -> str:
+    """Words that a reader could not place, or has taken for a phone number or an email address."""
     match act:
-        case user.Unmatched(words=text) | user.Identify(value=text) | user.Inform(values=(text, *_)):
+        case user.Unmatched(words=text):
             return text
+        case user.Identify(slot=slot, value=text) | user.Inform(slot=slot, values=(text, *_)):
+            return text if any(each.slot == slot for each in _contact_fields(turn)) else ""
     return ""

@@ -31,7 +31,7 @@ def answer(part: DomainTurn, diary: Diary, shown: agent.FreeTimes) -> Events:
     match content:
         case _ if selects:
             yield events.Used("", tuple(selects))
-            yield from _choose(part, _at_place(timing, shown, selects[-1].place))
+            yield from _choose(part, _at_place(shown, selects[-1].place))
         case [user.Sort() as sort] if sort.slot in timing.slots:
             yield events.Used("", (sort,))
             yield from _choose(part, _first_in_order(diary, shown, sort.descending))
@@ -112,14 +112,8 @@ def _fits(part: DomainTurn, option: agent.FreeTime, act: user.Inform) -> bool:
         return False
 
 
-def _at_place(timing: Timing, shown: agent.FreeTimes, place: int) -> agent.FreeTime | None:
-    """A number beyond the list may be an hour on it: "10"."""
-    if 0 < abs(place) <= len(shown.times):
-        return shown.times[place - (place > 0)]
-    hours = (60 * place, 60 * (place + 12))
-    return next(
-        (each for each in shown.times if parse_time(each.details.get(timing.time, "")) in hours), None
-    )
+def _at_place(shown: agent.FreeTimes, place: int) -> agent.FreeTime | None:
+    return shown.times[place - (place > 0)] if 0 < abs(place) <= len(shown.times) else None
 
 
 def _first_in_order(diary: Diary, shown: agent.FreeTimes, descending: bool) -> agent.FreeTime:
