@@ -125,3 +125,9 @@ def test_a_suggestion_after_a_booking_is_of_another_row(say):
         "affirm"
     )
     assert say("inform hotel choice=any").the(said.Offer).entity != "Anchor Inn"
+
+
+def test_an_order_waits_for_the_required_slots(say):
+    assert say("sort ferry leaves=descending").the(said.Ask).slot == "destination"
+    say("inform ferry destination=Puffin Island", "inform ferry day=monday", "inform ferry choice=any")
+    assert say.the(said.Offer).entity == "F103"

@@ -158,6 +158,12 @@ class DomainTurn:
         """The search is by a name, or by part of one."""
         return any(each.operator not in EXCLUDING for each in self.state.constraints.get(self.label, ()))
 
+    @property
+    def open_required(self) -> list[str]:
+        """The required slots that the user has yet to give. A name needs none of them."""
+        required = [] if self.has_name else self.domain.schema.required
+        return [slot for slot in required if slot not in self.state.constraints]
+
     def first_match(self, order: Order | None) -> Found:
         """With the count. A database is asked once a turn."""
         query = self.state.query, order

@@ -88,14 +88,14 @@ def _has_row(part: DomainTurn, draft: Draft) -> bool:
     state = part.state
     if state.named or not part.domain.has_table:
         return True
-    return not _open_required(part) and (
+    return not part.open_required and (
         state.count == 1 or part.has(user.Suggest) or _leaves_choice(part, draft)
     )
 
 
 def _has_a_time(part: DomainTurn) -> bool:
     """A calendar then lists the rows that are free."""
-    return any(slot in part.details for slot in part.calendar_slots) and not _open_required(part)
+    return any(slot in part.details for slot in part.calendar_slots) and not part.open_required
 
 
 def _leaves_choice(part: DomainTurn, draft: Draft) -> bool:
@@ -105,13 +105,9 @@ def _leaves_choice(part: DomainTurn, draft: Draft) -> bool:
     return draft.asked and bool(state.constraints) and not (state.listed or by_part_of_a_name)
 
 
-def _open_required(part: DomainTurn) -> list[str]:
-    return [slot for slot in part.domain.schema.required if slot not in part.state.constraints]
-
-
 def _choose(part: DomainTurn) -> Events:
     yield enter(part, "choosing")
-    if required := _open_required(part):
+    if required := part.open_required:
         yield from (owe(agent.Ask(part.name, slot)) for slot in required)
     elif part.is_answered:
         return

@@ -29,6 +29,8 @@ def set_order(part: DomainTurn, act: user.Sort | user.Step) -> Events:
 
 def sort(part: DomainTurn, act: user.Sort) -> Events:
     """`set_order` has run before the search. With `Show`, the list takes the place of its first row."""
+    if part.open_required and not part.has(user.Show):  # the planner asks, and the order holds for later
+        return
     if part.logged(events.Ordered) and not (part.has(user.Show) or part.logged(events.Offered)):
         yield from go_to_first(part)
 
