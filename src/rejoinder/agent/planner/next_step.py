@@ -25,12 +25,20 @@ def next_step(part: DomainTurn, chosen: Choices) -> Events:
     if not part.domain.has_table:
         return
     if row := part.state.focus:
+        yield from _ask_required(part)
         yield from _with_matches(part, row, chosen)
         yield from _offer_booking(part)
     elif not part.is_answered or part.owes(agent.Values):
         yield from no_match(part, chosen.relaxes)
     if not part.owes(agent.ReadBack, agent.Booked, agent.Free, agent.Refused, agent.Sum):
         yield from note_given(part)
+
+
+def _ask_required(part: DomainTurn) -> Events:
+    """No row is offered before these are known, unless the user leaves the choice to the agent."""
+    if part.open_required and not (part.is_answered or part.state.named or part.has(user.Suggest)):
+        yield owe(agent.Count(part.name, part.state.count, part.state.query))
+        yield from (owe(agent.Ask(part.name, slot)) for slot in part.open_required)
 
 
 def _with_matches(part: DomainTurn, row: Row, chosen: Choices) -> Events:
