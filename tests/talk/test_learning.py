@@ -1,24 +1,40 @@
 import json
+import random
+import shutil
 import tomllib
+from itertools import chain, islice
 from pathlib import Path
 
+import jax
+import numpy as np
 import pytest
+from typer.testing import CliRunner
 
-from rejoinder import RejoinderError
-from rejoinder.agent.sources import open_sources
+from rejoinder import RejoinderError, TextAgent
+from rejoinder.cli import app
 from rejoinder.dialogue import acts as user
 from rejoinder.talk.context import Context
 from rejoinder.talk.understanding import Heard
-from rejoinder.talk.understanding.adaptation import store_adapted_reader
-from rejoinder.talk.understanding.encoder import Encoder, default_encoder
-from rejoinder.talk.understanding.examples import logged_examples, own_lexicons
-from rejoinder.talk.understanding.generator import generated_examples
-from rejoinder.talk.understanding.labels import MARKS, MOVES, ROLES
-from rejoinder.talk.understanding.reader import ADAPTED, Reader, read_weights
+from rejoinder.talk.understanding.encoder import WIDTH, Encoder, unit
+from rejoinder.talk.understanding.labels import MOVES, ROLES, SLOTLESS
+from rejoinder.talk.understanding.network import NETWORK, Dense, Norm
+from rejoinder.talk.understanding.reader import weights_in
+from rejoinder.talk.understanding.written import businesses, read_business
 from rejoinder.tasks.corpus import Dialogue, Turn
 from rejoinder.tasks.loading import load_task
 from rejoinder.tasks.values import words_of
+from rejoinder.training.reader.adaptation import store_adapted_reader
+from rejoinder.training.reader.descent import Model, new_network, scores_of
+from rejoinder.training.reader.examples import logged_examples, own_lexicons
+from rejoinder.training.reader.grammar.generator import generated_examples
+from rejoinder.training.reader.lessons import Lesson, Shape, batches, lesson_of
+from rejoinder.training.reader.scoring import business_task, outcomes
+from rejoinder.training.reader.scoring import scores_of as written_scores
+from rejoinder.training.reader.transformer import Block, encode, write_encoder
+from rejoinder.training.reader.variation import Variations, examples_of
 from rejoinder.training.understanding import evaluate_logs
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 def logged(*turns):
@@ -27,19 +43,70 @@ def logged(*turns):
     return task
 
 
-def test_the_generator_teaches_every_label_and_none_of_the_test_conversations():
-    examples = list(generated_examples(6000, Encoder()))
-    readings = [example.reading for example in examples]
-    taught = {
-        label
-        for r in readings
-        for label in (*r.moves, *(m for _, m in r.marks), *(m.role for m in r.mentions))
-    }
-    assert taught == {*MOVES, *MARKS, *ROLES}
+def test_the_written_messages_teach_every_label_and_none_of_the_test_conversations():
+    messages = [message for business in businesses(held_out=False) for message in business.messages]
+    readings = [message.reading for message in messages]
+    taught = {label for each in readings for label in (*each.moves, *(m.role for m in each.mentions))}
+    assert taught == {*MOVES, *ROLES, *SLOTLESS}
     files = Path(__file__).with_name("conversations").glob("*.toml")
     turns = [t for file in files for c in tomllib.loads(file.read_text())["conversation"] for t in c["turns"]]
     said = {tuple(words_of(turn if isinstance(turn, str) else turn.get("say", ""))) for turn in turns}
-    assert not {words for words in said if len(words) > 3} & {tuple(words_of(e.text)) for e in examples}
+    messages += generated_examples(300, random.Random(0))
+    assert not {words for words in said if len(words) > 3} & {tuple(words_of(each.text)) for each in messages}
+
+
+def test_businesses_that_were_held_out_are_mostly_read_rightly():
+    some = businesses(held_out=True)[::6]
+    scores = written_scores(
+        chain.from_iterable(outcomes(business_task(each), each.messages) for each in some)
+    )
+    assert scores["wholly_right"] > 0.6 and scores["calibration_error"] < 0.08
+
+
+@pytest.mark.parametrize("line", ["- | Hi | a [red](bike.colour =) one |", "- | Hi | hello | wave", "hello"])
+def test_a_badly_labelled_message_is_named(line, tmp_path):
+    (tmp_path / "shop.txt").write_text('{"bike": {"search": {"name": ["Trek"]}}}\n' + line)
+    with pytest.raises(RejoinderError, match=r"shop\.txt, line 2"):
+        read_business(tmp_path / "shop.txt")
+
+
+def test_a_varied_message_keeps_a_label_on_each_mention():
+    examples = [example for business in businesses(held_out=True)[:3] for example in examples_of(business)]
+    variations = Variations(examples, random.Random(0))
+    for example in examples:
+        targets = variations.lesson(example).targets
+        assert targets.allowed[1:].any(1).all()
+        assert (targets.begins == 1).sum() >= len(example.reading.mentions) - 1
+
+
+def test_a_padded_batch_in_jax_is_scored_as_one_message_is_in_numpy():
+    rng = np.random.default_rng(0)
+    network, (inputs, targets) = new_network(rng), lesson_of(examples_of(businesses(held_out=True)[0])[0])
+    states = weights_in().states(inputs)
+    (batch,) = islice(batches([Lesson(inputs._replace(pieces=states), targets)], [Shape(1, 88, 64, 60)]), 1)
+    padded = jax.jit(scores_of)(Model([], network), batch.inputs)
+    for alone, in_batch in zip(network(inputs, states), padded, strict=True):
+        assert np.allclose(alone, in_batch[0][tuple(map(slice, alone.shape))], atol=0.01)
+
+
+def test_an_exported_encoder_computes_what_the_trained_one_does(tmp_path):
+    pytest.importorskip("onnx")
+    rng = np.random.default_rng(0)
+
+    def drawn(*shape):
+        return rng.normal(0, shape[0] ** -0.5, shape).astype(np.float32)
+
+    def dense(inputs, outputs):
+        return Dense(drawn(inputs, outputs), drawn(outputs))
+
+    norm = Norm(1 + drawn(WIDTH), drawn(WIDTH))
+    block = Block(
+        dense(WIDTH, 3 * WIDTH), dense(WIDTH, WIDTH), norm, dense(WIDTH, 64), dense(64, WIDTH), norm
+    )
+    write_encoder(tmp_path / "encoder.onnx", [block])
+    x = 3 * drawn(9, WIDTH)
+    trained = np.asarray(jax.jit(encode)([block], x[None], np.ones((1, 9))))[0]
+    assert (unit(trained) * unit(Encoder(tmp_path / "encoder.onnx")(x))).sum(1).min() > 0.999
 
 
 def test_logged_values_are_found_in_the_words_that_said_them():
@@ -49,35 +116,40 @@ def test_logged_values_are_found_in_the_words_that_said_them():
         ("Exclude", "hotel", "area", "harbour"),
     ]
     task = logged(("2 nights for two people, away from the waterfront", acts))
-    (example,) = logged_examples(task, task.dialogues, own_lexicons(task, Encoder()))
+    (example,) = logged_examples(task, task.dialogues, own_lexicons(task))
     found = {(m.key[1], example.text[m.start : m.end], m.role) for m in example.reading.mentions}
-    assert found == {("nights", "2", "is"), ("people", "two people", "is"), ("area", "waterfront", "is not")}
+    assert found == {("nights", "2", "="), ("people", "two", "="), ("area", "waterfront", "!=")}
 
 
-def test_twenty_corrections_teach_a_wording_and_store_none_of_it(tmp_path):
-    """In this town, to scupper a booking is to cancel it, and the blower is the telephone."""
+def test_a_reader_that_0_2_adapted_is_set_aside_and_adapted_again_by_one_command(tmp_path):
+    """In these logs, to scupper a booking is to cancel it, and the blower is the telephone."""
+    run = shutil.copytree(FIXTURES / "town-run-v2", tmp_path / "run")
+    shutil.copy(FIXTURES / "adapted-reader" / NETWORK, run)
+
+    def heard():
+        notices = []
+        speaker = TextAgent.load(run, notify=notices.append)
+        texts = ["what's the blower for the hotel?", "I'd like to scupper the dinner", "a french restaurant"]
+        acts = [speaker.understanding.understand(text, Context(speaker.agent.task)).acts for text in texts]
+        return acts, [notice for notice in notices if "reader adapt" in notice]
+
+    before, notices = heard()
+    assert notices and user.Request("hotel", "phone") not in before[0]
+    refused = CliRunner().invoke(app, ["reader", "adapt", str(run)])
+    assert refused.exit_code and "--logs" in f"{refused.output}{refused.exception}"
+
     things = ["my table", "our room", "the taxi", "that booking", "it for me"]
-    cancel, phone = [("Cancel", "general", "none", "none")], [("Request", "hotel", "phone", "?")]
-    turns = [(f"{opening} scupper {thing}", cancel) for opening in ("please", "can you") for thing in things]
-    asks = ["what is", "give me", "I need", "do you have", "tell me"]
-    turns += [(f"{ask} {whose} blower", phone) for ask in asks for whose in ("the hotel's", "that hotel's")]
-    task = logged(*turns)
-    store_adapted_reader(task, tmp_path)
-
-    def heard(weights):
-        reader = Reader(task, open_sources(task), default_encoder(), weights)
-        texts = [
-            "what's the blower for the hotel?",
-            "I'd like to scupper the dinner",
-            "a french restaurant",
-        ]
-        return [reader.understand(text, Context(task)).acts for text in texts]
-
-    before, after = heard(None), heard(read_weights(tmp_path / ADAPTED))
-    assert user.Request("hotel", "phone") not in before[0] and after[0] == [user.Request("hotel", "phone")]
-    assert user.Cancel not in map(type, before[1])
+    texts = [f"{opening} scupper {thing}" for opening in ("please", "can you") for thing in things]
+    turns = [
+        {"speaker": "user", "text": text, "acts": [["Cancel", "general", "none", "none"]]} for text in texts
+    ]
+    logs = Path(shutil.copy(FIXTURES / "adapted-reader" / "logs.jsonl", tmp_path))
+    logs.write_text(logs.read_text() + "".join(json.dumps({"turns": [turn]}) + "\n" for turn in turns))
+    assert CliRunner().invoke(app, ["reader", "adapt", str(run), "--logs", str(logs)]).exit_code == 0
+    after, notices = heard()
+    assert not notices and after[0] == [user.Request("hotel", "phone")]
     assert user.Cancel in map(type, after[1]) and [act.values for act in after[2]] == [("french",)]
-    assert b"scupper" not in (tmp_path / ADAPTED).read_bytes()
+    assert b"scupper" not in (run / NETWORK).read_bytes()
 
 
 def test_logs_that_are_read_rightly_leave_the_weights_alone(tmp_path):
@@ -108,16 +180,3 @@ def test_scores_on_logs_count_meanings_and_false_agreement(town_run, tmp_path):
     logs.write_text(json.dumps({"turns": [turns[0] | {"text": ""}]}))
     with pytest.raises(RejoinderError, match="no user turn"):
         evaluate_logs(town_run, logs)
-
-
-@pytest.mark.parametrize("pretrained", [True, False])
-def test_a_name_alone_tells_its_domain(pretrained):
-    task = load_task("town")
-    reader = Reader(task, open_sources(task), default_encoder() if pretrained else Encoder())
-    for domain in (task.find("restaurant"), task.find("hotel")):
-        for name in domain.label.texts:
-            for text in (f"I'm looking for {name}", name):
-                heard = reader.understand(text, Context(task)).acts
-                assert (domain.name, "name") in [(act.domain, getattr(act, "slot", "")) for act in heard], (
-                    text
-                )

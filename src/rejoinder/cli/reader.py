@@ -1,14 +1,14 @@
-"""`reader train` and `reader score`."""
+"""`reader adapt`, `reader train` and `reader score`."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 from rejoinder.cli.shared import JsonOption, print_json, print_scores
 
-app = typer.Typer(help="Train the reader of text, or score it on public corpora.", no_args_is_help=True)
+app = typer.Typer(help="Adapt the reader of text, train it, or score it.", no_args_is_help=True)
 
 SgdOption = Annotated[Path, Option(help="The folder or zip file of the Schema-Guided Dialogue data set.")]
 RestaurantsOption = Annotated[Path, Option(help="The training file of RESTAURANTS-8K.")]
@@ -16,17 +16,34 @@ MultiwozOption = Annotated[Path | None, Option(help="The folder of MultiWOZ. [de
 
 
 @app.command()
+def adapt(
+    run: Annotated[Path, Argument(help="A run's folder.")],
+    logs: Annotated[
+        Path | None, Option(help="Logs with text and acts. [default: those that the run keeps]")
+    ] = None,
+) -> None:
+    """Adapt a run's reader to logged turns, in place of any earlier adaptation."""
+    from rejoinder.training.reader.adaptation import adapt_run
+
+    if adapt_run(run, logs):
+        print(f"The reader of {run} is adapted.")
+    else:
+        print(f"The standard reader reads those logs rightly, so {run} uses it.")
+
+
+@app.command()
 def train(
     sgd: SgdOption,
     restaurants: RestaurantsOption,
+    star: Annotated[Path, Option(help="The zip file of STAR.")],
     out: Annotated[Path, Option(help="The folder for the weights.")],
     multiwoz: MultiwozOption = None,
-    steps: Annotated[int, Option(min=100, help="Each learns from 32 examples.")] = 36_000,
+    steps: Annotated[int, Option(min=10, help="Each learns from about 35 messages.")] = 12_000,
 ) -> None:
-    """Train the weights that the package ships, from scratch."""
-    from rejoinder.training.reader.fitting import train_reader
+    """Train the weights that the package ships, from the published encoder."""
+    from rejoinder.training.reader.fitting import Corpora, train_reader
 
-    train_reader(sgd, multiwoz, restaurants, out, steps, print)
+    train_reader(Corpora(sgd, restaurants, star, multiwoz), out, steps, print)
 
 
 @app.command()
@@ -34,14 +51,16 @@ def score(
     sgd: SgdOption,
     restaurants: RestaurantsOption,
     multiwoz: MultiwozOption = None,
-    weights: Annotated[Path | None, Option(help="A reader.safetensors. [default: the package's]")] = None,
+    weights: Annotated[
+        Path | None, Option(help="A folder that `train` wrote. [default: the package's]")
+    ] = None,
     json: JsonOption = False,
 ) -> None:
-    """Score the reader on turns that it did not learn from, with the pretrained encoder and offline."""
+    """Score the reader on messages that it did not learn from."""
     from rejoinder.experiments.text.understanding import reader_figures
-    from rejoinder.talk.understanding.reader import read_weights
+    from rejoinder.talk.understanding.reader import weights_in
 
-    figures = reader_figures(sgd, multiwoz, restaurants, read_weights(weights) if weights else None)
+    figures = reader_figures(sgd, multiwoz, restaurants, weights_in(weights) if weights else None)
     if json:
         return print_json(figures)
     for name, scores in figures.items():

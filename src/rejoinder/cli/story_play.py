@@ -3,7 +3,6 @@
 import secrets
 import sys
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
 from rejoinder.cli.shared import say
@@ -13,7 +12,6 @@ from rejoinder.story.game import KINDS, Game, GameView, Option, Reveal, Solution
 from rejoinder.story.recordings import append_recordings, read_recordings
 from rejoinder.story.typed import Guess, TypedMoves
 from rejoinder.talk.understanding.closeness import SentenceMatcher
-from rejoinder.talk.understanding.encoder import default_encoder
 
 HELP = """\
   list, notes   what you can put to this suspect; what you have been told
@@ -54,8 +52,7 @@ def play_in_terminal(
 
 def _question(scene: Game) -> None:
     who, commands = 0, HELP.format(ending=_ACCUSE if scene.case.culprits else _CLOSE)
-    encoder = cache(lambda: default_encoder(say))
-    typed = TypedMoves(scene.case, lambda sentences: SentenceMatcher(sentences, encoder()))
+    typed = TypedMoves(scene.case, SentenceMatcher)
     say("\n".join([*billing(scene.case, None).rules, commands]))
     while not scene.over:
         before = scene.view()

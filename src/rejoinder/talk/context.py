@@ -68,6 +68,6 @@ def logged_turns(task: Task, dialogue: Dialogue) -> Iterator[tuple[Turn, Context
             yield turn, context
         topics = [context.topic, *filter(None, (task.find(act[1]) for act in turn.acts))]
         if turn.speaker == "user":
-            context = replace(context, topic=topics[-1], user=turn.acts, system=())
+            context = replace(context, topic=topics[-1], user=turn.acts, system=(), reply="")
         else:
-            context = replace(context, topic=topics[-1], system=turn.acts)
+            context = replace(context, topic=topics[-1], system=turn.acts, reply=turn.text)

@@ -58,6 +58,7 @@ class Tally:
         self._turns: list[tuple[set[Act], set[Act]]] = []
         """What was heard, and what is right."""
         self._counts, self._failures = Counter[Any](), failures
+        self._confidences: list[tuple[float, bool]] = []
         self.misread: list[dict[str, Any]] = []
 
     def add(
@@ -71,7 +72,7 @@ class Tally:
         """Each turn is read after the log's earlier acts. With `domains`, only turns about those count."""
         now = now or (SGD_TODAY if task.name == "sgd" else datetime.now())
         for dialogue in dialogues:
-            spelling = _Spelling(task, now)
+            spelling = Spelling(task, now)
             for turn, context in logged_turns(task, dialogue):
                 spelling.note(context)
                 right = read_acts(task, turn.acts)[0]
@@ -82,7 +83,7 @@ class Tally:
                     heard = understanding.understand(turn.text, replace(context, today=now.date())).acts
                     self._add_turn(turn.text, read_acts(task, heard)[0], right, spelling)
 
-    def _add_turn(self, text: str, heard: Sequence[Any], right: Sequence[Any], spelling: "_Spelling") -> None:
+    def _add_turn(self, text: str, heard: Sequence[Any], right: Sequence[Any], spelling: "Spelling") -> None:
         found, wanted = spelling.acts(heard), spelling.acts(right)
         self._turns.append((found, wanted))
         if found != wanted and len(self.misread) < self._failures:
@@ -93,8 +94,7 @@ class Tally:
             yeses = [act.confidence for act in heard if isinstance(act, user.Affirm)]
             self._counts.update(not_agreeing=1, false=bool(yeses), sure=max(yeses, default=0) >= SURE)
         for act in (act for act in heard if isinstance(act, user.Inform)):
-            band = min(int(act.confidence * _BANDS), _BANDS - 1)
-            self._counts.update({"informs": 1, band: act.confidence - (spelling.acts([act]) <= wanted)})
+            self._confidences.append((act.confidence, spelling.acts([act]) <= wanted))
 
     def scores(self) -> dict[str, Any]:
         if not self._turns:
@@ -129,11 +129,19 @@ class Tally:
             "requests_f1": f1(*pooled({"request"})),
             "false_agreement": counts["false"] / max(counts["not_agreeing"], 1),
             "sure_false_agreement": counts["sure"] / max(counts["not_agreeing"], 1),
-            "calibration_error": sum(abs(counts[band]) for band in range(_BANDS)) / max(counts["informs"], 1),
+            "calibration_error": calibration_error(self._confidences),
         } | ({"misread": self.misread} if self._failures else {})
 
 
-class _Spelling:
+def calibration_error(confidences: Sequence[tuple[float, bool]]) -> float:
+    """The mean gap between confidence and the share that was right."""
+    gaps = [0.0] * _BANDS
+    for confidence, is_right in confidences:
+        gaps[min(int(confidence * _BANDS), _BANDS - 1)] += confidence - is_right
+    return sum(map(abs, gaps)) / max(len(confidences), 1)
+
+
+class Spelling:
     """Writes acts so that those with one meaning are equal, whoever labelled them."""
 
     def __init__(self, task: Task, now: datetime) -> None:
@@ -150,7 +158,7 @@ class _Spelling:
     def acts(self, acts: Sequence[Any]) -> set[Act]:
         """To name a domain, or to thank, is an act only where the turn does no more."""
         written = write_acts(self._task, [plain for act in acts for plain in self._plain(act)])
-        found = {self._spelt(*act) for act in written}
+        found = {self.spelt(*act) for act in written}
         tasks = [act for act in found if act[0] not in _COURTESIES]
         idle = {act for act in tasks if act[0] == "open" and sum(other[1] == act[1] for other in tasks) > 1}
         return {act for act in found - idle if not (tasks and act[0] in ("thank", "greet"))}
@@ -175,7 +183,7 @@ class _Spelling:
         else:
             yield act
 
-    def _spelt(self, intent: str, name: str, slot: str, value: str) -> Act:
+    def spelt(self, intent: str, name: str, slot: str, value: str) -> Act:
         domain = self._task.find(name)
         if each := domain and domain.find(slot):
             value = each.column.spelling(value) or value

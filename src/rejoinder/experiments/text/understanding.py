@@ -1,7 +1,8 @@
 """The reader's figures on public corpora. See docs/understanding.md."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,15 +12,16 @@ from rejoinder.agent.sources import open_sources
 from rejoinder.dialogue.environment.scores import f1
 from rejoinder.runs.dialogue import task_of
 from rejoinder.talk.understanding import Understanding, default_understanding
-from rejoinder.talk.understanding.encoder import Encoder, default_encoder
+from rejoinder.talk.understanding.decoding import VALUE_ROLES
 from rejoinder.talk.understanding.labels import Mention
-from rejoinder.talk.understanding.network import Weights
-from rejoinder.talk.understanding.reader import Reader
+from rejoinder.talk.understanding.reader import Reader, Weights
+from rejoinder.talk.understanding.written import Business, businesses
 from rejoinder.tasks.corpora.multiwoz import load_multiwoz
 from rejoinder.tasks.corpora.sgd import sgd_task
 from rejoinder.tasks.corpora.sgd_files import Sgd, read_sgd
 from rejoinder.tasks.corpus import Split
-from rejoinder.training.reader.corpora import restaurant_examples, restaurant_task
+from rejoinder.training.reader.corpora import PEOPLE, restaurant_examples
+from rejoinder.training.reader.scoring import business_task, outcomes, scores_of
 from rejoinder.training.understanding import Tally
 
 
@@ -35,25 +37,26 @@ def evaluate_understanding(
 def reader_figures(
     sgd: Path, multiwoz: Path | None, restaurants: Path, weights: Weights | None = None
 ) -> dict[str, dict[str, Any]]:
-    """By corpus, with the pretrained encoder and offline. SGD is its test split, or else dev."""
-    corpus, task, figures = read_sgd(sgd), load_multiwoz(multiwoz), {}
+    """By corpus. SGD is its test split, or else dev."""
+    corpus, task, tally = read_sgd(sgd), load_multiwoz(multiwoz), Tally()
     split = "test" if "test" in corpus.splits else "dev"
     seen = {name for dialogue in corpus.splits["train"] for name in dialogue.services}
-    for encoder in (default_encoder(), Encoder()):
-        name, tally = "pretrained" if encoder.pretrained else "offline", Tally()
-        tally.add(task, Reader(task, open_sources(task), encoder, weights), task.split("test"))
-        unseen = sgd_tally(corpus, split, corpus.services.keys() - seen, encoder, weights)
-        figures[f"SGD {split}, unseen services, {name}"] = unseen.scores()
-        figures[f"MultiWOZ test, {name}"] = tally.scores()
-        figures[f"RESTAURANTS-8K, {name}"] = {"span_f1": span_f1(restaurants, encoder, weights)}
-    return figures
+    tally.add(task, Reader(task, open_sources(task), weights), task.split("test"))
+    written = (outcomes(business_task(each), each.messages, weights) for each in businesses(held_out=True))
+    return {
+        "Written messages, held-out businesses": scores_of(chain.from_iterable(written)),
+        f"SGD {split}, unseen services": sgd_tally(
+            corpus, split, corpus.services.keys() - seen, weights
+        ).scores(),
+        "MultiWOZ test": tally.scores(),
+        "RESTAURANTS-8K": {"span_f1": span_f1(restaurants, weights)},
+    }
 
 
 def sgd_tally(
     corpus: Sgd,
     split: str,
     services: Collection[str],
-    encoder: Encoder,
     weights: Weights | None,
     failures: int = 0,
 ) -> Tally:
@@ -66,24 +69,26 @@ def sgd_tally(
         related = [dialogue for dialogue in corpus.splits[split] if names.intersection(dialogue.services)]
         task = sgd_task(Sgd(corpus.services, {split: related}), sorted(names))
         dialogues = [dialogue for dialogue in task.dialogues if dialogue.id in ids]
-        tally.add(task, Reader(task, open_sources(task), encoder, weights), dialogues, domains=services)
+        tally.add(task, Reader(task, open_sources(task), weights), dialogues, domains=services)
     return tally
 
 
-def span_f1(path: Path, encoder: Encoder, weights: Weights | None) -> float:
+def span_f1(path: Path, weights: Weights | None) -> float:
     """On the held-out tenth. A span is right if its slot and both its ends are, but for a full stop."""
-    task, hits, missed, extra = restaurant_task(), 0, 0, 0
-    reader = Reader(task, open_sources(task), encoder, weights)
+    examples, hits, missed, extra = restaurant_examples(path)[1], 0, 0, 0
+    task = business_task(Business("restaurants", {"restaurant": examples[0].lexicons[0].slots}, []))
+    reader = Reader(task, open_sources(task), weights)
 
-    def spans(text: str, mentions: Iterable[Mention]) -> set[Any]:
-        return {(m.key, m.start, text[m.start : m.end].rstrip(". ")) for m in mentions if m.key}
+    def span(text: str, mention: Mention) -> tuple[str, str]:
+        """The corpus takes "people" into a party's span, and the reader leaves it out."""
+        noun = PEOPLE.match(text, mention.end) if mention.key[1] == "people" else None
+        return mention.key[1], text[mention.start : noun.end() if noun else mention.end].strip(". ")
 
-    for example in restaurant_examples(path, encoder)[1]:
-        found = spans(example.text, reader.read(example.text, example.lexicons, example.situation).mentions)
-        right = spans(example.text, example.reading.mentions)
-        hits, missed, extra = (
-            hits + len(found & right),
-            missed + len(right - found),
-            extra + len(found - right),
-        )
+    for example in examples:
+        heard = reader.read(example.text, example.lexicons, example.situation).mentions
+        found = {span(example.text, m) for m in heard if m.role in VALUE_ROLES and m.confidence >= 0.5}
+        right = {(m.key[1], example.text[m.start : m.end].strip(". ")) for m in example.reading.mentions}
+        hits += len(found & right)
+        missed += len(right - found)
+        extra += len(found - right)
     return f1(hits, missed, extra)

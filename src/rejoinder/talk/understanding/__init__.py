@@ -25,7 +25,7 @@ class Understanding(Protocol):
 
 
 def default_understanding(agent: Agent, notify: Callable[[str], None] = lambda _: None) -> Understanding:
-    """The learned reader, as the run's logs adapted it. `notify` is told if the encoder cannot be had."""
+    """The learned reader, as the run's logs adapted it. `notify` is told if that is out of date."""
     from rejoinder.talk.understanding.reader import Reader
 
     return Reader.of_run(agent.run, agent.task, agent.sources, notify)

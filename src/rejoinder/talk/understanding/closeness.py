@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rejoinder.talk.understanding.encoder import Encoder, default_encoder, find_words
+from rejoinder.talk.understanding.encoder import sentence_vector
 
-_UNRELATED, _UNRELATED_OFFLINE = 0.42, 0.52
+_UNRELATED = 0.42
 """A sentence this similar to the message is as likely to be meant as none is."""
 _TEMPERATURE = 0.05
 
@@ -22,19 +22,13 @@ class Match(NamedTuple):
 
 
 class SentenceMatcher:
-    def __init__(self, sentences: Sequence[str], encoder: Encoder | None = None) -> None:
-        self._encoder = encoder or default_encoder()
-        self._vectors = [self._vector(sentence) for sentence in sentences]
+    def __init__(self, sentences: Sequence[str]) -> None:
+        self._vectors = list(map(sentence_vector, sentences))
 
     def rank(self, text: str) -> list[Match]:
         """Every sentence, the closest first."""
-        vector = self._vector(text)
+        vector = sentence_vector(text)
         similarities = np.array([vector @ other for other in self._vectors])
-        unrelated = _UNRELATED if self._encoder.pretrained else _UNRELATED_OFFLINE
-        odds = np.exp((similarities - unrelated) / _TEMPERATURE)
+        odds = np.exp((similarities - _UNRELATED) / _TEMPERATURE)
         chances = odds / (1 + odds.sum())
         return [Match(int(n), float(similarities[n]), float(chances[n])) for n in np.argsort(-similarities)]
-
-    def _vector(self, text: str) -> np.ndarray:
-        encoded = self._encoder.encode([word[0] for word in find_words(text)])
-        return (encoded.contextual if self._encoder.pretrained else encoded.static)[0]

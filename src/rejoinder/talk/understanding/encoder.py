@@ -1,141 +1,94 @@
-"""Words as vectors: from a small table of our own, and from a pretrained encoder where it can be had."""
+"""all-MiniLM-L6-v2 in eight bits: as it was published, for meanings, and fine-tuned, for reading."""
 
 import os
-import re
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 from safetensors.numpy import load_file
-from tokenizers import CompiledTokenizer, Tokenizer
+from tokenizers import Tokenizer
 
-from rejoinder.errors import RejoinderError
+from rejoinder.english.tokens import find_words
 
 WEIGHTS = Path(__file__).with_name("weights")
-STATIC, CONTEXTUAL = 128, 384
-"""The widths of a word's two vectors."""
+EMBEDDINGS, PRETRAINED, TUNED = "embeddings.safetensors", "pretrained.onnx", "tuned.onnx"
+WIDTH = 384
 MOST_PIECES = 256
-"""The pretrained encoder reads this many word pieces at a time."""
-_MODEL = ("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx")
-_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
-_WORD = re.compile(
-    r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+|\d+(?:[:.,/]\d+)*[^\W_]*|[^\W_]+(?:['\u2019][^\W_]+)*|\S"
-)
-_START, _END, _UNKNOWN = 101, 102, 100
-_FIRST_WORD = 1996
-"""From this piece on, the vocabulary is in order of frequency."""
-
-
-def find_words(text: str) -> list[re.Match[str]]:
-    """Words and marks. A number, a clock time and an email address are one word each."""
-    return list(_WORD.finditer(text))
-
-
-class Encoded(NamedTuple):
-    """Row 0 stands for the whole text, and the others for its words. Rows have unit length."""
-
-    static: np.ndarray
-    contextual: np.ndarray
-    """Zeros without the pretrained encoder."""
+"""An encoder reads no more word pieces than this."""
+START, END = 101, 102
+_UNKNOWN = 100
+_LONGEST_WORD = 12
+"""In pieces."""
 
 
 class Encoder:
-    def __init__(self, model: Path | None = None) -> None:
-        """`model` is the pretrained encoder's ONNX file."""
-        self.pretrained = model is not None
-        if model:
-            os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or it calls its maker, and stores an id
-            import onnxruntime
+    """The transformer's layers. Both encoders start from the same `embedded` pieces."""
 
-            options = onnxruntime.SessionOptions()
-            options.intra_op_num_threads = 1
-            self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    def __init__(self, path: Path) -> None:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or it calls its maker, and stores an id
+        import onnxruntime
 
-    def encode(self, words: list[str]) -> Encoded:
-        pieces = [pieces_of(word) for word in words]
-        if not (self.pretrained and words):
-            return Encoded(static_vectors(words), np.zeros((len(words) + 1, CONTEXTUAL), np.float32))
-        ids = [piece for word in pieces for piece in word]
-        parts = [self.states(ids[at : at + MOST_PIECES]) for at in range(0, len(ids), MOST_PIECES)]
-        starts = np.cumsum([0, *map(len, pieces[:-1])])
-        by_word = np.add.reduceat(np.concatenate([part[1:-1] for part in parts]), starts)
-        return Encoded(static_vectors(words), unit(np.vstack([np.concatenate(parts).sum(0), by_word])))
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
 
-    def states(self, pieces: list[int]) -> np.ndarray:
-        """The pretrained encoder's output for these pieces, with its two end markers."""
-        ids = np.array([[_START, *pieces, _END]])
-        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        return self._session.run(None, inputs)[0][0]
-
-
-def default_encoder(notify: Callable[[str], None] = lambda _: None) -> Encoder:
-    """REJOINDER_ENCODER may be `offline`, or a folder with a copy of the pretrained encoder."""
-    encoder, trouble = _load(os.environ.get("REJOINDER_ENCODER", ""))
-    if trouble:
-        notify(
-            f"The pretrained encoder {_MODEL[0]} could not be fetched ({trouble}), so the offline weights "
-            "read your words, less well. Set REJOINDER_ENCODER to a folder that holds it, or to `offline`."
-        )
-    return encoder
+    def __call__(self, vectors: np.ndarray) -> np.ndarray:
+        """From [pieces, WIDTH] to the same."""
+        return self._session.run(None, {"vectors": vectors.astype(np.float32)})[0]
 
 
 @cache
-def _load(choice: str) -> tuple[Encoder, str]:
-    if choice == "offline":
-        return Encoder(), ""
-    if choice:
-        if not (model := Path(choice, _MODEL[1])).is_file():
-            raise RejoinderError(f"REJOINDER_ENCODER: there is no {model}. Copy it from {_MODEL[0]}.")
-        return Encoder(model), ""
-    import huggingface_hub as hub
-
-    try:
-        if not hub.try_to_load_from_cache(*_MODEL, revision=_REVISION):
-            # With no network this fails at once, where a download would try for half a minute.
-            hub.get_hf_file_metadata(hub.hf_hub_url(*_MODEL, revision=_REVISION))
-        model = Path(hub.hf_hub_download(*_MODEL, revision=_REVISION))
-    except Exception as error:  # the client passes on whatever its HTTP library raises
-        return Encoder(), type(error).__name__
-    return Encoder(model), ""
+def open_encoder(path: Path) -> Encoder:
+    return Encoder(path)
 
 
-def static_vectors(words: list[str]) -> np.ndarray:
-    """As `Encoded.static`. In the whole text, rare words count for more."""
-    vectors = np.array([_weighted_vector(word) for word in words], np.float32).reshape(-1, STATIC)
-    return unit(np.vstack([vectors.sum(0), vectors]))
+def embedded(pieces: Sequence[int]) -> np.ndarray:
+    """The input of an encoder's first layer."""
+    table = _embeddings()
+    vectors = _piece_vectors(pieces) + table["positions"][: len(pieces)]
+    vectors -= vectors.mean(-1, keepdims=True)
+    return vectors / vectors.std(-1, keepdims=True) * table["gain"] + table["bias"]
+
+
+def sentence_vector(text: str) -> np.ndarray:
+    """Of unit length. Sentences that mean the same have close ones."""
+    pieces = [START, *pieces_in(text)[: MOST_PIECES - 2], END]
+    return unit(open_encoder(WEIGHTS / PRETRAINED)(embedded(pieces)).mean(0))
+
+
+@lru_cache(maxsize=16384)
+def word_vector(word: str) -> np.ndarray:
+    """Of unit length, and blind to context."""
+    return unit(_piece_vectors(pieces_of(word)).mean(0) - _embeddings()["mean"])
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9)
 
 
-def pieces_of(word: str) -> list[int]:
-    return list(tokenizer().encode(word, add_special_tokens=False).ids) or [_UNKNOWN]
+def pieces_in(text: str) -> list[int]:
+    return [piece for word in find_words(text) for piece in pieces_of(word[0])]
 
 
-def _weighted_vector(word: str) -> np.ndarray:
-    pieces = np.array(pieces_of(word))
-    rank = np.maximum(pieces - _FIRST_WORD, 0) + 20.0
-    return (rank / (rank + 400)) @ _table()[pieces] / np.sqrt(len(pieces))
+@lru_cache(maxsize=65536)
+def pieces_of(word: str) -> tuple[int, ...]:
+    pieces = _tokenizer().encode(word.replace("\u2019", "'"), add_special_tokens=False).ids
+    return tuple(pieces[:_LONGEST_WORD]) or (_UNKNOWN,)
+
+
+def _piece_vectors(pieces: Sequence[int]) -> np.ndarray:
+    table, rows = _embeddings(), list(pieces)
+    return table["pieces"][rows] * table["scales"][rows]
 
 
 @cache
-def tokenizer() -> CompiledTokenizer:
-    return Tokenizer.from_file(str(WEIGHTS / "tokenizer.json")).compile()
+def _tokenizer() -> Any:
+    tokenizer = Tokenizer.from_file(str(WEIGHTS / "tokenizer.json"))
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer  # since version 1.0
 
 
 @cache
-def _table() -> np.ndarray:
-    return load_file(WEIGHTS / "words.safetensors")["vectors"]
-
-
-def distil_words(encoder: Encoder) -> np.ndarray:
-    """The table of static vectors: each piece encoded alone, on the first principal axes, in eight bits."""
-    vectors = unit(
-        np.array([encoder.states([piece]).sum(0) for piece in range(tokenizer().get_vocab_size())])
-    )
-    vectors -= vectors.mean(0)
-    axes = np.linalg.eigh(vectors.T @ vectors).eigenvectors[:, ::-1][:, :STATIC]
-    return np.clip(np.round(unit(vectors @ axes) * 300), -127, 127).astype(np.int8)
+def _embeddings() -> dict[str, np.ndarray]:
+    return load_file(WEIGHTS / EMBEDDINGS)

@@ -2,83 +2,98 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from rejoinder.talk.context import Context
-from rejoinder.talk.understanding.encoder import pieces_of
-from rejoinder.talk.understanding.labels import PROMPTS, Situation
-from rejoinder.talk.understanding.lexicon import KINDS, TRAITS, Lexicon, Message
-from rejoinder.tasks.values import loose
+from rejoinder.english.tokens import SHAPES, content_stems
+from rejoinder.talk.understanding.encoder import END, START, pieces_in, pieces_of
+from rejoinder.talk.understanding.labels import Situation
+from rejoinder.talk.understanding.lexicon import KINDS, Lexicon, Message, Slot
 
-FLAGS = (*KINDS, *TRAITS, "asked", "stated", "topic")
-_SHAPES = [
-    re.compile(shape)
-    for shape in (
-        r"\d", r"\d\d", r"\d{3}", r"(19|20)\d\d", r"\d{4,6}|\d+(,\d{3})+|[\d.]+k", r"\d{7,}", r"\d+\.\d+",
-        r"(?i)\d\d?([:.]\d\d)?[ap]m?|\d\d?:\d\d", r"(?i)\d+(st|nd|rd|th)", r"\d+/[\d/]+", r".*\d.*", r".+@.+",
-        r"[A-Z].*", r"[A-Z]{2,}", r"\W", r"\?",
-    )
-]  # fmt: skip
-SHAPES = len(_SHAPES) + 4
-_PROMPTS = {
-    "request": "asking", "select": "asking", "recommend": "offered", "list": "listed", "which": "listed",
-    "alternative": "listed", "inform": "told", "affirm": "told", "negate": "told", "offerbook": "offering",
-    "confirm": "reading", "deskfailed": "reading", "confirmcancel": "cancelling", "check": "checking",
-    "asktorelax": "checking", "book": "booked", "offerbooked": "booked", "nooffer": "failed",
-    "nobook": "failed", "nomore": "failed", "reqmore": "closing",
-}  # fmt: skip
-"""By the intent of a system's act."""
+FLAGS = (
+    *KINDS, "label", "detail", "many values", "very many values", "has extent", "least", "most", "years",
+    "topic", "no topic", "asked", "named in the reply",
+)  # fmt: skip
+"""Of a slot."""
+WORD_FLAGS = len(SHAPES) + 2
+MANY, VERY_MANY = 40, 600
+"""Values. The more a column has, the less it says that a word is among them."""
+_REPLY_START, _REPLY_END = 8, 16
+"""How many pieces are read at each end of the agent's last words."""
+_SHAPES = list(map(re.compile, SHAPES.values()))
 
 
 class Inputs(NamedTuple):
-    """Of one message. Along `words`, row 0 is the whole message. A batch has one more axis in front."""
+    """Of one message. Word 0 stands for the whole of it."""
 
-    static: Any  # words STATIC
-    contextual: Any  # words CONTEXTUAL
-    shapes: Any  # words SHAPES
+    pieces: Any  # pieces: the message's, and then the agent's
+    spelling: Any  # words pieces: 1 where the piece is of the word
+    shapes: Any  # words WORD_FLAGS
     relations: Any  # words slots RELATIONS
-    slots: Any  # slots 2*STATIC+CONTEXTUAL
+    meanings: Any  # slots 2 WIDTH
     flags: Any  # slots FLAGS
-    domains: Any  # slots: the number of the slot that stands for each one's domain
-    prompts: Any  # PROMPTS
+    domains: Any  # slots: the number of each one's domain
 
 
 def inputs_of(message: Message, lexicons: Sequence[Lexicon], situation: Situation) -> Inputs:
-    count = len(message.words)
-    shapes = [
-        [
-            *(bool(s.fullmatch(word)) for s in _SHAPES),
-            len(pieces_of(word)) > 1,
-            not place,
-            place == count - 1,
-            0,
-        ]
-        for place, word in enumerate(message.words)
-    ]
-    now = [
-        [key in situation.asked, key in situation.stated, key[0] == situation.topic]
-        for lexicon in lexicons
-        for key in lexicon.keys
-    ]
-    sizes = [len(lexicon.slots) for lexicon in lexicons]
+    by_word = [(START,), *map(pieces_of, message.words)]
+    pieces = [*(piece for word in by_word for piece in word), END, *_reply_pieces(situation.reply), END]
+    owners = np.repeat(np.arange(len(by_word)), list(map(len, by_word)))
+    spelling = np.zeros((len(by_word), len(pieces)), np.float32)
+    spelling[owners, np.arange(len(owners))] = 1
+    relations = np.concatenate([lexicon.relate(message) for lexicon in lexicons], axis=1)
     return Inputs(
-        *message.encoded,
-        shapes=np.array([[0] * (SHAPES - 1) + [1], *shapes], bool),
-        relations=np.concatenate([lexicon.relate(message) for lexicon in lexicons], axis=1),
-        slots=[vector for lexicon in lexicons for vector in lexicon.vectors],
-        flags=np.hstack([np.vstack([lexicon.flags for lexicon in lexicons]), now]),
-        domains=np.repeat(np.cumsum([0, *sizes[:-1]]), sizes),
-        prompts=np.array([prompt in situation.prompts for prompt in PROMPTS]),
+        pieces=pieces,
+        spelling=spelling,
+        shapes=np.array([[0] * (WORD_FLAGS - 1) + [1], *map(_shape, message.words)], np.float32),
+        relations=np.concatenate([relations.max(0, keepdims=True), relations]),
+        meanings=np.array([index.meaning for lexicon in lexicons for index in lexicon.indexes]),
+        flags=np.array([row for lexicon in lexicons for row in _flags(lexicon, situation)], np.float32),
+        domains=np.repeat(np.arange(len(lexicons)), [len(lexicon.slots) for lexicon in lexicons]),
     )
 
 
-def situation_of(context: Context) -> Situation:
-    stated = filter(None, (context.field_of(act) for act in context.system if act[3] != "?"))
-    return Situation(
-        topic=context.topic.name if context.topic else "",
-        prompts=frozenset(filter(None, (_PROMPTS.get(loose(act[0])) for act in context.system))),
-        asked=frozenset((each.domain.name, each.slot) for each in context.asked),
-        stated=frozenset((each.domain.name, each.slot) for each in stated),
-    )
+def _reply_pieces(reply: str) -> list[int]:
+    """Its start says what was done, and its end what is asked."""
+    pieces = pieces_in(re.sub(r" ?\([^()]*\)", "", reply))
+    if len(pieces) <= _REPLY_START + _REPLY_END:
+        return pieces
+    return pieces[:_REPLY_START] + pieces[-_REPLY_END:]
+
+
+@lru_cache(maxsize=16384)
+def _shape(word: str) -> tuple[bool, ...]:
+    return (*(bool(shape.fullmatch(word)) for shape in _SHAPES), len(pieces_of(word)) > 1, False)
+
+
+def _flags(lexicon: Lexicon, situation: Situation) -> list[list[float]]:
+    last_sentence = re.split(r"[.!?]\s", situation.reply)[-1]
+    said = set(content_stems(last_sentence))
+    return [
+        [
+            *_own_flags(index.slot),
+            lexicon.domain == situation.topic,
+            not situation.topic,
+            key in situation.asked,
+            not said.isdisjoint(index.name_stems),
+        ]
+        for key, index in zip(lexicon.keys, lexicon.indexes, strict=True)
+    ]
+
+
+def _own_flags(slot: Slot) -> list[float]:
+    least, most = slot.extent
+    has_extent = least <= most
+    sizes = [float(np.log10(1 + abs(end))) / 4 if has_extent else 0 for end in slot.extent]
+    return [
+        *(slot.kind == kind for kind in KINDS),
+        slot.is_label,
+        slot.is_detail,
+        len(slot.values) > MANY,
+        len(slot.values) > VERY_MANY,
+        has_extent,
+        *sizes,
+        slot.has_years,
+    ]

@@ -1,54 +1,51 @@
-"""A domain's own words, and how each word of a message relates to each of its slots."""
+"""Propose: an index of a domain's names and values, and how each word of a message relates to each slot."""
 
 import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
-from itertools import cycle, islice
-from pathlib import Path
-from typing import NamedTuple
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from rejoinder.files import read_toml
-from rejoinder.talk.understanding.closeness import SentenceMatcher
-from rejoinder.talk.understanding.encoder import Encoded, Encoder, find_words, pieces_of, static_vectors, unit
-from rejoinder.tasks.task import Domain, Field, Task
-from rejoinder.tasks.values import loose, parse_number, spaced, words_of
+from rejoinder.english.tokens import (
+    FUNCTION_WORDS,
+    content_stems,
+    find_words,
+    number_in,
+    related_words,
+    stems,
+    synonyms,
+)
+from rejoinder.talk.understanding.encoder import WIDTH, pieces_of, sentence_vector, word_vector
+from rejoinder.tasks.task import Domain, Field
+from rejoinder.tasks.values import WEEKDAYS, parse_number, spaced, words_of
 
-MOST_VALUES = 5000
+MOST_VALUES = 100_000
 """Of a column, the commonest. Others are found by their place in the sentence alone."""
 KINDS = (
-    "domain",
-    "text",
-    "list",
-    "yes or no",
-    "number",
-    "time",
-    "date",
-    "weekday",
-    "email",
-    "phone",
-    "person",
-)
-TRAITS = ("label", "searched", "detail", "ordered", "takes")
-RELATIONS = (
-    "value", "longest value", "value's start", "long value", "in a value", "misspelt value",
-    "name", "in the description", "in range", "far out of range",
-    "like a name", "like the values", "like a value", "like the domain", "means the slot", "means a value",
+    "domain", "text", "prose", "yes or no", "number", "time", "date", "weekday", "email", "phone", "person",
 )  # fmt: skip
-OF_VALUES, OF_CONTEXT = slice(0, 6), slice(14, 16)
-"""The relations that come from a table's spellings, and those that need the pretrained encoder."""
-_LONGEST_VALUE, _NAME_PROBES, _VALUE_PROBES = 12, 6, 16
-_FEW_VALUES, _ALIKE, _MARGIN = 100, 0.55, 0.15
-_GUESSED = 0.45
-"""The confidence of a value that only means much the same, which is low enough to have it checked."""
-_ENGLISH = read_toml(Path(__file__).with_name("synonyms.toml"))
-_TITLES = {"the", "dr", "doctor", "mr", "mrs", "ms"}
-_FILLERS = {"the", "a", "an", "of", "is", "has", "for", "in", "and", "or", "be", "s"}
+"""Prose is a column of descriptions, addresses and the like, which is searched by its words."""
+RELATIONS = (
+    "value", "longest value", "value's start", "long value", "in a value", "misspelt value", "starts a value",
+    "name", "part of the name", "related", "in range", "near the range", "far out of range",
+    "like the name", "like a value",
+)  # fmt: skip
+OF_VALUES = slice(0, 7)
+"""The relations that come from a table's spellings."""
+_LONGEST_VALUE = 14
+"""In words."""
+_MOST_CHARACTERS = 3_000_000
+"""Of a column's values, so that long descriptions do not hold up the start."""
+_FEW_VALUES, _SAMPLE, _PROBES = 300, 2000, 64
+_SENTENCE = 6
+"""A column whose cells average this many words is prose."""
+_NO_EXTENT = (np.nan, np.nan)
 
 
 @dataclass(frozen=True)
@@ -58,235 +55,282 @@ class Slot:
     names: Sequence[str]
     """What the task calls it, in words."""
     description: str = ""
-    traits: frozenset[str] = frozenset()
     values: Sequence[str] = ()
+    """Those that are words, the commonest first."""
+    extent: tuple[float, float] = _NO_EXTENT
+    """The least and the most of its numbers."""
+    is_label: bool = False
+    is_detail: bool = False
+
+    @property
+    def has_years(self) -> bool:
+        return self.extent[0] >= 1500 and 1950 <= self.extent[1] <= 2040
+
+    @property
+    def is_dated(self) -> bool:
+        """Whether "older" means less of it."""
+        return self.kind == "date" or self.has_years
 
 
-class Message(NamedTuple):
-    words: list[str]
-    encoded: Encoded
-    stems: list[str]
-    phrases: list[tuple[int, int, str]]
-    """Each run of words, from and to, in `loose` form."""
+class Message:
+    """A text as words, in the forms that an index looks up."""
 
-    @classmethod
-    def of(cls, words: list[str], encoder: Encoder) -> "Message":
-        keys = list(map(loose, words))
-        ends = [place for place, word in enumerate(words) if word[0].isalnum() or keys[place]]
-        phrases = [
-            (first, last + 1, _singular("".join(keys[first : last + 1])))
+    def __init__(self, text: str) -> None:
+        self.text, self.places = text, find_words(text)
+        self.words = [place[0] for place in self.places]
+        self.plain = ["".join(words_of(word)) for word in self.words]
+        self.stems = stems(self.plain)
+        self.is_content = [bool(word) and word not in FUNCTION_WORDS for word in self.plain]
+
+    def said(self, first: int, end: int) -> str:
+        return self.text[self.places[first].start() : self.places[end - 1].end()]
+
+    def content_stems(self, first: int, end: int) -> list[str]:
+        return [self.stems[word] for word in range(first, end) if self.is_content[word]]
+
+    @cached_property
+    def phrases(self) -> list[tuple[int, int, str]]:
+        """Each run of words: its first, its end and its `value_key`."""
+        ends = [place for place, word in enumerate(self.plain) if word]
+        return [
+            (first, last + 1, _singular("".join(self.plain[first : last + 1])))
             for number, first in enumerate(ends)
             for last in ends[number : number + _LONGEST_VALUE]
         ]
-        return cls(words, encoder.encode(words), list(map(_stem, keys)), phrases)
+
+    @cached_property
+    def numbers(self) -> np.ndarray:
+        """NaN for a word that is none."""
+        return np.array([number_in(*pair) for pair in zip(self.words, [*self.plain[1:], ""], strict=True)])
+
+    @cached_property
+    def vectors(self) -> np.ndarray:
+        return np.array([word_vector(word.lower()) for word in self.words])
+
+
+class Match(NamedTuple):
+    """Words that spell a whole value, or a synonym of one."""
+
+    first: int
+    end: int
+    slot: int
+    value: str
+
+
+class SlotIndex:
+    def __init__(self, slot: Slot, own_synonyms: Mapping[str, list[str]]) -> None:
+        self.slot = slot
+        values = _within_budget(slot.values)
+        lines = _plain_lines(values)
+        self.words = set(" ".join(lines).split()) - FUNCTION_WORDS
+        ordered = sorted(sorted(self.words), key=len, reverse=True)
+        self.stems = dict(zip(stems(ordered), ordered, strict=True))
+        """Each with the shortest word that has it."""
+        self.values = {} if slot.kind == "prose" else _by_key(values, lines, own_synonyms)
+        """By `value_key`."""
+        few = self.words if len(values) <= _FEW_VALUES else ()
+        self._starts = {word[:size] for word in few for size in range(3, len(word) - 1)}
+        common = dict.fromkeys(" ".join(lines[:_PROBES]).split())
+        self._value_vectors = _vectors([word for word in common if word in self.words][:_PROBES])
+        self._index_names(words_of(" ".join(slot.names)))
+
+    def _index_names(self, words: list[str]) -> None:
+        self.name_stems = set(stems(words if len(words) == 1 else set(words) - FUNCTION_WORDS))
+        self._long_names = tuple(name for name in self.name_stems if len(name) > 2)
+        self._joined_names = " ".join(self._long_names)
+        related = (related_words().get(stem, ()) for stem in stems(words))
+        self.related = set(content_stems(self.slot.description)).union(*related)
+        self._name_vectors = _vectors(words)
+
+    @cached_property
+    def meaning(self) -> np.ndarray:
+        """Two sentence vectors: of the slot's names, and of a few of its values."""
+        slot = self.slot
+        gloss = ", ".join(filter(None, [*slot.names[:4], slot.description[:200]]))
+        examples = ", ".join(slot.values[:6])[:120] if slot.kind != "prose" else ""
+        return np.array([_meaning(gloss), _meaning(examples) if examples else np.zeros(WIDTH, np.float32)])
+
+    def respelt(self, word: str) -> str | None:
+        """The word of a value that a plain word misspells. Words of the encoder's vocabulary are no typos."""
+        if len(word) < 4 or not word.isalpha() or not self.words:
+            return None
+        if len(self.words) > _FEW_VALUES and len(pieces_of(word)) == 1:
+            return None
+        least = 0.75 if len(pieces_of(word)) > 1 else 0.83
+        choices = self._by_initial.get(word[0], ())
+        near = process.extractOne(word, choices, scorer=OSA.normalized_similarity, score_cutoff=least)
+        return near[0] if near else None
+
+    def relate(self, message: Message) -> Iterator[tuple[str, Any]]:
+        """The RELATIONS that single words have to this slot, each with a number for every word."""
+        content = [
+            stem if counts else "" for stem, counts in zip(message.stems, message.is_content, strict=True)
+        ]
+        if self.words:
+            yield from self._relate_to_values(message, content)
+        yield "name", [stem in self.name_stems for stem in message.stems]
+        yield "part of the name", list(map(self._is_part_of_name, content))
+        yield "related", [stem in self.related for stem in message.stems]
+        yield "like the name", (message.vectors @ self._name_vectors.T).max(1)
+        if not np.isnan(self.slot.extent[0]):
+            (least, most), numbers = self.slot.extent, message.numbers
+            yield "in range", (least <= numbers) & (numbers <= most)
+            yield "near the range", (least / 1.5 <= numbers) & (numbers <= most * 1.5)
+            yield "far out of range", (numbers < least / 4) | (numbers > most * 4)
+
+    def _relate_to_values(self, message: Message, content: list[str]) -> Iterator[tuple[str, Any]]:
+        pairs = zip(message.plain, content, strict=True)
+        unknown = [word if stem and stem not in self.stems else "" for word, stem in pairs]
+        yield "in a value", [stem in self.stems for stem in content]
+        yield "starts a value", [word in self._starts for word in unknown]
+        if self.slot.kind != "prose":
+            yield "misspelt value", [self.respelt(word) is not None for word in unknown]
+            yield "like a value", (message.vectors @ self._value_vectors.T).max(1)
+
+    def _is_part_of_name(self, stem: str) -> bool:
+        """As dep is of departure, either way round."""
+        return len(stem) > 2 and (stem in self._joined_names or stem.startswith(self._long_names))
+
+    @cached_property
+    def _by_initial(self) -> dict[str, list[str]]:
+        groups = defaultdict(list)
+        for word in sorted(self.words):
+            groups[word[0]].append(word)
+        return groups
 
 
 class Lexicon:
-    def __init__(self, slots: Sequence[Slot], encoder: Encoder, synonyms: Mapping[str, list[str]]) -> None:
-        """The first slot stands for the domain."""
-        self.domain, self.slots, self._encoder = slots[0].name, slots, encoder
-        self.keys = [(self.domain, slot.name if number else "") for number, slot in enumerate(slots)]
-        self._values: dict[str, dict[int, str]] = defaultdict(dict)
-        self._matchers: dict[str, SentenceMatcher] = {}
-        self._words: dict[str, dict[str, set[int]]] = {
-            relation: defaultdict(set) for relation in ("in a value", "name", "in the description")
-        }
-        others = {loose(value): names for value, names in synonyms.items()}
-        for number, slot in enumerate(slots):
-            self._index(number, slot, others)
-        self._spellings = [word for word in self._words["in a value"] if len(word) > 3]
-        self._extents = np.array([_extent(slot) for slot in slots])
-        self._static = np.array([_probes(slot) for slot in slots])
-        self._contextual = np.array([_meanings(slot, encoder) for slot in slots])
-        self.vectors = list(
-            np.hstack([self._static[:, 0], self._static[:, _NAME_PROBES], self._contextual[:, 0]])
-        )
-        """For each slot: its name, its values, and its meaning."""
-        self.flags = np.array(
-            [[slot.kind == kind for kind in KINDS] + [t in slot.traits for t in TRAITS] for slot in slots]
-        )
+    def __init__(self, indexes: Sequence[SlotIndex]) -> None:
+        """The first stands for the domain."""
+        self.indexes, self.slots = indexes, [index.slot for index in indexes]
+        self.domain = self.slots[0].name
+        self.keys = [(self.domain, slot.name if number else "") for number, slot in enumerate(self.slots)]
 
-    def _index(self, number: int, slot: Slot, synonyms: Mapping[str, list[str]]) -> None:
-        spelt = _examples(slot)
-        for value in reversed(spelt):
-            key = loose(value)
-            for other in (*synonyms.get(key, ()), *_synonyms().get(key, ())):
-                self._values[_singular(loose(other))].setdefault(number, value)
-            self._values[_singular(key)][number] = value
-        related = [_related().get(word, "") for word in words_of(" ".join(slot.names))]
-        about = [slot.description, *related]
-        for relation, texts in zip(self._words, (spelt, slot.names, about), strict=True):
-            for word in set(words_of(" ".join(texts))) - _FILLERS:
-                self._words[relation][_stem(word)].add(number)
+    @classmethod
+    def of(cls, slots: Sequence[Slot], own_synonyms: Mapping[str, list[str]] | None = None) -> "Lexicon":
+        by_key = {value_key(value): names for value, names in (own_synonyms or {}).items()}
+        return cls([SlotIndex(slot, by_key) for slot in slots])
 
-    def spelling(self, slot: str, text: str) -> str | None:
-        """The slot's value that `text` spells, but for a plural or a synonym."""
-        return self._values.get(_singular(loose(text)), {}).get(self.keys.index((self.domain, slot)))
+    def index(self, slot: str) -> SlotIndex:
+        return self.indexes[self.keys.index((self.domain, slot))]
 
-    def closest(self, slot: str, text: str) -> tuple[str, float]:
-        """The slot's value that `text` most likely means, and how sure that is; or else `text` itself."""
-        held, words = self.slots[self.keys.index((self.domain, slot))], set(words_of(text)) - _TITLES
-        if spelling := self.spelling(slot, text):
-            return spelling, 1.0
-        values, key = _examples(held), loose(text)
-        if not words or not 0 < len(values) < MOST_VALUES:
-            return text, 1.0
-        is_open = "takes" in held.traits
-        if not is_open and (holders := self._holders(held, words)):
-            return holders[0] if len(holders) == 1 else text, 1.0
-        if "label" in held.traits:  # the conversation asks what an unknown name meant
-            return text, 1.0
-        near = process.extractOne(key, values, processor=loose, scorer=OSA.normalized_similarity)
-        if near and near[1] >= 0.8 and re.findall(r"\d+", key) == re.findall(r"\d+", near[0]):
-            return near[0], 0.9
-        if is_open:
-            return text, 1.0
-        if head := self.spelling(slot, re.sub(r"(?i),.*| (food|cuisine|area)$", "", text)):
-            return head, 0.97
-        shortened = [value for value in values if _shortens(words_of(text), words_of(value))]
-        return (shortened[0], 0.8) if len(shortened) == 1 else self._guess(held, text)
-
-    def _guess(self, slot: Slot, text: str) -> tuple[str, float]:
-        """Lobster is much more like seafood than like the rest, whereas Korean is like many a cuisine."""
-        if not 1 < len(slot.values) <= _FEW_VALUES:
-            return text, 1.0
-        if slot.name not in self._matchers:
-            self._matchers[slot.name] = SentenceMatcher(slot.values, self._encoder)
-        best, second, *_ = self._matchers[slot.name].rank(text)
-        stands_out = best.similarity >= max(_ALIKE, second.similarity + _MARGIN)
-        return (slot.values[best.number], _GUESSED) if stands_out else (text, 1.0)
-
-    def _holders(self, slot: Slot, words: set[str]) -> list[str]:
-        """The values that have all these words."""
-        index, number = self._words["in a value"], self.slots.index(slot)
-        if not all(number in index.get(_stem(word), ()) for word in words - _FILLERS):
-            return []
-        return [value for value in slot.values if words.issubset(words_of(value))]
+    def matches(self, message: Message) -> list[Match]:
+        return [
+            Match(first, end, number, index.values[key])
+            for number, index in enumerate(self.indexes)
+            if index.values
+            for first, end, key in message.phrases
+            if key in index.values
+        ]
 
     def relate(self, message: Message) -> np.ndarray:
-        """The RELATIONS of the whole message and then of each word to each slot."""
-        found = np.zeros((len(RELATIONS), len(message.words) + 1, len(self.slots)), np.float32)
-        by_word = dict(zip(RELATIONS, found[:, 1:], strict=True))
-        matches = [
-            (first, end, self._values[key]) for first, end, key in message.phrases if key in self._values
-        ]
-        for first, end, slots in matches:
-            numbers = list(slots)
-            by_word["value"][first:end, numbers] = 1
-            if not any(a <= first and end <= b and b - a > end - first for a, b, _ in matches):
-                by_word["longest value"][first:end, numbers] = by_word["value's start"][first, numbers] = 1
-                by_word["long value"][first:end, numbers] = end - first > 1
-        for place, (word, stem) in enumerate(zip(message.words, message.stems, strict=True)):
-            for relation, index in self._words.items():
-                if stem in index:
-                    by_word[relation][place, list(index[stem])] = 1
-            if word[0].isdigit() and (number := parse_number(word, ".")) is not None:
-                least, most = self._extents.T
-                by_word["in range"][place] = (least <= number) & (number <= most)
-                by_word["far out of range"][place] = (number < least / 1.5) | (number > most * 3)
-            elif len(stem) > 3 and stem not in self._words["in a value"] and len(pieces_of(word)) > 1:
-                by_word["misspelt value"][
-                    place, list(self._words["in a value"].get(self._meant(stem), ()))
-                ] = 1
-        static = self._static @ message.encoded.static.T
-        found[10], found[11] = static[:, :_NAME_PROBES].max(1).T, static[:, _NAME_PROBES].T
-        found[12], found[13] = static[:, _NAME_PROBES + 1 :].max(1).T, found[10, :, :1]
-        found[OF_CONTEXT] = (self._contextual @ message.encoded.contextual.T).transpose(1, 2, 0)
-        return found.transpose(1, 2, 0)
-
-    def _meant(self, misspelt: str) -> str:
-        near = process.extractOne(
-            misspelt, self._spellings, scorer=OSA.normalized_similarity, score_cutoff=0.75
-        )
-        return near[0] if near else ""
+        """[words, slots, RELATIONS]."""
+        found = np.zeros((len(RELATIONS), len(self.slots), len(message.words)), np.float32)
+        relation = dict(zip(RELATIONS, found, strict=True))
+        matches = self.matches(message)
+        for first, end, slot, _ in matches:
+            relation["value"][slot, first:end] = 1
+            if not any(m.first <= first and end <= m.end and m.end - m.first > end - first for m in matches):
+                relation["longest value"][slot, first:end] = relation["value's start"][slot, first] = 1
+                relation["long value"][slot, first:end] = end - first > 1
+        for slot, index in enumerate(self.indexes):
+            for name, holds in index.relate(message):
+                relation[name][slot] = holds
+        return found.transpose(2, 1, 0)
 
 
-def lexicon_of(
-    task: Task, domain: Domain, values: Callable[[Field], Sequence[str]], encoder: Encoder
-) -> Lexicon:
-    """`values` gives a column's. A taxi's ends also have the names of the domains that they take."""
-    schema = domain.schema
+def lexicon_of(domain: Domain, values: Callable[[str, int], Sequence[str]]) -> Lexicon:
+    """`values` gives up to so many of a column's, the commonest first."""
     name = spaced(domain.name).rstrip("0123456789 ") or domain.name
-    nouns = [name, *domain.synonyms.get(domain.name, []), *_synonyms().get(_singular(loose(name)), [])]
-    slots = [Slot(domain.name, "domain", nouns, schema.description)]
-    for slot, each in domain.fields.items():
-        takes = [task.require(other, slot).label for other in schema.takes.get(slot, [])]
-        own = each.listed if each.detail else values(each)
-        own = [*own, *(value for label in filter(None, takes) for value in values(label))]
-        traits = (each is domain.label, each.searched, each.detail, each.ordered, takes)
-        names = [spaced(name) for name in (slot, *schema.aliases.get(slot, []))]
-        names += [each.column.unit] if each.kind == "number" and each.column.unit else []
-        held = frozenset(trait for trait, holds in zip(TRAITS, traits, strict=True) if holds)
-        slots.append(Slot(slot, each.kind, names, each.description, held, own))
-    return Lexicon(slots, encoder, domain.synonyms)
+    nouns = [name, *domain.synonyms.get(domain.name, [])]
+    slots = [_slot_of(each, values) for each in domain.fields.values()]
+    return Lexicon.of([domain_slot(domain.name, nouns, domain.schema.description), *slots], domain.synonyms)
 
 
-@cache
-def _synonyms() -> dict[str, list[str]]:
-    lines = _ENGLISH["groups"].splitlines()
-    synonyms = {loose(entry): line.split(", ") for line in lines for entry in line.split(", ")}
-    for value, _, narrower in (line.partition(": ") for line in _ENGLISH["kinds"].splitlines()):
-        synonyms[value] = [*synonyms.get(value, ()), *narrower.split(", ")]
-    return synonyms
+def domain_slot(name: str, nouns: Sequence[str], description: str = "") -> Slot:
+    others = synonyms().get(nouns[0]) or synonyms().get(_singular(nouns[0]), [])
+    return Slot(name, "domain", list(dict.fromkeys([*nouns, *others])), description)
 
 
-@cache
-def _related() -> dict[str, str]:
-    related: dict[str, str] = defaultdict(str)
-    for names, _, words in (line.partition(":") for line in _ENGLISH["related"].splitlines()):
-        for name in names.split():
-            related[name] += words
-    return related
+def domains_named(text: str, lexicons: Iterable[Lexicon]) -> list[str]:
+    said = set(content_stems(text))
+    return [lexicon.domain for lexicon in lexicons if said & lexicon.indexes[0].name_stems]
 
 
-def _shortens(short: list[str], full: list[str]) -> bool:
-    """As SJ and San Jo do San Jose."""
-    is_initials = len(full) > 1 and short == ["".join(word[0] for word in full)]
-    is_clipped = len(short) == len(full) and len("".join(short)) > 3 and all(map(str.startswith, full, short))
-    return is_initials or is_clipped
+def value_key(text: str) -> str:
+    """Equal for spellings that differ in case, accents, spaces, marks, a leading "the" or a plural's s."""
+    return _singular(" ".join(words_of(text)).removeprefix("the ").replace(" ", ""))
+
+
+def _slot_of(each: Field, values: Callable[[str, int], Sequence[str]]) -> Slot:
+    kind: str = "text" if each.kind == "list" else each.kind
+    names = [spaced(name) for name in (each.slot, *each.domain.schema.aliases.get(each.slot, []))]
+    is_label, words, extent = each is each.domain.label, each.listed, _NO_EXTENT
+    if kind == "weekday":
+        words = list(WEEKDAYS)
+    elif kind == "number":
+        names += filter(None, [each.column.unit])
+        extent = _extent(each, values)
+    elif kind not in ("text", "person"):
+        words = []
+    elif not each.detail:
+        words = list(values(each.slot, MOST_VALUES))
+        kind = "prose" if not is_label and _is_prose(each, words[:_FEW_VALUES]) else "text"
+    words = words if kind != "number" else []
+    return Slot(each.slot, kind, names, each.description, words, extent, is_label, each.detail)
+
+
+def _is_prose(each: Field, sample: Sequence[str]) -> bool:
+    """Long cells; or cells that nobody searches by and that have numbers, such as addresses and codes."""
+    if sum(len(value.split()) for value in sample) >= _SENTENCE * len(sample) > 0:
+        return True
+    return not each.searched and 2 * sum(bool(re.search(r"\d", value)) for value in sample) > len(sample)
+
+
+def _extent(each: Field, values: Callable[[str, int], Sequence[str]]) -> tuple[float, float]:
+    if each.detail and each.slot in each.domain.schema.ranges:
+        return each.range
+    texts = each.listed if each.detail else values(each.slot, _SAMPLE)
+    decimal = each.domain.schema.decimal or "."
+    numbers = [number for text in texts if (number := parse_number(text, decimal)) is not None]
+    return (min(numbers), max(numbers)) if numbers else _NO_EXTENT
+
+
+def _within_budget(values: Sequence[str]) -> Sequence[str]:
+    return values[: np.searchsorted(np.cumsum(list(map(len, values))), _MOST_CHARACTERS) + 1]
+
+
+def _plain_lines(values: Sequence[str]) -> list[str]:
+    """For each value, its `words_of` with spaces between. All are done at once, for speed."""
+    whole = "\0".join(values).casefold()
+    if not whole.isascii():
+        whole = re.sub(r"[\u0300-\u036f\u2019]", "", unicodedata.normalize("NFKD", whole))
+    lines = re.sub(r"[^\w\0 ]|_", " ", whole.replace("'", "")).split("\0")
+    return lines if len(lines) == len(values) else [" ".join(words_of(value)) for value in values]
+
+
+def _by_key(values: Sequence[str], lines: Sequence[str], own: Mapping[str, list[str]]) -> dict[str, str]:
+    """A value's own key wins over a synonym, and a commoner value over a rarer."""
+    keys = [_singular(line.removeprefix("the ").replace(" ", "")) for line in lines]
+    found = dict(_other_names(values[:_FEW_VALUES], own))
+    found.update(zip(reversed(keys), reversed(values), strict=True))
+    return found
+
+
+def _other_names(values: Sequence[str], own: Mapping[str, list[str]]) -> Iterator[tuple[str, str]]:
+    """Keys with the values that they stand for. The task's own come last, and so win."""
+    for value in values:
+        yield from ((value_key(other), value) for other in synonyms().get(value.lower(), ()))
+    for value in values if own else ():
+        yield from ((value_key(other), value) for other in own.get(value_key(value), ()))
 
 
 def _singular(key: str) -> str:
     return key.removesuffix("s") if len(key) > 3 else key
 
 
-def _stem(key: str) -> str:
-    """Leaves, leave and leaving share one."""
-    stems = (key.removesuffix(ending) for ending in ("ing", "ies", "es", "ed", "s", "e", "y"))
-    return next((stem for stem in stems if 2 < len(stem) < len(key)), key)
+def _vectors(words: Sequence[str]) -> np.ndarray:
+    return np.array([word_vector(word) for word in words] or [np.zeros(WIDTH, np.float32)])
 
 
-def _extent(slot: Slot) -> tuple[float, float]:
-    """Of a column's numbers. What users give a booking has none that they could know."""
-    texts = slot.values[:300] if slot.kind == "number" and "detail" not in slot.traits else ()
-    numbers = [number for text in texts if (number := parse_number(text, ".")) is not None]
-    return min(numbers, default=np.nan), max(numbers, default=np.nan)
-
-
-def _probes(slot: Slot) -> np.ndarray:
-    """Static vectors of the slot's names and their words, of its values together, and of some values."""
-    words = [word for name in slot.names for word in name.split() if word not in _FILLERS]
-    names = [_static(text) for text in dict.fromkeys([*slot.names, *words])]
-    values = [_static(text) for text in _examples(slot)[:_VALUE_PROBES]] or [_static("")]
-    together = unit(np.sum(values, 0))
-    return np.array([*islice(cycle(names), _NAME_PROBES), together, *islice(cycle(values), _VALUE_PROBES)])
-
-
-def _meanings(slot: Slot, encoder: Encoder) -> list[np.ndarray]:
-    gloss = ", ".join(filter(None, [*slot.names[:3], slot.description[:200]]))
-    return [_contextual(gloss, encoder), _contextual(", ".join(_examples(slot)[:5])[:100], encoder)]
-
-
-def _examples(slot: Slot) -> Sequence[str]:
-    """The values that users may name in words."""
-    is_named = slot.kind in ("text", "list", "weekday", "person") and slot.traits
-    return slot.values if is_named else ()
-
-
-def _static(text: str) -> np.ndarray:
-    return static_vectors([word[0] for word in find_words(text[:100])])[0]
-
-
-@lru_cache(maxsize=4096)
-def _contextual(text: str, encoder: Encoder) -> np.ndarray:
-    return encoder.encode([word[0] for word in find_words(text)]).contextual[0]
+_meaning = lru_cache(maxsize=16384)(sentence_vector)

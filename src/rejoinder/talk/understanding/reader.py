@@ -1,48 +1,66 @@
-"""The default understanding: a learned network says what a message does, and what each mention is for."""
+"""The default understanding: an index proposes, a network chooses, and every word is accounted for."""
 
 import time
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime
 from functools import cache
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from safetensors import SafetensorError
-from safetensors.numpy import load, save
 
 from rejoinder.agent.sources.base import Source, SourceDownError
-from rejoinder.errors import RejoinderError
-from rejoinder.files import read_bytes, write_bytes
 from rejoinder.runs.folder import Run
 from rejoinder.talk.context import Context
 from rejoinder.talk.understanding import Heard
 from rejoinder.talk.understanding.assembly import acts_of
 from rejoinder.talk.understanding.decoding import Decoder
-from rejoinder.talk.understanding.encoder import WEIGHTS, Encoder, default_encoder, find_words
-from rejoinder.talk.understanding.features import Inputs, inputs_of, situation_of
-from rejoinder.talk.understanding.labels import (
-    Reading,
-    Situation,
-)
-from rejoinder.talk.understanding.lexicon import MOST_VALUES, Lexicon, Message, lexicon_of
-from rejoinder.talk.understanding.network import Network, Outputs, Weights
-from rejoinder.tasks.task import Domain, Field, Task
+from rejoinder.talk.understanding.encoder import TUNED, WEIGHTS, Encoder, embedded, open_encoder, pieces_of
+from rejoinder.talk.understanding.features import Inputs, inputs_of
+from rejoinder.talk.understanding.labels import Reading, Situation
+from rejoinder.talk.understanding.lexicon import Lexicon, Message, lexicon_of
+from rejoinder.talk.understanding.network import NETWORK, Network, OutdatedWeightsError, Scores, read_network
+from rejoinder.talk.understanding.situation import situation_of
+from rejoinder.tasks.task import Domain, Task
 
-ADAPTED = "reader.safetensors"
-"""In a run whose task has logged text."""
-MOST_WORDS = 400
-TOPIC_LEAN = 3.0
-"""The network learns with few domains in view, and among many it leaves the topic too readily."""
+_PASSAGE = 64
+"""A longer message is read in passages of up to this many pieces."""
 _STALE_AFTER = 300
 """Seconds for which a database's values are taken to stay as they are."""
 
 
+class Weights(NamedTuple):
+    encoder: Encoder
+    network: Network
+    encoder_name: str
+
+    def states(self, inputs: Inputs) -> np.ndarray:
+        return self.encoder(embedded(inputs.pieces) + self.network.hints(inputs))
+
+    def scores(self, inputs: Inputs) -> Scores:
+        logits = self.network(inputs, self.states(inputs))
+        return Scores(*(part / by for part, by in zip(logits, self.network.temperatures, strict=True)))
+
+
+@cache
+def weights_in(folder: Path = WEIGHTS) -> Weights:
+    """The package's own, or those that `reader train` wrote."""
+    network, encoder_name = read_network(folder / NETWORK)
+    return Weights(open_encoder(folder / TUNED), network, encoder_name)
+
+
+def adapted_weights(path: Path) -> Weights:
+    """A run's own network, on the package's encoder."""
+    network, encoder_name = read_network(path)
+    if encoder_name != weights_in().encoder_name:
+        raise OutdatedWeightsError(f"{path}: these weights are of another version of the reader.")
+    return weights_in()._replace(network=network)
+
+
 class Reader:
-    def __init__(
-        self, task: Task, sources: Mapping[str, Source], encoder: Encoder, weights: Weights | None = None
-    ) -> None:
-        self.task, self.encoder, self.weights = task, encoder, weights or shipped_weights()
-        self._sources = sources
+    def __init__(self, task: Task, sources: Mapping[str, Source], weights: Weights | None = None) -> None:
+        self.task, self.weights, self._sources = task, weights or weights_in(), sources
         self._lexicons: dict[Domain, tuple[Hashable, Lexicon]] = {}
 
     @classmethod
@@ -53,60 +71,81 @@ class Reader:
         sources: Mapping[str, Source],
         notify: Callable[[str], None] = lambda _: None,
     ) -> Self:
-        path = run.path / ADAPTED
-        return cls(task, sources, default_encoder(notify), read_weights(path) if path.exists() else None)
+        path = run.path / NETWORK
+        try:
+            return cls(task, sources, adapted_weights(path) if path.exists() else None)
+        except OutdatedWeightsError:
+            notify(
+                f"{run.path} has a reader that an earlier version adapted to its logs, so the standard "
+                f"reader serves. To adapt this one, run `rejoinder reader adapt {run.path}`."
+            )
+            return cls(task, sources)
 
     def understand(self, text: str, context: Context) -> Heard:
-        lexicons = {domain.name: self._lexicon(domain) for domain in self.task.domains}
-        reading = self.read(text, list(lexicons.values()), situation_of(context))
+        lexicons = self.lexicons(context)
+        now = datetime.combine(context.today, datetime.min.time()) if context.today else None
+        reading = self.read(text, list(lexicons.values()), situation_of(context), now)
         return Heard(acts_of(reading, text, context, lexicons))
 
-    def read(self, text: str, lexicons: Sequence[Lexicon], situation: Situation) -> Reading:
-        words = find_words(text)
-        if not 0 < len(words) <= MOST_WORDS:
-            return Reading()
-        inputs = inputs_of(Message.of([word[0] for word in words], self.encoder), lexicons, situation)
-        batch = Inputs(*(np.asarray(part, np.float32)[None] for part in inputs))
-        logits = Network(self.weights)(batch._replace(domains=inputs.domains[None]), TOPIC_LEAN)
-        temperatures = self.weights["temperatures"][int(self.encoder.pretrained)]
-        tempered = Outputs(*(part[0] / by for part, by in zip(logits, temperatures, strict=True)))
-        keys = [key for lexicon in lexicons for key in lexicon.keys]
-        return Decoder(self.task, words, keys, inputs, tempered).reading()
+    def read(
+        self, text: str, lexicons: Sequence[Lexicon], situation: Situation, now: datetime | None = None
+    ) -> Reading:
+        whole = Reading(situation.topic or lexicons[0].domain)
+        for start, passage in _passages(text):
+            scores = self.weights.scores(inputs_of(passage, lexicons, situation))
+            reading = Decoder(
+                self.task, passage, lexicons, situation, scores, now or datetime.now()
+            ).reading()
+            if not whole.mentions:
+                whole.domain = reading.domain
+            whole.mentions += [m._replace(start=start + m.start, end=start + m.end) for m in reading.mentions]
+            whole.moves = {
+                move: max(chance, whole.moves.get(move, 0)) for move, chance in reading.moves.items()
+            }
+        return whole
 
-    def _lexicon(self, domain: Domain) -> Lexicon:
+    def lexicons(self, context: Context) -> dict[str, Lexicon]:
+        """Rows that belong to a caller are indexed for that caller's turn alone."""
+        return {
+            domain.name: _indexed(domain, context.sources.get(domain.name))
+            if domain.schema.owner
+            else self._shared(domain)
+            for domain in self.task.domains
+        }
+
+    def _shared(self, domain: Domain) -> Lexicon:
         """Made anew when rows change. While a source is down, its earlier words serve, or none."""
-        known = self._lexicons.get(domain)
+        source, known = self._sources[domain.name], self._lexicons.get(domain)
         try:
-            takes = (
-                self.task.require(n, "takes").name for names in domain.schema.takes.values() for n in names
-            )
-            versions = [self._sources[name].version() for name in (domain.name, *takes)]
-            version = (*versions, time.monotonic() // _STALE_AFTER if None in versions else 0)
+            version = source.version()
+            version = ("age", time.monotonic() // _STALE_AFTER) if version is None else version
             if not known or known[0] != version:
-                known = self._lexicons[domain] = (
-                    version,
-                    lexicon_of(self.task, domain, self._values, self.encoder),
-                )
+                known = self._lexicons[domain] = version, lexicon_of(domain, source.values)
         except SourceDownError:
-            return known[1] if known else lexicon_of(self.task, domain, lambda each: (), self.encoder)
+            return known[1] if known else _indexed(domain, None)
         return known[1]
 
-    def _values(self, each: Field) -> list[str]:
-        is_named = each.searched or each is each.domain.label or each.kind == "number"
-        return self._sources[each.domain.name].values(each.slot, MOST_VALUES) if is_named else []
+
+def _indexed(domain: Domain, source: Source | None) -> Lexicon:
+    if source:
+        with suppress(SourceDownError):
+            return lexicon_of(domain, source.values)
+    return lexicon_of(domain, lambda slot, most: ())
 
 
-@cache
-def shipped_weights() -> Weights:
-    return read_weights(WEIGHTS / ADAPTED)
-
-
-def read_weights(path: Path) -> Weights:
-    try:
-        return {name: array.astype(np.float32) for name, array in load(read_bytes(path)).items()}
-    except SafetensorError as error:
-        raise RejoinderError(f"{path}: damaged ({error}). Restore it.") from None
-
-
-def write_weights(path: Path, weights: Weights) -> None:
-    write_bytes(path, save({name: np.asarray(array, np.float16) for name, array in weights.items()}))
+def _passages(text: str) -> Iterator[tuple[int, Message]]:
+    """Each with its place in the text. One ends after a mark, where there is one."""
+    message = Message(text)
+    first = pieces = after_mark = 0
+    for place, word in enumerate(message.words):
+        if pieces + len(pieces_of(word)) > _PASSAGE:
+            end = after_mark if after_mark > first else place
+            yield message.places[first].start(), Message(message.said(first, end))
+            first, pieces = end, sum(len(pieces_of(word)) for word in message.words[end:place])
+        pieces += len(pieces_of(word))
+        if word in ".!?;":
+            after_mark = place + 1
+    if first:
+        yield message.places[first].start(), Message(message.said(first, len(message.words)))
+    elif message.words:
+        yield 0, message

@@ -25,7 +25,6 @@ from rejoinder.runs.dialogue import evaluation_goals, rules_of, store_world, tas
 from rejoinder.runs.folder import Record, Run, claim, fresh_path
 from rejoinder.runs.models import load_reward, method_of
 from rejoinder.talk.phrasing.templates import Templates
-from rejoinder.talk.understanding.adaptation import store_adapted_reader
 from rejoinder.tasks.goals import Goal
 from rejoinder.tasks.loading import load_task
 from rejoinder.tasks.task import Task
@@ -41,6 +40,7 @@ from rejoinder.training.policy.demonstrations import (
     uncovered_domains,
 )
 from rejoinder.training.policy.loop import OPENING_BATCHES, Fitted, Row, Watcher, fit
+from rejoinder.training.reader.adaptation import store_adapted_reader
 from rejoinder.training.simulator import Simulator
 
 DEFAULT_USER = "mixed"

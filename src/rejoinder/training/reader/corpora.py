@@ -4,116 +4,166 @@ import gzip
 import random
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
+from rejoinder.english.cues import GREETING
 from rejoinder.files import parse_json, read_bytes
-from rejoinder.talk.understanding.encoder import Encoder
-from rejoinder.talk.understanding.examples import Example, logged_examples, mention_of, own_lexicons
-from rejoinder.talk.understanding.labels import MARKS, MOVES, Mention, Reading, Situation
+from rejoinder.talk.understanding.labels import MOVES, NO_SLOT, Mention, Reading, Situation
 from rejoinder.talk.understanding.lexicon import Lexicon
+from rejoinder.talk.understanding.written import slots_of
 from rejoinder.tasks.corpora.multiwoz import load_multiwoz
 from rejoinder.tasks.corpora.sgd import sgd_task
 from rejoinder.tasks.corpora.sgd_files import Sgd, read_sgd
-from rejoinder.tasks.schema.definition import TaskSchema
 from rejoinder.tasks.task import Task
+from rejoinder.tasks.values import spaced
+from rejoinder.training.reader.examples import UNSURE, Example, logged_examples, own_lexicons
 
 HELD_OUT_SERVICES = ("Buses_2", "Hotels_3", "Services_3")
-"""Of SGD's training split. They stand in for new tasks, to choose settings and to calibrate."""
+"""Of SGD's training split. They stand in for new tasks, to choose settings."""
+PEOPLE = re.compile(r"(?i)(?<=\w) (people|persons?|adults?|guests?|diners)\b")
+"""RESTAURANTS-8K takes this noun into a party's span, and the written messages leave it out."""
+_FROM_A_SERVICE = 1000
+"""Turns."""
+_UNLIKE_OURS = frozenset({"stop", "pick", "amend", "open"})
+"""Moves that a corpus labels by other rules than the written messages do."""
+_SGD_MOVES = ("yes", "no", "book", "another")
+_ASKS_WHETHER = re.compile(r"(?i)confirm|correct|right\?|(would you like|do you want|shall i|should i).*\?")
+_OF_A_STANDING_BOOKING = re.compile(r"(?i)cancel|chang|move|booked|\b(my|our|have a) (book|reserv)")
 _NAMES = ("first_name", "last_name")
+_QUESTIONS = {"date": "On which day?", "time": "At what time?", "people": "For how many people?"}
 
 
-def sgd_examples(path: Path, encoder: Encoder, rng: random.Random) -> tuple[list[Example], list[Example]]:
-    """Those to learn from, and those of the held-out services. All are of the training split."""
-    corpus = read_sgd(path)
-    corpus = Sgd(corpus.services, {"train": corpus.splits["train"]})
-    for turn in (
-        turn for dialogue in corpus.splits["train"] for turn in dialogue.turns if turn.speaker == "USER"
-    ):
-        for act in (act for frame in turn.frames for act in frame.actions if act.act != "INFORM_INTENT"):
-            act.canonical_values = act.values
-    task = sgd_task(corpus)
-    described = own_lexicons(task, encoder)
+def sgd_examples(path: Path, rng: random.Random) -> list[Example]:
+    """A varied sample of the training split. A third of its dialogues have their slots described."""
+    task, examples = _sgd_as_said(path), []
+    described = own_lexicons(task)
     for domain in task.domains:
         domain.schema.description, domain.schema.descriptions = "", {}
-    bare, kinds = own_lexicons(task, encoder), defaultdict(list)
-    for number, domain in enumerate(task.domains):
-        kinds[domain.name.partition("_")[0]].append(number)
-    held_out = {number for number, domain in enumerate(task.domains) if domain.name in HELD_OUT_SERVICES}
-
-    parts: tuple[list[Example], list[Example]] = [], []
-    for example in logged_examples(task, task.dialogues, described):
-        reading = example.reading
-        keys = [*(key for key, _ in reading.marks), *(m.key for m in reading.mentions if m.key)]
-        names = {reading.domain, example.situation.topic, *(name for name, _ in keys)}
-        own = {number for number, domain in enumerate(task.domains) if domain.name in names}
-        others = [rng.choice(kind) for kind in kinds.values() if own.isdisjoint(kind)]
-        shown = own | set(rng.sample([n for n in others if n not in held_out], rng.choice([not own, 1, 2])))
-        lexicons = rng.choice([described, bare])
-        parts[bool(own & held_out)].append(example._replace(lexicons=[lexicons[n] for n in sorted(shown)]))
-    return parts
+    bare = own_lexicons(task)
+    for dialogue in rng.sample(task.dialogues, len(task.dialogues) // 2):
+        lexicons = [each for each in rng.choice([described, bare, bare]) if each.domain in dialogue.goal]
+        examples += logged_examples(task, [dialogue], lexicons, _SGD_MOVES)
+    by_service = defaultdict(list)
+    for example in _usable(examples):
+        by_service[example.reading.domain].append(example)
+    return [
+        each for domain in task.domains for each in _varied(by_service[domain.name], _FROM_A_SERVICE, rng)
+    ]
 
 
-def multiwoz_examples(folder: Path | None, encoder: Encoder) -> list[Example]:
+def _sgd_as_said(path: Path) -> Task:
+    """The training split, less the held-out services, with users' values as they said them."""
+    corpus = read_sgd(path)
+    dialogues = [each for each in corpus.splits["train"] if set(each.services).isdisjoint(HELD_OUT_SERVICES)]
+    turns = chain.from_iterable(dialogue.turns for dialogue in dialogues)
+    for frame in chain.from_iterable(turn.frames for turn in turns if turn.speaker == "USER"):
+        for act in frame.actions:
+            if act.act != "INFORM_INTENT":
+                act.canonical_values = act.values
+    return sgd_task(Sgd(corpus.services, {"train": dialogues}))
+
+
+def multiwoz_examples(folder: Path | None, rng: random.Random) -> list[Example]:
     task = load_multiwoz(folder)
-    for turn in (turn for dialogue in task.split("train")[::2] for turn in dialogue.turns):
-        turn.text = re.sub(
-            r" (?=[.,?!]|'\w|n't)", "", turn.text
-        )  # the corpus sets these apart, as nobody types
-    return list(logged_examples(task, task.split("train"), own_lexicons(task, encoder)))
+    dialogues = task.split("train")[:900]
+    for turn in (turn for dialogue in dialogues for turn in dialogue.turns):
+        turn.text = re.sub(r" (?=[.,?!]|'\w|n't)", "", turn.text)  # the corpus sets these apart
+    examples = _usable(logged_examples(task, dialogues, own_lexicons(task)))
+    # Its labels leave out many a value, and every reference.
+    examples = [each._replace(trust=0.15) for each in examples if each.reading.mentions or each.unplaced]
+    return _varied(examples, 3000, rng)
 
 
-def restaurant_task(names: Sequence[str] = _NAMES) -> Task:
-    """The booking that RESTAURANTS-8K's messages are about."""
-    details = {"date": "date", "time": "time", "people": "number"} | dict.fromkeys(names, "person")
-    desk = {"book": details, "answers": {"table": ["window"]}}
-    return Task(TaskSchema.model_validate({"name": "restaurants", "domains": {"restaurant": desk}}), {})
+def _usable(examples: Iterable[Example]) -> list[Example]:
+    """Those whose values were found in their words, with only such moves as mean what ours do."""
+    usable = []
+    for example in examples:
+        if all(
+            role in ("ask", "any") or example.slot(key).kind == "yes or no" for key, role in example.unplaced
+        ):
+            if not _ASKS_WHETHER.search(example.situation.reply):
+                example.reading.moves.pop("yes", None)  # "that sounds good", where nothing was asked
+            may_book = re.search(r"(?i)book|reserv|buy|purchase|schedule", example.text)
+            unknown = _UNLIKE_OURS | ({"book"} if may_book else set())
+            usable.append(example._replace(unknown_moves=example.unknown_moves | unknown))
+    return usable
 
 
-def restaurant_examples(path: Path, encoder: Encoder) -> tuple[list[Example], list[Example]]:
+def _varied(examples: Sequence[Example], count: int, rng: random.Random) -> list[Example]:
+    """Up to `count` that differ in their words. Those that say the most are the likeliest."""
+
+    def draw(example: Example) -> float:
+        return rng.random() / (0.4 + len(example.reading.mentions) + len(example.unplaced))
+
+    return sorted({example.text.lower(): example for example in examples}.values(), key=draw)[:count]
+
+
+def restaurant_examples(path: Path) -> tuple[list[Example], list[Example]]:
     """RESTAURANTS-8K: nine tenths to learn from, and a tenth as it was labelled, to test on."""
     data = read_bytes(path)
     items = parse_json(gzip.decompress(data) if path.suffix == ".gz" else data, path)
-    (split,), (joined,) = (own_lexicons(restaurant_task(names), encoder) for names in (_NAMES, ["name"]))
+    split, joined = (_restaurant_lexicon(names) for names in (_NAMES, ["name"]))
     learned, held_out = [], []
     for number, item in enumerate(items):
-        text = item["userInput"]["text"]
-        asked = frozenset(("restaurant", slot) for slot in item.get("context", {}).get("requestedSlots", []))
-        spans = ((label["valueSpan"], ("restaurant", label["slot"])) for label in item.get("labels", []))
-        mentions = sorted(
-            Mention(span.get("startIndex", 0), span["endIndex"], key, "is") for span, key in spans
-        )
-        situation = Situation("restaurant", frozenset(["asking"] if asked else []), asked)
-        example = Example(text, [split], situation, Reading("restaurant", mentions=mentions))
+        example = _restaurant_example(item, split)
         if number % 10 == 9:
             held_out.append(example)
-        else:
-            learned += [_for_learning(example), *_with_whole_name(example, joined)]
+        elif example.text.strip():
+            learned += _for_learning(example, joined)
     return learned, held_out
 
 
-def _for_learning(example: Example) -> Example:
-    """The corpus labels the details of a booking and nothing else."""
+def _restaurant_example(item: dict[str, Any], lexicon: Lexicon) -> Example:
+    asked = item.get("context", {}).get("requestedSlots", [])
+    spans = ((label["valueSpan"], ("restaurant", label["slot"])) for label in item.get("labels", []))
+    mentions = sorted(Mention(span.get("startIndex", 0), span["endIndex"], key, "=") for span, key in spans)
+    reply = " ".join(_QUESTIONS.get(slot, f"What is your {spaced(slot)}?") for slot in asked) or GREETING
+    situation = Situation("restaurant", reply, frozenset(("restaurant", slot) for slot in asked))
+    return Example(item["userInput"]["text"], [lexicon], situation, Reading("restaurant", {}, mentions))
+
+
+def _restaurant_lexicon(names: Sequence[str]) -> Lexicon:
+    details = {"date": "date", "time": "time", "people": "number 1 20"} | dict.fromkeys(names, "person")
+    return Lexicon.of(slots_of("restaurant", {"book": details}))
+
+
+def _for_learning(example: Example, joined: Lexicon) -> list[Example]:
+    """The corpus labels only the details of a booking, whether they are new or of one that stands."""
     text = example.text
-    mentions = [
-        mention_of(text, m.start, m.start + len(text[m.start : m.end].rstrip(". ")), m.key, m.role)
-        for m in example.reading.mentions
-    ]
-    trust = dict.fromkeys((*MOVES, *MARKS), 0.0) | {"outside": 1.0 if mentions else 0.05, "no slot": 3.0}
-    trust |= dict.fromkeys(("offtopic", "pause", "help", "restart", "bye"), 0.5 * bool(mentions))
-    return example._replace(reading=Reading("restaurant", mentions=mentions), trust=trust)
+    role = "= was" if _OF_A_STANDING_BOOKING.search(text) else "="
+    mentions = [_trimmed(mention, text)._replace(role=role) for mention in example.reading.mentions]
+    if not mentions and re.search(r"\d", text):  # it may ask about anything, but its numbers are no details
+        mentions = [Mention(*word.span(), NO_SLOT, UNSURE) for word in re.finditer(r"[^\W\d]{4,}", text)]
+    example = example.with_mentions(mentions)._replace(trust=0.6, unknown_moves=frozenset(MOVES))
+    if any(mention.key[1] in _NAMES for mention in mentions):
+        return [example, _with_whole_name(example, joined)]
+    return [example] if mentions else []
 
 
-def _with_whole_name(example: Example, lexicon: Lexicon) -> Iterator[Example]:
+def _trimmed(mention: Mention, text: str) -> Mention:
+    """Without a full stop, or the noun of "4 people"."""
+    said = text[mention.start : mention.end].rstrip(". ")
+    noun = PEOPLE.search(said)
+    if noun and noun.end() == len(said) and said.count(" ") == 1:
+        said = said[: noun.start()]
+    return mention._replace(end=mention.start + len(said))
+
+
+def _with_whole_name(example: Example, lexicon: Lexicon) -> Example:
     """The example again, for a task with one slot for a name."""
-
-    def whole(key: Sequence[str]) -> tuple[str, str]:
-        return key[0], re.sub(".*_", "", key[1])
-
-    example = _for_learning(example)
-    mentions = [m._replace(key=whole(m.key)) for m in example.reading.mentions if m.key]
-    if mentions != example.reading.mentions:
-        situation = example.situation._replace(asked=frozenset(map(whole, example.situation.asked)))
-        yield example._replace(
-            lexicons=[lexicon], situation=situation, reading=Reading("restaurant", mentions=mentions)
-        )
+    mentions: list[Mention] = []
+    for mention in example.reading.mentions:
+        if mention.key[1] in _NAMES:
+            mention = mention._replace(key=("restaurant", "name"))
+            if mentions and mentions[-1].key == mention.key and mention.start - mentions[-1].end <= 1:
+                mention = mention._replace(start=mentions.pop().start)
+        mentions.append(mention)
+    is_asked = any(slot in _NAMES for _, slot in example.situation.asked)
+    asking = Situation("restaurant", "In whose name?", frozenset({("restaurant", "name")}))
+    situation = asking if is_asked else example.situation
+    return example._replace(
+        lexicons=[lexicon], situation=situation, reading=Reading("restaurant", {}, mentions)
+    )

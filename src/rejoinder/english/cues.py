@@ -1,0 +1,249 @@
+"""Words that settle how a mention is read: a bound's direction, a place in a list, the ends of a range."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+from rejoinder.english.clock import PARTS_OF_THE_DAY
+from rejoinder.english.quantities import MULTIPLES, UNITS, in_digits, read_number
+from rejoinder.tasks.constraints import Operator
+from rejoinder.tasks.values import InvalidValueError, words_of
+
+GREETING = "Hello. How can I help?"
+CLOSINGS = ("Tell me if you need anything else.", "Can I help with anything else?")
+OFFERS = (
+    "Would you like to book it?",
+    "Would you like to book {value}?",
+    "Would that suit you?",
+    "Did you mean {value}?",
+    "Shall I look again, without insisting on {value}?",
+)
+QUESTIONS = {
+    "date": "On which day?",
+    "weekday": "On which day?",
+    "time": "At what time?",
+    "person": "In whose name?",
+    "phone": "What is your phone number?",
+    "email": "What is your email address?",
+    "yes or no": "Do you need {slot}?",
+    "number": "How many {slot} would you like?",
+}
+"""By the kind of slot that is asked for."""
+PROMPTS = {
+    "request": "Which {slot} would you like?",
+    "select": "Which {slot} would you like?",
+    "recommend": "I suggest {value}.",
+    "inform": "The {slot} is {value}.",
+    "list": "Here they are: 1. {value}. Say its number to choose one.",
+    "alternative": "These would be free: 1. {value}.",
+    "which": "You have these bookings: 1. {value}. Which one do you mean?",
+    "offerbook": "Would you like to book it?",
+    "confirm": "Here is the booking: {value}. Shall I book it?",
+    "confirmcancel": "This would cancel {value}. Shall I cancel it?",
+    "deskfailed": "Shall I try again?",
+    "check": "Did you mean {value}?",
+    "asktorelax": "Shall I look again without that?",
+    "book": "I have booked it.",
+    "offerbooked": "I have booked it.",
+    "nooffer": "Sorry, nothing matches that.",
+    "nomore": "Sorry, I have no other.",
+    "nobook": "Sorry, I could not book that.",
+    "reqmore": "Can I help with anything else?",
+}
+"""What the agent may have said, by the intent of its act."""
+
+PHONE = re.compile(
+    r"(?i)(?<![\w:/])\(?\+?\d(?:[ ().-]{0,3}\d){6,14}(?:,? ?(?:x|ext\.?|extension) ?\d+)?(?![\w:/])"
+)
+_MORE = "more|greater|higher|later|bigger|larger|longer|heavier|taller|wider|dearer"
+_LESS = "less|fewer|lower|earlier|smaller|shorter|lighter|narrower|cheaper"
+_MOST = re.compile(
+    r"(?i)(?:high|big|bigg|larg|long|heavi|tall|wid|dear|prici)(?:e|er|est)?|most expensive|later"
+)
+_LEAST = re.compile(r"(?i)(?:low|few|small|short|light|narrow|cheap|earli)(?:er|est)?|least expensive")
+_BEFORE: dict[Operator, str] = {
+    "at least": r"at least|atleast|(?:min|minimum)(?: of)?|>=|≥|no (?:less|fewer|earlier|lower) than",
+    "at most": r"at most|(?:max|maximum)(?: of)?|up ?to|<=|≤|no (?:more|later|higher) than|within",
+    "above": rf"(?:{_MORE}) th[ae]n|over|above|after|>",
+    "below": rf"(?:{_LESS}) th[ae]n|under|below|before|sub|<",
+    "is": r"exactly|precisely",
+}
+_AFTER: dict[Operator, str] = {
+    "at least": rf"(?:or|and) (?:{_MORE}|over|above|up|after)\b(?! (?:than |to )?\W?\d)|onwards?|upwards?"
+    r"|\+(?! ?\d)|plus(?! \w)|minimum(?! \w)|at (?:the )?(?:least|earliest)(?! \w)",
+    "at most": rf"(?:or|and) (?:{_LESS}|under|below|before)\b(?! (?:than )?\W?\d)"
+    r"|(?:max|maximum|tops|at (?:the )?(?:most|latest))(?! (?:of )?\W?\d)",
+}
+_NEGATION = re.compile(
+    r"\b(?:no|not|nothing|never|none|cant|cannot|wont|dont|without|avoid|skip)\b|n't|n\u2019t"
+)
+_EXCLUSION = re.compile(
+    r"(?:(?<!why )(?<!if )\bnot|(?:is|are)n'?t|(?:any|every)\w* but|\bexcept|\bexcluding|other than"
+    r"|apart from|away from|\boutside(?: of)?|\bneither|\bnor|\bnothing|\bavoid|\bhates?|allergic to"
+    r"|do(?:n'?t| not) (?:want|like)|can(?:'?t|not) (?:do|make|stand|eat))"
+    r" (?:(?:in|on|at|by|from|for|near|up|an?|the|too|so|any) )*$"
+)
+_CLAUSE = re.compile(r"[.!?;,]\s|\b(?:but|and)\b")
+_QUESTION = re.compile(
+    r"(?i)^\W*(?:(?:and|so|also|oh|ok|but)\W+)*(?:is|are|does|do|can|could|will|would|has|have|what|how|when|who|why|where)"
+)
+_PLACES = {"last": -1, "final": -1, "latter": -1, "bottom": -1, "top": 1, "former": 1, "middle": 2}
+_DECADE = re.compile(r"(?:the )?'?(19|20)?(\d)0'?s")
+_HALVES = {"am": "morning", "pm": "evening", "tonight": "evening"}
+_DATE_START = re.compile(r"(?i)\b(?:weeks?|fortnight|days?|next|last|good|easter)\b")
+_DATE_END = re.compile(
+    r"(?i) (?:week|fortnight|after next|(?:of |in )?(?:next|this) \w+|in \w+ weeks?(?: time)?)\b"
+)
+_ZONE = re.compile(r"(?i) (?:[a-z]+ time|utc|gmt|[ecmp][sd]t|bst|ces?t|[ijk]st|a[ecw][sd]t)\b")
+
+
+class Cue(NamedTuple):
+    operator: Operator
+    is_certain: bool
+    """Otherwise a word such as "not" may turn it round."""
+
+
+def bound_cue(before: str, after: str, is_dated: bool = False) -> Cue | None:
+    """The words on either side of an amount: "at least 3", "100 at most", "3 stars or more"."""
+    before, after = (_of_amounts(side.lower()) if is_dated else side.lower() for side in (before, after))
+    clause = _CLAUSE.split(before)[-1]
+    for operator, cue in _BEFORE.items():
+        if found := re.search(rf"(?<![a-z])(?:{cue}) ?(?:an? |about |around |the )?[$£€]? ?$", clause):
+            return Cue(operator, not _NEGATION.search(clause[: found.start()]))
+    for operator, cue in _AFTER.items():
+        if re.match(rf" ?(?:[a-z]+ )??(?:{cue})", after):
+            return Cue(operator, not _NEGATION.search(clause))
+    return None
+
+
+def is_strict(before: str) -> bool:
+    """Whether a bound of either direction leaves its own amount out: "older than 2010"."""
+    clause = _CLAUSE.split(before.lower())[-1]
+    return bool(re.search(r"er th[ae]n \W?$", clause)) and not _NEGATION.search(clause)
+
+
+def is_excluded(before: str) -> bool:
+    """Whether the words just before a value rule it out: "not in the", "anything but"."""
+    return bool(_EXCLUSION.search(before.lower().replace("\u2019", "'")))
+
+
+def joins(between: str) -> bool:
+    """Whether two values are items of one list: "the harbour or the old town"."""
+    return bool(re.fullmatch(r"(?i) ?(?:, ?)?(?:n?or|/) ?(?:(?:in|on|at|by|from|an?|the) )*", between))
+
+
+def is_graded(words: str, before: str) -> bool:
+    """Whether an adjective compares: "cheaper", "the most expensive"."""
+    is_inflected = re.search(r"(?i)[a-z]{3}(?:er|est)$", words)
+    return bool(is_inflected or re.search(r"(?i)\b(?:most|(?<!at )least|more|less) \w+$", before + words))
+
+
+def is_superlative(words: str, before: str) -> bool:
+    return bool(
+        re.search(r"(?i)[a-z]{2}est\b", words) or re.search(r"(?i)\b(?:most|least) \w+$", before + words)
+    )
+
+
+def leans_high(words: str, before: str, is_dated: bool = False) -> bool | None:
+    """Whether an adjective asks for the highest amount. None unless it leaves no doubt, as "light" does."""
+    clause = _CLAUSE.split(before.lower())[-1]
+    if _NEGATION.search(clause) or re.search(r"\b(?:least|less|too|bit|how)\b", clause):
+        return None
+    words = _of_amounts(words.lower()) if is_dated else words
+    return True if _MOST.fullmatch(words) else False if _LEAST.fullmatch(words) else None
+
+
+def _of_amounts(text: str) -> str:
+    """Of dates and years, the older are the lower."""
+    return re.sub(r"\bnew(?=er|est|$)", "high", re.sub(r"\bold(?=er|est|$)", "low", text))
+
+
+def spans_range(between: str) -> bool:
+    """Whether these words may stand between the two ends of a range."""
+    return bool(re.fullmatch(r"(?i)\W*(?:to|till?|until|through|thru|and)?\W*(?:the )?", between))
+
+
+def measure_of(words: Iterable[str]) -> str | None:
+    """What the first unit among some words measures. Lone letters mean too many things."""
+    names = (word.removesuffix("s") if len(word) > 2 else word for word in words)
+    return next((UNITS[name][0] for name in names if name in UNITS and name not in ("m", "p", "pound")), None)
+
+
+def is_earlier(text: str) -> bool | None:
+    """Whether a message moves a time or a day back. None unless its words say just one of the two."""
+    said = {
+        word in ("earlier", "sooner") for word in words_of(text) if word in ("earlier", "sooner", "later")
+    }
+    return said.pop() if len(said) == 1 else None
+
+
+def is_question(text: str, at: int) -> bool:
+    """Whether the sentence around a place in the text asks something."""
+    start = max((found.end() for found in re.finditer(r"[.!?,]\s", text[:at])), default=0)
+    return bool(_QUESTION.match(text[start:]) or re.match(r"[^.!]*\?", text[at:]))
+
+
+def only_asks(text: str) -> bool:
+    """Whether a message is one short question and no more, as "you sure?" is."""
+    return bool(re.fullmatch(r"(?:[\w'\u2019]+ ){0,3}[\w'\u2019]+ ?\?+", text.strip()))
+
+
+def offers_choice(text: str) -> bool:
+    return bool(re.search(r"(?i)\b(?:or|either)\b|/", text))
+
+
+def is_unit(word: str) -> bool:
+    """Whether a word after a number changes what it amounts to."""
+    return word in MULTIPLES or word in UNITS or word.removesuffix("s") in UNITS
+
+
+def place_of(text: str) -> int | None:
+    """In a list, from 1. The last is -1."""
+    named = [_PLACES[word] for word in words_of(text) if word in _PLACES]
+    number = re.search(r"\d{1,4}", in_digits(re.sub(r"(?i)(?<=\w) one$", "", text)))
+    return named[0] if named and not number else int(number[0]) if number and not named else None
+
+
+def whole_number(text: str, unit: str = "") -> int:
+    """One, where none is said: "another night"."""
+    said = re.sub(r"(?i)\b(?:more|extra|further|additional|less|fewer) ", "", text)
+    said = re.sub(r"(?i)^half (?=h)", "half an ", re.sub(r"(?i)^another (?=hour|week|day)", "1 ", said))
+    with suppress(InvalidValueError):
+        return round(min(abs(float(read_number(said, unit))), 1e6))
+    return 2 if "couple" in text.lower() else 1
+
+
+def decade(text: str) -> tuple[str, str] | None:
+    if not (found := _DECADE.fullmatch(text)):
+        return None
+    start = (found[1] or ("20" if found[2] in "012" else "19")) + found[2]
+    return start + "0", start + "9"
+
+
+def part_of_day(text: str) -> str | None:
+    word = re.sub(r"^(in|at|this) |the |\.", "", text.lower())
+    word = word if word in PARTS_OF_THE_DAY else word.removesuffix("s")
+    return word if word in PARTS_OF_THE_DAY else _HALVES.get(word)
+
+
+def in_part_of_day(hour: str, part: str) -> str:
+    return f"{hour} in the {part}"
+
+
+def date_starts(before: str) -> list[str]:
+    """Words that may begin the date after them, the longest first: "a week on ". The last is empty."""
+    starts = (re.search(rf"(?:\w+ ){{{count}}}$", before[-60:]) for count in (4, 3, 2, 1))
+    return [*(found[0] for found in starts if found and _DATE_START.search(found[0])), ""]
+
+
+def date_ends(after: str) -> list[str]:
+    """Words that may end the date before them: " in two weeks". The last is empty."""
+    found = _DATE_END.match(after)
+    return [found[0], ""] if found else [""]
+
+
+def time_zone(after: str) -> str:
+    """The words after a time that may name its zone."""
+    found = _ZONE.match(after)
+    return found[0] if found else ""

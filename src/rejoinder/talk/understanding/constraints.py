@@ -1,0 +1,162 @@
+"""The mentions of one slot's values, as constraints."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from rejoinder.agent.flows.constraints import LOWER, UPPER
+from rejoinder.dialogue.formats.wire import LONGEST_STRING, MOST_VALUES
+from rejoinder.english import cues
+from rejoinder.english.clock import PARTS_OF_THE_DAY
+from rejoinder.english.tokens import content_stems
+from rejoinder.talk.context import Context
+from rejoinder.talk.understanding.labels import NO_SLOT, Mention
+from rejoinder.talk.understanding.lexicon import Lexicon, Slot, SlotIndex
+from rejoinder.talk.understanding.spelling import Spelling, spelling_of
+from rejoinder.talk.understanding.wholes import whole_value
+from rejoinder.tasks.constraints import Operator
+from rejoinder.tasks.task import Field
+from rejoinder.tasks.values import parse_time
+
+_SIDES: dict[str, tuple[Operator, ...]] = {">": LOWER, "<": UPPER}
+
+
+class Wish(NamedTuple):
+    operator: Operator | None
+    values: tuple[str, ...]
+    confidence: float
+
+
+class Values:
+    """Reads the values of one message's mentions."""
+
+    def __init__(
+        self, text: str, mentions: Sequence[Mention], context: Context, lexicons: Mapping[str, Lexicon]
+    ) -> None:
+        self._text, self._context, self._lexicons = text, context, lexicons
+        self._said = {mention: text[mention.start : mention.end] for mention in mentions}
+        for mention in (each for each in mentions if each.key != NO_SLOT):
+            start = max((other.end for other in mentions if other.end <= mention.start), default=0)
+            end = min((other.start for other in mentions if other.start >= mention.end), default=len(text))
+            parts = text[start : mention.start], self._said[mention], text[mention.end : end]
+            self._said[mention] = whole_value(self.field(mention), *parts)
+
+    def field(self, mention: Mention) -> Field:
+        return self._context.task.require(mention.key[0], "reading").fields[mention.key[1]]
+
+    def slot(self, mention: Mention) -> Slot:
+        return self._index(mention).slot
+
+    def said(self, mention: Mention) -> str:
+        return self._said[mention][:LONGEST_STRING]
+
+    def spelling(self, mention: Mention) -> Spelling:
+        index, said = self._index(mention), self.said(mention)
+        for taken in self._taken(self.field(mention)):
+            if (spelling := spelling_of(said, taken)).is_known and spelling.confidence > 0.9:
+                return spelling
+        if index.slot.values and index.slot.kind != "weekday":
+            return spelling_of(said, index, frozenset(self._lexicons[mention.key[0]].indexes[0].name_stems))
+        return Spelling(said, is_known=False)
+
+    def is_a_value(self, mention: Mention) -> bool:
+        """As "cheap" is in "is it cheap?", whereas "price" only names its column."""
+        index, said = self._index(mention), self.said(mention)
+        if index.slot.is_detail:
+            return False
+        if index.slot.kind != "text":
+            return self.field(mention).column.has_order and any(map(str.isdigit, said))
+        spelling = self.spelling(mention)
+        return (
+            spelling.is_known
+            and spelling.confidence > 0.5
+            and index.name_stems.isdisjoint(content_stems(said))
+        )
+
+    def wishes(self, mentions: Sequence[Mention]) -> Iterator[Wish]:
+        """Of mentions that share their slot."""
+        if (slot := self.slot(mentions[0])).kind == "yes or no":
+            surest = max(mentions, key=lambda mention: mention.confidence)
+            yield Wish(None, ("no" if surest.role == "!=" else "yes",), surest.confidence)
+            return
+        groups: dict[Operator | None, list[Mention]] = defaultdict(list)
+        for mention in mentions:
+            groups[self._operator(mention)].append(mention)
+        wanted, unwanted = groups.pop(None, []), groups.pop("is not", [])
+        yield from self._bounds({operator: group[-1] for operator, group in groups.items()})
+        if wanted:
+            yield from self._wanted(wanted)
+        if unwanted and not (wanted and slot.is_detail):
+            yield self._wish("is not", unwanted)
+
+    def _index(self, mention: Mention) -> SlotIndex:
+        return self._lexicons[mention.key[0]].index(mention.key[1])
+
+    def _taken(self, each: Field) -> list[SlotIndex]:
+        """The names that a taxi's ends may be."""
+        lexicons = [self._lexicons[name] for name in each.domain.schema.takes.get(each.slot, [])]
+        return [index for lexicon in lexicons for index in lexicon.indexes if index.slot.is_label]
+
+    def _bounds(self, bounds: Mapping[Operator | None, Mention]) -> list[Wish]:
+        lower, upper = (
+            [bounds[operator] for operator in side if operator in bounds] for side in (LOWER, UPPER)
+        )
+        if len(bounds) == 2 and lower and upper:
+            return [self._wish("between", [*lower, *upper])]
+        return [self._wish(operator, [mention]) for operator, mention in bounds.items()]
+
+    def _wanted(self, group: list[Mention]) -> list[Wish]:
+        each, wish = self.field(group[0]), self._wish(None, group)
+        if each.kind == "time" and (part := cues.part_of_day(wish.values[-1])):
+            return [self._in_part_of_day(each, part, wish)]
+        if each.kind == "number" and (years := cues.decade(wish.values[-1])):
+            return [Wish("between", years, wish.confidence)]
+        return [wish] if len(wish.values) == 1 else self._several(group, wish)
+
+    def _several(self, group: list[Mention], wish: Wish) -> list[Wish]:
+        """Either will do, unless a cell can hold both or they are one detail."""
+        each = self.field(group[0])
+        if not cues.offers_choice(self._text):
+            if each.detail:
+                return [self._of_parts(each, wish)]
+            if each.kind == "list" or self.slot(group[0]).kind == "prose":
+                return [self._wish(None, [mention]) for mention in group]
+        return [wish._replace(operator="any of")]
+
+    def _of_parts(self, each: Field, wish: Wish) -> Wish:
+        """A detail that is said in several places: free text in parts, or else a value and its correction."""
+        if each.kind in ("text", "person") and not each.listed and each.slot not in each.domain.schema.takes:
+            whole = (" " if each.kind == "person" else ", ").join(wish.values)
+            return wish._replace(values=(whole[:LONGEST_STRING],))
+        return wish._replace(values=wish.values[-1:])
+
+    def _in_part_of_day(self, each: Field, part: str, wish: Wish) -> Wish:
+        """A part of the day places the hour that goes with it, or the one that the agent has just said."""
+        system = self._context.system if each.detail else ()
+        stated = (parse_time(act[3]) for act in system if self._context.field_of(act) is each)
+        hours = [
+            *wish.values[:-1],
+            *(f"{at // 60 % 12 or 12}:{at % 60:02}" for at in stated if at is not None),
+        ]
+        if hours:
+            return wish._replace(values=(cues.in_part_of_day(hours[0], part),))
+        return Wish("between", PARTS_OF_THE_DAY[part], wish.confidence)
+
+    def _wish(self, operator: Operator | None, group: list[Mention]) -> Wish:
+        spellings = list(map(self.spelling, group))
+        confidence = min(m.confidence * s.confidence for m, s in zip(group, spellings, strict=True))
+        values = [spelling.value for spelling in spellings]
+        values = values if operator == "between" else list(dict.fromkeys(values))
+        return Wish(operator, tuple(values[:MOST_VALUES]), confidence)
+
+    def _operator(self, mention: Mention) -> Operator | None:
+        """Words that leave no doubt settle a bound's direction, and whether it includes its amount."""
+        each, before, side = self.field(mention), self._text[: mention.start], _SIDES.get(mention.role)
+        if mention.role == "!=":
+            return "is not"
+        if not each.column.has_order or (each.detail and not side):
+            return None
+        cue = cues.bound_cue(before, self._text[mention.end :], self.slot(mention).is_dated)
+        if cue and cue.is_certain:
+            return "at least" if (cue.operator, each.kind) == ("above", "time") else cue.operator
+        return side[cues.is_strict(before)] if side else None

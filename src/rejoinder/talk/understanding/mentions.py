@@ -1,0 +1,151 @@
+"""The acts that a message's mentions make."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from rejoinder.dialogue import acts as user
+from rejoinder.dialogue.acts import Entity, UserAct
+from rejoinder.dialogue.formats.wire import MOST_VALUES
+from rejoinder.english import cues
+from rejoinder.english.slots import counts_nights
+from rejoinder.english.tokens import content_stems
+from rejoinder.talk.context import Context
+from rejoinder.talk.understanding.constraints import Values
+from rejoinder.talk.understanding.labels import STATISTICS, Key, Mention, Reading
+from rejoinder.talk.understanding.lexicon import Lexicon, domains_named
+
+_WISHES = ("=", "!=", ">", "<")
+_UNITS = {"time": "minute", "date": "day", "weekday": "day"}
+
+
+class Mentions:
+    def __init__(
+        self, reading: Reading, text: str, context: Context, lexicons: Mapping[str, Lexicon]
+    ) -> None:
+        """The reading has only the moves that were made."""
+        self._domain, self._moves, self._text, self._lexicons = reading.domain, reading.moves, text, lexicons
+        self._values = Values(text, reading.mentions, context, lexicons)
+        self._mentions = reading.mentions
+        self.names = [mention for mention in self._having("=") if self._values.slot(mention).is_label]
+        self._subjects = self._asked_about()
+        self.entities = tuple(filter(None, map(self._entity, self._subjects)))[:MOST_VALUES]
+        """Those that a question is about."""
+        self._quantity = self._priced() if "total" in self._moves and self._having("ask") else None
+
+    def acts(self) -> list[UserAct]:
+        makers = {
+            "ref": self._reference, "max": self._order, "min": self._order, "ask": self._question,
+            "+": self._adjustment, "-": self._adjustment, "was": self._identity, "end": self._end,
+            "any": self._indifference, "values": self._options, "?": self._unmatched, "#place": self._place,
+        } | dict.fromkeys(STATISTICS, self._figure)  # fmt: skip
+        others = [each for each in self._having(*makers) if each not in self._subjects]
+        return [*self._wishes(), *(makers[mention.role](mention) for mention in others)]
+
+    def words(self, role: str) -> list[str]:
+        return list(map(self._values.said, self._having(role)))
+
+    def _having(self, *roles: str) -> list[Mention]:
+        return [mention for mention in self._mentions if mention.role in roles]
+
+    def _asked_about(self) -> list[Mention]:
+        """The names and places in a question. Where the message does more with just one, it is a wish."""
+        named = sorted([*self.names, *filter(self._entity, self._having("#place"))])
+        if "compare" in self._moves:
+            return named
+        if not (self._having("ask") or "describe" in self._moves):
+            return []
+        has_wishes = "total" not in self._moves and set(self._having(*_WISHES)).difference(named)
+        chooses = has_wishes or self._moves.keys() & {"book", "amend", "cancel", "free", "pick"}
+        return [] if chooses and len(named) == 1 else named
+
+    def _entity(self, mention: Mention) -> Entity | None:
+        if mention.role == "#place":
+            return cues.place_of(self._values.said(mention))
+        return self._values.spelling(mention).value
+
+    def _priced(self) -> Mention | None:
+        """The number that a price is multiplied by: a length of stay before any other."""
+        fields = {mention: self._values.field(mention) for mention in self._having("=")}
+        numbers = [mention for mention, each in fields.items() if each.detail and each.kind == "number"]
+        return max(numbers, key=lambda mention: counts_nights(fields[mention]), default=None)
+
+    def _wishes(self) -> Iterator[UserAct]:
+        groups: dict[Key, list[Mention]] = defaultdict(list)
+        for mention in self._having(*_WISHES):
+            if self._names_a_domain(mention):
+                yield self._reference(mention)
+            elif mention not in (*self._subjects, self._quantity):
+                groups[mention.key].append(mention)
+        for key, group in groups.items():
+            usual = self._values.field(group[0]).domain.schema.compare.get(key[1])
+            for operator, values, confidence in self._values.wishes(group):
+                stated = None if operator == usual else operator
+                yield user.Inform(*key, values, stated, confidence=round(confidence, 3))
+
+    def _names_a_domain(self, mention: Mention) -> bool:
+        """A taxi "to the hotel"."""
+        each, stems = self._values.field(mention), set(content_stems(self._values.said(mention)))
+        takes = each.domain.schema.takes.get(each.slot, [])
+        return bool(stems) and any(stems <= self._lexicons[name].indexes[0].name_stems for name in takes)
+
+    def _reference(self, mention: Mention) -> UserAct:
+        named = domains_named(self._values.said(mention), self._lexicons.values())
+        return user.Refer(*mention.key, next((name for name in named if name != mention.key[0]), ""))
+
+    def _order(self, mention: Mention) -> UserAct:
+        """A plain leaning on ordered words that the column has, such as "cheap", is a wish for that word."""
+        said, before = self._values.said(mention), self._text[: mention.start]
+        leans_high = cues.leans_high(said, before, self._values.slot(mention).is_dated)
+        wants_high = mention.role == "max" if leans_high is None else leans_high
+        if "compare" in self._moves:
+            return user.Compare(*mention.key, wants_high, self.entities)
+        if self._values.field(mention).column.levels and not cues.is_graded(said, before):
+            spelling = self._values.spelling(mention)
+            if spelling.is_known and spelling.confidence == 1:
+                return user.Inform(*mention.key, (spelling.value,), confidence=round(mention.confidence, 3))
+        if "another" in self._moves and not cues.is_superlative(said, before):
+            return user.Step(*mention.key, descending=not wants_high)
+        return user.Sort(*mention.key, descending=wants_high)
+
+    def _question(self, mention: Mention) -> UserAct:
+        if "total" in self._moves and self._values.slot(mention).kind == "number":
+            quantity = cues.whole_number(self._values.said(self._quantity)) if self._quantity else 1
+            return user.Total(*mention.key, quantity, self.entities)
+        if not self._values.is_a_value(mention):
+            return user.Request(*mention.key, self.entities)
+        wish = next(self._values.wishes([mention]))
+        return user.Verify(*mention.key, wish.values, wish.operator, self.entities)
+
+    def _adjustment(self, mention: Mention) -> UserAct:
+        each = self._values.field(mention)
+        unit = _UNITS.get(each.kind, "day" if counts_nights(each) else "")
+        by = cues.whole_number(self._values.said(mention), unit)
+        is_earlier = cues.is_earlier(self._text) if each.kind in _UNITS else None
+        is_less = mention.role == "-" if is_earlier is None else is_earlier
+        return user.Adjust(*mention.key, -by if is_less else by)
+
+    def _identity(self, mention: Mention) -> UserAct:
+        return user.Identify(*mention.key, self._values.spelling(mention).value)
+
+    def _end(self, mention: Mention) -> UserAct:
+        return user.Until(*mention.key, self._values.said(mention))
+
+    def _indifference(self, mention: Mention) -> UserAct:
+        return user.DontCare(*mention.key)
+
+    def _options(self, mention: Mention) -> UserAct:
+        return user.Options(*mention.key)
+
+    def _figure(self, mention: Mention) -> UserAct:
+        return user.Aggregate(*mention.key, STATISTICS[mention.role])
+
+    def _place(self, mention: Mention) -> UserAct:
+        place = cues.place_of(self._values.said(mention))
+        return user.Select(self._domain, place) if place else self._unmatched(mention)
+
+    def _unmatched(self, mention: Mention) -> UserAct:
+        """Within a search it is a wish, even if that is put as a question."""
+        slots = map(self._values.slot, self._having(*_WISHES, "max", "min"))
+        searches = "open" in self._moves or not all(slot.is_detail for slot in slots)
+        asks = cues.is_question(self._text, mention.start) and bool(self.names or not searches)
+        return user.Unmatched(self._domain, self._values.said(mention), asks)

@@ -1,0 +1,141 @@
+"""Account: which runs of words are mentions. None is dropped unless it is confidently small talk."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rejoinder.english.cues import PHONE, time_zone
+from rejoinder.english.tokens import find_words
+from rejoinder.talk.understanding.labels import ROLES, SLOTLESS, Key
+from rejoinder.talk.understanding.lexicon import Lexicon, Message, value_key
+from rejoinder.talk.understanding.network import Scores, chance, shares
+
+_SUSPECT, _SUSPECT_VALUE = 0.3, 0.1
+"""Words this likely to be a mention are no small talk. Less suffices for a number or a table's value."""
+
+
+class Span(NamedTuple):
+    first: int
+    end: int
+
+    def overlaps(self, other: "Span") -> bool:
+        return self.first < other.end and other.first < self.end
+
+
+class Spans:
+    def __init__(self, message: Message, lexicons: Sequence[Lexicon], scores: Scores) -> None:
+        self._message, self._labels = message, scores.labels[1:]
+        self._mentioned, self._begins = chance(scores.mentioned[1:]), chance(scores.begins[1:])
+        self._keys = [key for lexicon in lexicons for key in lexicon.keys]
+        self._slots = [slot for lexicon in lexicons for slot in lexicon.slots]
+        self.spelt: dict[Span, set[Key]] = defaultdict(set)
+        """The slots that have these words as a whole value."""
+        self._cells: set[Span] = set()
+        """Words that are a value in the table's own spelling, and no synonym."""
+        for lexicon in lexicons:
+            for first, end, slot, value in lexicon.matches(message):
+                self.spelt[Span(first, end)].add(lexicon.keys[slot])
+                if value_key(value) == value_key(message.said(first, end)):
+                    self._cells.add(Span(first, end))
+
+    def find(self) -> list[Span]:
+        """The network's mentions, made whole by the index and the parsers, and then the suspects."""
+        spans = list(self._runs(self._mentioned >= 0.5))
+        for whole in [
+            *self._phones(),
+            *self._emails(),
+            *self._zoned_times(spans),
+            *self._whole_values(spans),
+        ]:
+            parts = [whole, *filter(whole.overlaps, spans)]
+            spans = [span for span in spans if span not in parts]
+            spans.append(Span(min(part.first for part in parts), max(part.end for part in parts)))
+        for suspect in self._suspects():
+            if not any(suspect.overlaps(span) or self._is_edge(suspect, span) for span in spans):
+                spans.append(suspect)
+        return sorted(spans)
+
+    def chance(self, span: Span) -> float:
+        """That the words are a mention at all."""
+        return float(self._mentioned[slice(*span)].max())
+
+    def label_scores(self, span: Span) -> np.ndarray:
+        """The mean of its words', in which those that carry meaning count for most."""
+        words = slice(*span)
+        weights = self._mentioned[words] * (0.3 + np.array(self._message.is_content[words])) + 1e-6
+        return weights @ self._labels[words] / weights.sum()
+
+    def _runs(self, inside: np.ndarray) -> Iterator[Span]:
+        first = None
+        for place, is_inside in enumerate([*inside, False]):
+            if first is not None and (not is_inside or self._begins_anew(place)):
+                if any(self._message.plain[first:place]):
+                    yield Span(first, place)
+                first = None
+            if is_inside and first is None:
+                first = place
+
+    def _begins_anew(self, place: int) -> bool:
+        """The more a word's label is like that of the one before, the more it takes to begin a mention."""
+        shared = np.exp(np.minimum(self._labels[place - 1], self._labels[place])).sum()
+        if shared > 0.5 and not self._message.is_content[place - 1]:
+            return not self._message.plain[place - 1] and self._begins[place] > 0.5
+        return bool(self._begins[place] > (0.5 if shared > 0.2 else 0.15))
+
+    def _phones(self) -> Iterator[Span]:
+        places = self._message.places
+        for found in PHONE.finditer(self._message.text):
+            words = [n for n, word in enumerate(places) if found.start() <= word.start() < found.end()]
+            if any(self._may_be(word, "phone") for word in words):
+                yield Span(words[0], words[-1] + 1)
+
+    def _emails(self) -> Iterator[Span]:
+        """With the start of one that has a stray space: "nora. quill@example.org"."""
+        words = self._message.words
+        for place, word in enumerate(words):
+            if "@" in word[1:] and self._may_be(place, "email"):
+                is_split = place > 1 and words[place - 1] in "._" and words[place - 2].islower()
+                yield Span(place - 2 if is_split else place, place + 1)
+
+    def _zoned_times(self, spans: list[Span]) -> Iterator[Span]:
+        """A time with the zone after it, so that the parser can ask about that."""
+        message = self._message
+        for span in spans:
+            zone = find_words(time_zone(message.text[message.places[span.end - 1].end() :]))
+            if zone and self._may_be(span.end - 1, "time"):
+                yield Span(span.first, span.end + len(zone))
+
+    def _may_be(self, place: int, kind: str) -> bool:
+        is_of_kind = [slot.kind == kind and slot.is_detail for slot in self._slots]
+        return bool(self._slot_chances(Span(place, place + 1)) @ is_of_kind > 0.1)
+
+    def _whole_values(self, spans: list[Span]) -> Iterator[Span]:
+        """Values of which the network marked only a part."""
+        for whole, keys in self.spelt.items():
+            parts, slots = list(filter(whole.overlaps, spans)), list(map(self._keys.index, keys))
+            is_longer = all(part.end - part.first < whole.end - whole.first for part in parts)
+            if is_longer and any(self._slot_chances(part)[slots].sum() > 0.3 for part in parts):
+                yield whole
+
+    def _suspects(self) -> Iterator[Span]:
+        """Words that the network leans to taking for small talk, but not firmly enough to drop them."""
+        is_content = self._message.is_content
+        for span in sorted(self._cells, key=lambda span: (span.first - span.end, span)):
+            if any(is_content[slice(*span)]) and self._mentioned[slice(*span)].mean() > _SUSPECT_VALUE:
+                yield span
+        least = np.where(np.isnan(self._message.numbers), _SUSPECT, _SUSPECT_VALUE)
+        for span in self._runs((self._mentioned > least) & (self._mentioned < 0.5)):
+            is_all_there_is = self.chance(span) > _SUSPECT and self._mentioned.max() < 0.5
+            if is_all_there_is or any(is_content[slice(*span)]):
+                yield span
+
+    def _is_edge(self, suspect: Span, span: Span) -> bool:
+        """Whether the suspect is only the doubtful edge of a mention."""
+        if suspect.first == span.end:
+            return not self._begins_anew(suspect.first)
+        return suspect.end == span.first and self._slot_chances(suspect) @ self._slot_chances(span) > 0.3
+
+    def _slot_chances(self, span: Span) -> np.ndarray:
+        return shares(self.label_scores(span))[len(SLOTLESS) :].reshape(-1, len(ROLES)).sum(1)

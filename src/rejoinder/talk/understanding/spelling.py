@@ -1,0 +1,105 @@
+"""Which of a column's values some words mean."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from rejoinder.english.quantities import in_digits
+from rejoinder.english.tokens import FUNCTION_WORDS, TITLES, stems
+from rejoinder.talk.understanding.closeness import SentenceMatcher
+from rejoinder.talk.understanding.lexicon import Message, SlotIndex, value_key
+from rejoinder.tasks.values import words_of
+
+_FEW_VALUES = 100
+"""Among more, a value is not guessed from its meaning."""
+_SEARCHED_VALUES = 2000
+"""Among more, the words of a value are left to the agent to find."""
+_ALIKE, _MARGIN = 0.55, 0.15
+_RESPELT, _SHORTENED, _GUESSED = 0.96, 0.9, 0.45
+"""Confidences. The last is low enough to have the value checked."""
+
+
+class Spelling(NamedTuple):
+    value: str
+    confidence: float = 1.0
+    is_known: bool = True
+    """The column has this value, or values with these words."""
+
+
+def spelling_of(text: str, index: SlotIndex, idle: frozenset[str] = frozenset()) -> Spelling:
+    """The column's own value where the words mean just one, or else the words.
+
+    Those with `idle` stems may be left out, as may those that only speak of the column: "thai food".
+    """
+    if value := index.values.get(value_key(text)):
+        return Spelling(value)
+    idle = idle.union(index.name_stems, index.related, TITLES).difference(index.stems)
+    found = _within(Message(text), index, idle) or _by_words(text, index, idle)
+    return found or _by_words(in_digits(text), index, idle) or _guess(text, index)
+
+
+def _within(message: Message, index: SlotIndex, idle: frozenset[str]) -> Spelling | None:
+    for first, end, key in sorted(message.phrases, key=lambda phrase: phrase[0] - phrase[1]):
+        others = message.content_stems(0, first) + message.content_stems(end, len(message.words))
+        if key in index.values and idle.issuperset(others):
+            return Spelling(index.values[key])
+    return None
+
+
+def _by_words(text: str, index: SlotIndex, idle: frozenset[str]) -> Spelling | None:
+    """Where each word, perhaps in another form or misspelt, is one of the column's."""
+    typed = _content_words(text)
+    words, confidence = [], 1.0
+    for word, stem in zip(typed, stems(typed), strict=True):
+        if stem in index.stems:
+            words.append(word if word in index.words else index.stems[stem])
+        elif meant := index.respelt(word):
+            words, confidence = [*words, meant], _RESPELT
+        elif stem not in idle:
+            return None
+    as_typed = Spelling(text if words == typed else " ".join(words), confidence)
+    return _narrowed(as_typed, words, index) if words else None
+
+
+def _narrowed(spelling: Spelling, words: list[str], index: SlotIndex) -> Spelling | None:
+    """The one value that has all the words, if there is just one."""
+    if index.slot.kind == "prose" or len(index.slot.values) > _SEARCHED_VALUES:
+        return spelling
+    holders = [value for value, held in _value_words(index) if held.issuperset(words)]
+    if len(holders) == 1:
+        return spelling._replace(value=holders[0])
+    return spelling if holders else None
+
+
+def _guess(text: str, index: SlotIndex) -> Spelling:
+    """Lobster is much more like seafood than like the rest, whereas Korean is like many a cuisine."""
+    values, unknown = index.slot.values, Spelling(text, is_known=False)
+    if index.slot.kind == "prose" or not 1 < len(values) <= _FEW_VALUES:
+        return unknown
+    shortened = [value for value in values if _shortens(_content_words(text), words_of(value))]
+    if len(shortened) == 1:
+        return Spelling(shortened[0], _SHORTENED)
+    best, second, *_ = _matcher(index).rank(text)
+    is_a_name = index.slot.is_label and text.istitle()
+    stands_out = best.similarity >= max(_ALIKE, second.similarity + _MARGIN)
+    return Spelling(values[best.number], _GUESSED) if stands_out and not is_a_name else unknown
+
+
+def _shortens(short: list[str], full: list[str]) -> bool:
+    """As SJ and San Jo do San Jose, and river does Riverside."""
+    if len(full) > 1 and short == ["".join(word[0] for word in full)]:
+        return True
+    return len("".join(short)) > 2 and all(any(word.startswith(part) for word in full) for part in short)
+
+
+def _content_words(text: str) -> list[str]:
+    return [word for word in words_of(text) if word not in FUNCTION_WORDS]
+
+
+@lru_cache(maxsize=64)
+def _value_words(index: SlotIndex) -> list[tuple[str, set[str]]]:
+    return [(value, set(words_of(value))) for value in index.slot.values]
+
+
+@lru_cache(maxsize=64)
+def _matcher(index: SlotIndex) -> SentenceMatcher:
+    return SentenceMatcher(index.slot.values)

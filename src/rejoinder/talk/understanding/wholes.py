@@ -1,0 +1,49 @@
+"""The typed parsers claim the words beside a value that change what it means."""
+
+import re
+from contextlib import suppress
+from datetime import datetime
+
+from rejoinder.english import cues
+from rejoinder.english.dates import read_date
+from rejoinder.english.values import read_value
+from rejoinder.tasks.task import Field
+from rejoinder.tasks.values import InvalidValueError
+
+_ANY_DAY = datetime(2027, 1, 1)
+
+
+def whole_value(each: Field, before: str, said: str, after: str) -> str:
+    """`before` and `after` are the words on either side that no other mention has."""
+    if each.kind == "number":
+        return _with_unit(each, said, after)
+    if each.kind in ("date", "weekday"):
+        return _whole_date(before, said, after)
+    return said
+
+
+def _with_unit(each: Field, said: str, after: str) -> str:
+    """As "hours" changes a number in a column of minutes."""
+    unit = re.match(r"[ -]?([A-Za-z]+)", after)
+    if not (unit and cues.is_unit(unit[1].lower())):
+        return said
+    whole = f"{said} {unit[1]}"
+    return said if meaning(each, whole) in (None, meaning(each, said)) else whole
+
+
+def _whole_date(before: str, said: str, after: str) -> str:
+    wider = [start + said + end for start in cues.date_starts(before) for end in cues.date_ends(after)]
+    return next((text for text in wider[:-1] if _day(text) not in (None, _day(said))), said)
+
+
+def meaning(each: Field, text: str) -> str | None:
+    """Equal for two wordings of one value. None for one that cannot be read."""
+    with suppress(InvalidValueError):
+        return read_value(each, text, _ANY_DAY)
+    return None
+
+
+def _day(text: str) -> str | None:
+    with suppress(InvalidValueError):
+        return read_date(text, _ANY_DAY, "day first")
+    return None
