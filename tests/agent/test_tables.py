@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 import pytest
 from models import completion, model_server
+from serving import Talk, client_of
 
 import rejoinder
 from rejoinder import TextAgent
@@ -253,6 +254,16 @@ def test_a_language_model_is_sent_nothing_of_other_callers_and_cannot_name_it(sp
         replies = [chat.say(text).text for text in ("where is my rug, lamp or table?", "and order A100?")]
     assert len(server.requests) == 2
     assert [words for words in OTHERS if words in str([server.requests, replies])] == []
+
+
+def test_a_served_conversation_keeps_its_callers_view(speaker, tmp_path):
+    show = {"acts": [{"act": "show", "domain": "order"}], "explain": True}
+    with client_of(speaker.agent.run.path, tmp_path / "store.sqlite") as client:
+        talks = [Talk(client, caller={"customer": "c42"}), Talk(client, caller=C17), Talk(client)]
+        other, own, nobodys = (client.post(f"{talk.path}/turns", json=show).text for talk in talks)
+    assert ("wool rug" in other, "floor lamp" in own, "sign_in" in nobodys) == (True, True, True)
+    assert "A100" not in nobodys
+    assert [words for words in OTHERS if f'"{words}' in own] == []
 
 
 def test_a_reference_opens_a_report_on_an_order_to_its_owner_alone(speaker, tmp_path):

@@ -82,7 +82,7 @@ def _for_a_column(field: Field, text: str, now: datetime, near: int | None) -> s
     try:
         return _of_kind(field, text, now, near)
     except InvalidValueError:
-        if spelled := field.column.spelling(text):  # such as "free" among prices
+        if not field.domain.schema.owner and (spelled := field.column.spelling(text)):  # "free" among prices
             return spelled
         raise
 
