@@ -214,3 +214,12 @@ def test_a_person_is_never_it():
     )
     acts = said.Offer("doctor", "Li Wei", False), said.OfferBooking("doctor", "Li Wei")
     assert phrase(*acts, task=task) == "Would you like to book with Li Wei?"
+
+
+def test_a_fact_that_two_entities_share_is_said_of_each():
+    facts = [
+        said.Tell("hotel", name, *cell)
+        for name in ("Ash", "Elm")
+        for cell in (("stars", "2"), ("rate", "90"))
+    ]
+    assert phrase(*facts).count("£90") == 2

@@ -298,15 +298,20 @@ class _Reply:
             subject, self.subject = self._pronoun(domain, name), name
             yield f"{capitalised(subject)} {listed(predicates)}."
         for slot in (slot for slot, text in texts.items() if text not in predicates):
-            text = tell(fields[slot], cells[slot], "" if name == self.subject else name)
+            text = tell(fields[slot], cells[slot], "" if self._goes_without_saying(name) else name)
             if name not in ("", self.subject) and text == texts[slot]:
                 yield self.fill("name", domain, name=name)
             self.subject = name
             yield text
 
     def _pronoun(self, domain: Domain, name: str) -> str:
-        is_known = not name or (name == self.subject and not is_of_people(domain))
+        is_known = not name or (self._goes_without_saying(name) and not is_of_people(domain))
         return self.fill("it", domain) if is_known else name
+
+    def _goes_without_saying(self, name: str) -> bool:
+        """Among several entities each fact names its own, or a fact that they share would be said once."""
+        told_of = {act.entity for act in self.acts if isinstance(act, said.Tell)}
+        return name == self.subject and len(told_of) < 2
 
     def _with_wishes(
         self, kind: str, domain: Domain, wishes: Sequence[Constraint], amount: object = "", **holes: str
