@@ -139,3 +139,31 @@ class Server:
         self.address = None
         self.process.kill()
         self.process.wait()
+
+
+class Owner:
+    """The API of the review page, on a server of its own that keeps transcripts."""
+
+    def __init__(self, run, store, **options):
+        self.client = client_of(run, store, log=True, review_token=REVIEW_TOKEN, **options)
+
+    def send(self, method, path, body=None, **query):
+        headers = {"authorization": f"Bearer {REVIEW_TOKEN}"}
+        return self.client.request(method, f"/api/review/{path}", json=body, params=query, headers=headers)
+
+    def __call__(self, method, path, body=None, **query):
+        response = self.send(method, path, body, **query)
+        assert response.is_success, response.text
+        return response.json() if response.content else None
+
+    def found(self, **search):
+        return [each["id"] for each in self("GET", "conversations", **search)]
+
+    def talk(self, *turns, ends=False, **opening):
+        """A customer's conversation. `last` is its last reply."""
+        talk = Talk(self.client, **opening)
+        for turn in turns:
+            talk.last = talk.say(turn)
+        if ends:
+            self.client.delete(talk.path)
+        return talk

@@ -157,6 +157,29 @@ def test_a_person_is_promised_only_if_the_hook_took_the_chat(speaker):
     for chat in (speaker.chat(), with_handoff(speaker, lambda _: 1 / 0)):
         answer = chat.say("person")
         assert answer.text.startswith("Sorry") and not answer.handed_off
+    assert answer.handoff_failed
+
+
+def test_a_person_gets_the_whole_transcript_and_gets_it_once(speaker):
+    requests = []
+    owner = TextAgent(
+        speaker.agent, Scripted(), handoff=lambda request: requests.append(request) or "Ring us."
+    )
+    chat = owner.chat()
+    for text in ["first", *[BOOKING] * MOST_LINES, "person"]:
+        chat.say(text)
+    assert owner.restore(chat.save()).say("person").text == "Ring us."
+    (request,) = requests
+    assert (request.transcript[0].text, len(request.transcript)) == ("first", 2 * MOST_LINES + 3)
+
+
+def test_a_transcript_too_long_to_keep_says_what_it_lacks(speaker, monkeypatch):
+    monkeypatch.setattr("rejoinder.talk.chat.LARGEST_HANDOFF", 1000)
+    requests = []
+    chat = with_handoff(speaker, requests.append)
+    for text in [*[BOOKING] * 10, "person"]:
+        chat.say(text)
+    assert requests[0].lines_lost > 0 and requests[0].lines_lost + len(requests[0].transcript) == 21
 
 
 def test_both_parts_can_be_replaced_but_no_phrasing_hides_a_read_back(speaker):

@@ -57,8 +57,8 @@ def test_python_the_terminal_and_a_server_share_one_ledger(
     assert CliRunner().invoke(app, ["bookings", run, *store, "--cancel", booking.key]).exit_code == 0
     assert json.loads(CliRunner().invoke(app, ["bookings", run, *store]).stdout)["status"] == "cancelled"
     assert "readback" in Talk(client).kinds(APPOINTMENT)
-    assert CliRunner().invoke(app, ["bookings", run, *store, "--erase", booking.key]).exit_code == 0
-    assert [set(each) for each in ledger_of(sqlite, "clinic")] == [{"status", "changed", "key"}]
+    assert CliRunner().invoke(app, ["erase", run, booking.key, *store, "--yes"]).exit_code == 0
+    assert [(each["details"], each["caller"]) for each in ledger_of(sqlite, "clinic")] == [({}, {})]
 
 
 def test_a_calendar_file_and_a_conversations_id_stay_with_their_owner(clinic, sqlite):

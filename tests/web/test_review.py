@@ -1,19 +1,18 @@
 """Transcripts, their review, and what training makes of the export."""
 
 import json
+import re
 
 import pytest
-from browsing import page_of
 from models import completion, model_server
-from playwright.sync_api import expect
 from serving import BOOKING, REVIEW_TOKEN, TOKEN, Talk, client_of, inform
 from typer.testing import CliRunner
 
 from rejoinder.cli import app
-from rejoinder.web.server import create_app
 
 REVIEWER = {"authorization": f"Bearer {REVIEW_TOKEN}"}
 NONSENSE = "zzyzx <b>qwfp</b>"
+WORST = "?order=worst"
 THAI = [["Inform", "restaurant", "food", "thai"]]
 
 
@@ -29,8 +28,18 @@ def exported(client):
 def test_the_review_takes_its_own_token_and_no_other(speaker, sqlite, options):
     client = client_of(speaker, sqlite, log=True, **options)
     for headers in ({}, {"authorization": f"Bearer {TOKEN}"}, {"authorization": "Bearer None"}):
-        for path in ("", "/conversations", "/conversations/a", "/export"):
-            assert client.get(f"/api/review{path}", headers=headers).status_code == 401
+        for path, methods in client.app.openapi()["paths"].items():
+            for method in methods if path.startswith("/api/review") else ():
+                assert client.request(method, re.sub(r"{\w+}", "1", path), headers=headers).status_code == 401
+
+
+def test_the_token_is_printed_without_log_and_outlasts_a_restart(speaker, store):
+    told = []
+    clients = [client_of(speaker, store, notify=told.append) for _ in range(2)]
+    (token,) = {re.search(r"/review is (\S+)", line)[1] for line in told}
+    assert clients[1].get("/api/review", headers={"authorization": f"Bearer {token}"}).status_code == 200
+    other = client_of(speaker, store, review_token=REVIEW_TOKEN)
+    assert other.get("/api/review", headers={"authorization": f"Bearer {token}"}).status_code == 401
 
 
 def test_nothing_is_kept_unless_asked(speaker, sqlite):
@@ -57,7 +66,7 @@ def test_the_worst_come_first_and_corrections_reach_the_export(speaker, town_run
         lost.say(NONSENSE, "a key that is sent twice")
     for talk in (content, left, lost):
         client.delete(talk.path)
-    listed = [(each["id"], each["failed"], each["abandoned"]) for each in review(client).json()]
+    listed = [(each["id"], each["failed"], each["abandoned"]) for each in review(client, path=WORST).json()]
     assert listed == [(lost.id, 1, True), (left.id, 0, True), (content.id, 0, False)]
 
     turn = f"/{lost.id}/turns/1"
@@ -66,7 +75,9 @@ def test_the_worst_come_first_and_corrections_reach_the_export(speaker, town_run
         assert review(client, "PUT", turn, **slip).status_code == 422
     assert review(client, "PUT", f"/{lost.id}/turns/2", heard=THAI).status_code == 404
     said = review(client, "PUT", turn, heard=THAI).json()["said"]
-    assert review(client).json()[0]["id"] == left.id and {act[1] for act in said} >= {"restaurant"}
+    assert review(client, path=WORST).json()[0]["id"] == left.id and {act[1] for act in said} >= {
+        "restaurant"
+    }
     (user, system), lines = (
         next(e["turns"] for e in exported(client) if lost.id.startswith(e["id"])),
         exported(client),
@@ -79,46 +90,9 @@ def test_the_worst_come_first_and_corrections_reach_the_export(speaker, town_run
     assert list(map(json.loads, printed.splitlines())) == lines and lost.id not in printed
 
     review(client, "PUT", turn)
-    assert review(client).json()[0]["id"] == lost.id
+    assert review(client, path=WORST).json()[0]["id"] == lost.id
     review(client, "DELETE", f"/{lost.id}")
     assert len(exported(client)) == 2
-
-
-def test_a_turn_is_corrected_by_keyboard_on_a_phone(browser, speaker, sqlite):
-    client = client_of(speaker, sqlite, log=True, review_token=REVIEW_TOKEN)
-    Talk(client).say("a hotel")
-    Talk(client).say(NONSENSE)
-    with page_of(
-        browser, create_app(speaker, store=sqlite, review_token=REVIEW_TOKEN), 360, "review"
-    ) as page:
-
-        def keys(*pressed):
-            for key in pressed:
-                page.keyboard.press(key)
-
-        expect(page.locator("#token")).to_be_focused()
-        page.keyboard.insert_text(REVIEW_TOKEN)
-        keys("Enter")
-        expect(page.locator("#list a").first).to_contain_text(NONSENSE)
-        page.locator("#list a").first.press("Enter")
-        expect(page.locator("#transcript")).to_be_focused()
-        keys("Tab", "Tab", "Tab", "Enter")
-        expect(page.get_by_label("The same in plainer words")).to_be_focused()
-        page.keyboard.insert_text("thai food")
-        keys("Enter")
-        expect(page.locator(".heard input")).to_have_value("thai")
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360
-        page.go_back()
-        expect(page.get_by_role("dialog")).to_contain_text("Discard this correction?")
-        keys("Escape")
-        page.get_by_role("button", name="Save").press("Enter")
-        expect(page.locator(".correction")).to_contain_text("Meant: inform restaurant(food=thai)")
-        with page.expect_download() as download:
-            page.get_by_role("button", name="Export as logs").press("Enter")
-        assert '"corrected":true' in download.value.path().read_text()
-        page.get_by_role("link", name="All conversations").press("Enter")
-        expect(page.locator("#list a:focus")).to_contain_text("1 corrected")
-        assert not page.locator("#list b b").count()
 
 
 def test_the_export_prints_no_control_character(speaker, sqlite, town_run):

@@ -1,6 +1,7 @@
 """Conversations outlive their server, turns happen once, and words are deleted on time."""
 
 import csv
+import shutil
 import sqlite3
 import stat
 import threading
@@ -128,23 +129,59 @@ def test_a_booking_that_nobody_resends_is_settled_and_told_later(speaker, store,
         assert "booked" not in talk.kinds(inform("hotel", parking="yes"))
 
 
-def test_a_booking_is_settled_though_its_row_has_gone_or_its_conversation_has_ended(
-    speaker, town_run, sqlite, quick_sweeps, monkeypatch
-):
+def test_a_booking_is_settled_though_its_row_has_gone(speaker, town_run, sqlite, quick_sweeps, monkeypatch):
     monkeypatch.setattr("rejoinder.web.desk.RETRY_SECONDS", 0.01)
     desk = Desk("after")
     talk = Talk(client_of(speaker, sqlite, **desk.hooks))
     talk.say(TABLE)
-    assert talk.post(YES).status_code == 502 and talk.client.delete(talk.path).status_code == 204
+    assert talk.post(YES).status_code == 502
     rows = list(csv.DictReader((TOWN / "restaurants.csv").read_text(encoding="utf-8").splitlines()))
     left = TextAgent.load(
         town_run,
         tables={"restaurant": [row for row in rows if row["name"] != "Tre Gatti"]},
         understanding=Phrasebook(),
     )
-    with client_of(left, sqlite, **desk.hooks) as client:
+    with client_of(left, sqlite, **desk.hooks):
         until(lambda: statuses(sqlite) == ["standing"])
-        assert client.get(talk.path).status_code == 404
+
+
+def test_an_ended_conversation_books_nothing_more_and_leaves_its_booking_in_doubt(
+    speaker, store, quick_sweeps, monkeypatch, caplog
+):
+    monkeypatch.setattr("rejoinder.web.desk.RETRY_SECONDS", 0.01)
+    desk = Desk("before", "before")
+    client = client_of(speaker, store, **desk.hooks)
+    ended, other = Talk(client), Talk(client)
+    for talk in (ended, other):
+        talk.say(TABLE)
+    assert ended.post(YES).status_code == 502 and client.delete(ended.path).status_code == 204
+    assert other.post(YES).status_code == 502 and "ended with a booking in doubt" in caplog.text
+    with client_of(speaker, store, **desk.hooks):
+        until(lambda: "standing" in statuses(store))
+    assert sorted(statuses(store)) == ["standing", "unsettled"]
+    assert [booking.conversation for booking in desk.calls] == [ended.id, other.id, other.id]
+
+
+def test_conversations_and_bookings_outlive_a_change_of_booking_slots(speaker, town_run, sqlite, tmp_path):
+    desk = Desk()
+    client = client_of(speaker, sqlite, **desk.hooks)
+    booked, gone, asked = Talk(client), Talk(client, caller={"id": 7}), Talk(client)
+    for talk in (booked, gone):
+        talk.say(BOOK)
+    asked.say(TABLE)
+    stored = shutil.copytree(town_run, tmp_path / "run") / "task" / "task.json"
+    stored.write_text(stored.read_text("utf-8").replace('"people"', '"guests"'), "utf-8")
+    cancelled = []
+    changed = TextAgent.load(tmp_path / "run", understanding=Phrasebook())
+    hooks = {"book": desk.book, "cancel": lambda booking: cancelled.append(booking.details) or True}
+    booked.client = asked.client = client_of(changed, sqlite, **hooks)
+
+    assert "booked" not in asked.kinds(YES) and "Tre Gatti" in booked.state()["standing"][0]
+    asked.say([*inform(guests="3"), {"act": "book"}])
+    assert asked.standing() == [(*B[:3], "3")]
+    for talk in (booked, Talk(booked.client, caller={"id": 7})):
+        assert "readbackcancel" in talk.kinds([{"act": "cancel"}]) and "cancelled" in talk.kinds(YES)
+    assert cancelled == [{"day": "friday", "time": "19:00", "people": "2"}] * 2
 
 
 def test_a_desk_that_stays_down_does_not_trap_the_user(speaker, sqlite):

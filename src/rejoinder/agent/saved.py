@@ -7,10 +7,10 @@ import msgspec
 from rejoinder.agent import format_1
 from rejoinder.agent.booking import Hooks
 from rejoinder.agent.conversation import Conversation, Setting
+from rejoinder.agent.refitting import fitted_to
 from rejoinder.agent.replies import ReadBack
 from rejoinder.agent.state import FORMAT, ConversationState, DomainState
 from rejoinder.errors import RejoinderError
-from rejoinder.tasks.task import Task
 
 
 class _Head(msgspec.Struct):
@@ -23,9 +23,7 @@ class _Format2(msgspec.Struct):
 
 def restore(setting: Setting, hooks: Hooks, saved: str | bytes) -> Conversation:
     try:
-        state = _state_of(setting, saved)
-        _require_task(setting.task, state)
-        return Conversation(setting, hooks, state)
+        return Conversation(setting, hooks, fitted_to(setting.task, _state_of(setting, saved)))
     except (msgspec.DecodeError, OverflowError, UnicodeError) as error:
         raise RejoinderError(f"not a saved conversation: {error}.") from None
     except RecursionError:
@@ -55,14 +53,3 @@ def _from_format_2(saved: str | bytes) -> ConversationState:
         state.domains[name] = msgspec.convert(part, DomainState)
     state.format = FORMAT
     return state
-
-
-def _require_task(task: Task, state: ConversationState) -> None:
-    parts = (*state.domains.items(), *state.suspended)
-    used = [(name, [*p.constraints, *p.details, *(p.focus.cells if p.focus else ())]) for name, p in parts]
-    used += [(booking.domain, list(booking.details)) for booking in state.bookings]
-    for name, slots in used:
-        if name not in task.schema.domains or not task.require(name, "").fields.keys() >= set(slots):
-            raise RejoinderError(
-                f"the saved conversation is of another task: {task.name} has no such {name!r}."
-            )

@@ -4,8 +4,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+import msgspec
 import typer
-from typer import Option
+from typer import Argument, Option
 
 from rejoinder.cli import talk
 from rejoinder.cli.shared import RunArgument, print_json, print_json_line, say
@@ -46,7 +47,8 @@ def serve(
         bool, Option("--log", help="Keep transcripts, for the page /review and `export`.")
     ] = False,
     review_token: Annotated[
-        str | None, Option(envvar="REJOINDER_REVIEW_TOKEN", help="Opens /review. [default: a new one]")
+        str | None,
+        Option(envvar="REJOINDER_REVIEW_TOKEN", help="Opens /review. [default: made once, and printed]"),
     ] = None,
     conversations: Annotated[int, Option(min=1, help="The most that may be open at once.")] = 10_000,
     expiry: Annotated[
@@ -109,25 +111,46 @@ def bookings(
         str | None,
         Option(metavar="KEY", help="Instead, cancel this booking and free its time. No hook is called."),
     ] = None,
-    erase: Annotated[
-        str | None, Option(metavar="KEY", help="The same, and delete its customer's details too.")
-    ] = None,
 ) -> None:
     """Print every booking in the store, and what became of it, as a line of JSON."""
     from rejoinder.store.ledger import Ledger
 
     ledger = Ledger(*_open_store(run, store))
-    if not (cancel or erase):
+    if cancel is None:
         for entry in ledger.history():
             print_json(entry)
-        return
-    if cancel and not ledger.mark(cancel, "cancelled"):
+    elif ledger.mark(cancel, "cancelled"):
+        say("Cancelled. No hook was called, and the customer has not been told.")
+    else:
         raise RejoinderError(
             f"--cancel {cancel}: no open booking has this key. Copy its `key` from the list."
         )
-    if erase and not ledger.erase(erase):
-        raise RejoinderError(f"--erase {erase}: no booking has this key. Copy its `key` from the list.")
-    say("Done. No hook was called, and the customer has not been told.")
+
+
+@app.command()
+def erase(
+    run: RunArgument,
+    who: Annotated[
+        str, Argument(help="A phone number, an email, a name, a reference, or a value of `caller`.")
+    ],
+    store: StoreOption = None,
+    yes: Annotated[
+        bool, Option("--yes", help="Erase what is found. Without this it is only listed.")
+    ] = False,
+) -> None:
+    """Erase a customer's conversations and transcripts, and their details from their bookings."""
+    from rejoinder.store import erasure
+
+    engine, bot = _open_store(run, store)
+    traces = erasure.find_traces(engine, bot, who)
+    print_json(msgspec.to_builtins(traces))
+    found = f"Conversations: {len(traces.conversations):,}. Bookings: {len(traces.bookings):,}."
+    if not (yes and traces.conversations):
+        return say(
+            f"{found} Nothing is erased." + (" Add --yes to erase them." if traces.conversations else "")
+        )
+    erasure.erase(engine, bot, set(traces.conversations))
+    say(f"{found} Erased. The bookings keep their times. Your own desk and earlier exports are not reached.")
 
 
 def _open_store(run: Path, store: str | None) -> tuple["Engine", str]:
@@ -140,5 +163,5 @@ def _open_store(run: Path, store: str | None) -> tuple["Engine", str]:
 
 
 def _require_extra() -> None:
-    if not all(map(find_spec, ("fastapi", "uvicorn", "prometheus_client"))):
+    if not all(map(find_spec, ("fastapi", "uvicorn", "prometheus_client", "xlsxwriter"))):
         raise RejoinderError('this needs the extra "serve". In the project\'s folder: pip install ".[serve]"')

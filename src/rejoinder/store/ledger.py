@@ -15,14 +15,13 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 import sqlalchemy as sql
 from sqlalchemy import bindparam
-from sqlalchemy.dialects import postgresql, sqlite
 
 from rejoinder.errors import StoreDownError
-from rejoinder.store.tables import bookings, guesses, revisions
+from rejoinder.store.tables import bookings, guesses, insert_into, revisions
 from rejoinder.tasks.calendar.holds import Hold, peak_load
 from rejoinder.tasks.values import loose
 
-Status = Literal["unsettled", "standing", "refused", "replaced", "cancelling", "cancelled", "erased"]
+Status = Literal["unsettled", "standing", "refused", "replaced", "cancelling", "cancelled"]
 STANDING = ("standing", "cancelling")
 HOLDING = (*STANDING, "unsettled")
 """Until a hook has answered, nobody knows whether it acted, so the time stays taken."""
@@ -152,19 +151,18 @@ class Ledger:
         with self._writing() as (connection, revision):
             return self._mark(connection, revision, key, status)
 
-    def erase(self, key: str) -> bool:
-        """End a booking, and keep nothing of its customer. False if there is none."""
-        blank = {"booking": msgspec.json.encode({"key": key}), "reference": "", "caller": None}
-        update = bookings.update().where(bookings.c.bot == self.bot, bookings.c.key == key)
-        with self._writing() as (connection, revision):
-            erased = update.values(**blank, status="erased", changed=time(), revision=revision)
-            return bool(connection.execute(erased).rowcount)
-
     def place(self, holds: Mapping[str, Hold]) -> None:
         """Give bookings their holds, by key. They are promised already, so no capacity is checked."""
         with self._writing() as (connection, revision):
             changes = [{"of": key, "revision": revision} | hold._asdict() for key, hold in holds.items()]
             connection.execute(bookings.update().where(bookings.c.key == bindparam("of")), changes)
+
+    def anonymise(self, anonymous: Mapping[str, bytes]) -> None:
+        """Replace bookings' data, by key. No caller or reference finds them after that."""
+        with self._writing() as (connection, _):
+            for key, data in anonymous.items():
+                update = bookings.update().where(bookings.c.bot == self.bot, bookings.c.key == key)
+                connection.execute(update.values(booking=data, caller=None, reference=""))
 
     def count_guess(self, limits: Mapping[str, int]) -> float | None:
         """Count a guess against each subject, and return its time. None if one has reached its limit.
@@ -235,12 +233,11 @@ class Ledger:
 
     @contextmanager
     def _writing(self) -> Iterator[tuple[sql.Connection, int]]:
-        insert = sqlite.insert if self.engine.name == "sqlite" else postgresql.insert
-        first = insert(revisions).values(bot=self.bot, revision=1)
-        raised = first.on_conflict_do_update(
-            index_elements=["bot"], set_={"revision": revisions.c.revision + 1}
-        )
         with self._reading() as connection, connection.begin():
+            first = insert_into(connection, revisions).values(bot=self.bot, revision=1)
+            raised = first.on_conflict_do_update(
+                index_elements=["bot"], set_={"revision": revisions.c.revision + 1}
+            )
             yield connection, connection.execute(raised.returning(revisions.c.revision)).scalar_one()
 
 

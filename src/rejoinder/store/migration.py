@@ -5,7 +5,8 @@ import sqlalchemy as sql
 from sqlalchemy.schema import CreateColumn
 
 from rejoinder.store.ledger import caller_digest, reference_digest
-from rejoinder.store.tables import FORMAT, bookings, formats, metadata
+from rejoinder.store.tables import FORMAT, bookings, exchanges, formats, metadata
+from rejoinder.store.transcripts import index_exchanges
 
 
 def bring_up_to_date(connection: sql.Connection) -> int:
@@ -17,9 +18,18 @@ def bring_up_to_date(connection: sql.Connection) -> int:
     metadata.create_all(connection)
     if found == 1:
         _index_bookings(connection)
+    if found in (1, 2):
+        _index_transcripts(connection)
     connection.execute(formats.delete())
     connection.execute(formats.insert().values(version=FORMAT))
     return found or FORMAT
+
+
+def _index_transcripts(connection: sql.Connection) -> None:
+    """Before format 3 there were only the exchanges."""
+    in_order = exchanges.select().order_by(exchanges.c.session, exchanges.c.number)
+    for rows in connection.execute(in_order.execution_options(yield_per=5000)).mappings().partitions():
+        index_exchanges(connection, [dict(row) for row in rows])
 
 
 def _index_bookings(connection: sql.Connection) -> None:

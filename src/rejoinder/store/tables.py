@@ -13,8 +13,9 @@ from sqlalchemy import (
     Table,
     Text,
 )
+from sqlalchemy.dialects import postgresql, sqlite
 
-FORMAT = 2
+FORMAT = 3
 
 # What users wrote is kept as bytes, since PostgreSQL's text cannot hold every string. Times are Unix seconds.
 metadata = sql.MetaData()
@@ -88,3 +89,67 @@ exchanges = Table(
     Column("words", LargeBinary, nullable=False),
     Column("correction", LargeBinary),
 )
+transcripts = Table(
+    "rejoinder_transcripts",
+    metadata,
+    Column("session", Text, primary_key=True),
+    Column("bot", Text, nullable=False),
+    Column("started", BigInteger, nullable=False),
+    Column("time", Double, nullable=False),
+    # Counts of turns, and the sum of their rewards.
+    *(Column(name, Integer, nullable=False) for name in ("turns", "failed", "corrected", "booked")),
+    *(Column(name, Integer, nullable=False) for name in ("handed_off", "handoff_failed", "rewarded")),
+    Column("reward", Double, nullable=False),
+    # Of the last turn.
+    Column("waiting", Boolean, nullable=False),
+    Column("stage", LargeBinary, nullable=False),
+    Column("caller", Text, index=True),
+    Column("opening", LargeBinary, nullable=False),
+    Column("search", Text, nullable=False),
+    Index("ix_rejoinder_transcripts_started", "bot", "started"),
+)
+gaps = Table(
+    "rejoinder_gaps",
+    metadata,
+    Column("session", Text, nullable=False, index=True),
+    Column("number", Integer, nullable=False),
+    Column("bot", Text, nullable=False),
+    Column("time", Double, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("key", Text, nullable=False),
+    Column("gap", LargeBinary, nullable=False),
+    Index("ix_rejoinder_gaps_group", "bot", "kind", "key", "time", "session"),
+)
+lessons = Table(
+    "rejoinder_lessons",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("bot", Text, nullable=False),
+    Column("time", Double, nullable=False),
+    # The turn whose correction it came from, if any.
+    Column("session", Text),
+    Column("number", Integer),
+    Column("lesson", LargeBinary, nullable=False),
+)
+retrainings = Table(
+    "rejoinder_retrainings",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("bot", Text, nullable=False),
+    Column("run", Text, nullable=False),
+    Column("time", Double, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("report", LargeBinary),
+    Column("weights", LargeBinary),
+)
+tokens = Table(
+    "rejoinder_tokens",
+    metadata,
+    Column("bot", Text, primary_key=True),
+    Column("token", Text, nullable=False),
+)
+
+
+def insert_into(connection: sql.Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
+    """An INSERT that can be told what to do on a conflict."""
+    return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)

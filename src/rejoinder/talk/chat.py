@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
+from itertools import accumulate
 from os import PathLike
 from typing import Any, Literal, Protocol, Self
 
@@ -24,6 +25,7 @@ from rejoinder.talk.choices import as_typed
 from rejoinder.talk.consent import is_agreement, with_benefit_of_doubt, without_consent
 from rejoinder.talk.context import Context
 from rejoinder.talk.faq import Faq, beside_a_question
+from rejoinder.talk.lessons import Lessons
 from rejoinder.talk.llm.client import LanguageModel, ModelError
 from rejoinder.talk.llm.reader import ModelUnderstanding
 from rejoinder.talk.phrasing.phraser import Phraser, Wording
@@ -34,6 +36,8 @@ from rejoinder.tasks.corpus import Act
 LONGEST_TEXT = 2000
 MOST_LINES = 40
 """Of a transcript: the latest."""
+LARGEST_HANDOFF = 256 * 1024
+"""With a hand-off hook, so many bytes of it are kept instead."""
 _FAILURES_BEFORE_HANDOFF = 2
 _FAILED = "not_understood", "off_topic"
 _OWN_WORDS = *_FAILED, "help", "handoff"
@@ -56,6 +60,8 @@ class HandoffRequest(msgspec.Struct):
     caller: dict[str, Any]
     transcript: list[Line]
     bookings: list[Booking]
+    lines_lost: int = 0
+    """From the start of a transcript that was too long to keep whole."""
 
 
 HandoffHook = Callable[[HandoffRequest], str | None]
@@ -74,6 +80,7 @@ class Answer:
     """The user was not understood, or could not be helped."""
     handed_off: bool = False
     faq: bool = False
+    handoff_failed: bool = False
 
 
 class _Saved(msgspec.Struct, omit_defaults=True):
@@ -82,6 +89,9 @@ class _Saved(msgspec.Struct, omit_defaults=True):
     failures: int = 0
     """Failed turns in a row."""
     offers_handoff: bool = False
+    handed_off: str = ""
+    """What the user was told when a person got the chat."""
+    lines_lost: int = 0
 
 
 class TextAgent:
@@ -100,6 +110,7 @@ class TextAgent:
         """A turn may run code that is not ours, and so may wait on anything."""
         self.understanding = understanding or default_understanding(agent, notify)
         self.phraser, self.faq = Phraser(agent.task), Faq(agent.task.faq)
+        self.lessons = Lessons()
         self.greeting = joined([self.phraser.fill("greet"), self.phraser.abilities(None, brief=True)])
 
     @classmethod
@@ -217,15 +228,25 @@ class Chat:
 
         state = self._state
         state.failures = (state.failures + 1) * answer.failed
-        state.offers_handoff = bool(self._speaker.handoff) and state.failures >= _FAILURES_BEFORE_HANDOFF
+        can_hand_off = bool(self._speaker.handoff) and not state.handed_off
+        state.offers_handoff = can_hand_off and state.failures >= _FAILURES_BEFORE_HANDOFF
         if state.offers_handoff:
             self._set_questions_aside()
             answer.text = joined([self._fill("cannot_help"), self._fill("offer_handoff")])
-        state.transcript = [*state.transcript, Line("user", text), Line("system", answer.text)][-MOST_LINES:]
+        self._keep(Line("user", text), Line("system", answer.text))
         return answer
+
+    def _keep(self, *new: Line) -> None:
+        lines = [*self.transcript, *new]
+        kept = _latest_within(lines, LARGEST_HANDOFF) if self._speaker.handoff else lines[-MOST_LINES:]
+        self._state.transcript = kept
+        self._state.lines_lost += len(lines) - len(kept)
 
     def _hear(self, text: str) -> tuple[str, Heard]:
         """The FAQ's answers to a message, and what the rest of it says. A yes there is no consent."""
+        lesson = self._speaker.lessons.correction(text, self.context)
+        if lesson and not is_agreement(text, self.conversation):
+            return "", Heard(without_consent(self._read(lesson.acts)))
         understand = cache(self._understand)
         has_bookings = bool(self.conversation.bookings)
         entries, rest = self._speaker.faq.split(text, lambda part: understand(part).acts, has_bookings)
@@ -239,7 +260,8 @@ class Chat:
         """Only the grammar of a plain yes gives consent. Whatever a reader hears is too doubtful to write."""
         if is_agreement(text, self.conversation):
             return Heard([user.Affirm()])
-        heard = self._speaker.understanding.understand(text, self.context)
+        speaker, context = self._speaker, self.context
+        heard = speaker.understanding.understand(speaker.lessons.reworded(text, context), context)
         acts = self._read([*heard.acts, *(user.Unmatched(words=words) for words in heard.unused)])
         acts = as_typed(text, self.conversation, acts)
         return heard._replace(acts=without_consent(with_benefit_of_doubt(text, self.conversation, acts)))
@@ -267,17 +289,22 @@ class Chat:
         return wording._replace(statements=[phrasing.phrase(reply, self.context)], question=question).text
 
     def _hand_off(self, text: str, heard: list[UserAct], hook: HandoffHook) -> Answer:
-        conversation, transcript = self.conversation, [*self.transcript, Line("user", text)]
-        try:
-            told = hook(
-                HandoffRequest(conversation.id, conversation.state.caller, transcript, conversation.bookings)
-            )
-        except Exception:
-            _log.exception("The hand-off hook failed.")
-            return Answer(self._asking_again(self._fill("handoff_failed")), acts=heard)
+        """A person gets a chat once. Whoever asks again is told what they were told then."""
+        conversation, state = self.conversation, self._state
+        if not state.handed_off:
+            caller, lines = conversation.state.caller, [*self.transcript, Line("user", text)]
+            try:
+                told = hook(
+                    HandoffRequest(conversation.id, caller, lines, conversation.bookings, state.lines_lost)
+                )
+            except Exception:
+                _log.exception("The hand-off hook failed.")
+                return Answer(
+                    self._asking_again(self._fill("handoff_failed")), acts=heard, handoff_failed=True
+                )
+            state.handed_off = told if isinstance(told, str) and told else self._fill("handed_off")
         self._set_questions_aside()
-        words = told if isinstance(told, str) and told else self._fill("handed_off")
-        return Answer(words, acts=heard, handed_off=True)
+        return Answer(state.handed_off, acts=heard, handed_off=True)
 
     def _word(self, acts: Sequence[said.SystemAct]) -> Wording:
         return self._speaker.phraser.word(acts, self.conversation)
@@ -289,6 +316,11 @@ class Chat:
     def _set_questions_aside(self) -> None:
         """After a pause, a yes books nothing until it has been read back again."""
         self.conversation.respond([user.Pause()], read_back=True)
+
+
+def _latest_within(lines: list[Line], most_bytes: int) -> list[Line]:
+    sizes = accumulate(len(msgspec.json.encode(line)) for line in reversed(lines))
+    return lines[sum(size > most_bytes for size in sizes) :]
 
 
 def _remarks(reply: Reply) -> set[str]:

@@ -46,14 +46,21 @@ class Split(NamedTuple):
 
 
 class Faq:
-    def __init__(self, entries: Sequence[tuple[str, str]]) -> None:
-        """Several questions may have one answer."""
-        self._entries = [Entry(*entry) for entry in entries]
-        self._by_words = {tuple(words_of(entry.question)): entry for entry in self._entries}
+    def __init__(
+        self, entries: Sequence[tuple[str, str]], wordings: Sequence[tuple[str, Entry]] = ()
+    ) -> None:
+        """Several questions may have one answer. `wordings` are more ways to ask, which are never shown."""
+        self._wordings = [*((question, Entry(question, answer)) for question, answer in entries), *wordings]
+        self._entries = [entry for _, entry in self._wordings]
+        self._by_words = {tuple(words_of(words)): entry for words, entry in self._wordings}
         self._words: dict[str, SentenceMatcher] = {}
-        if entries:
-            self._questions = SentenceMatcher([question for question, _ in entries])
-            self._in_full = SentenceMatcher([" ".join(entry) for entry in entries])
+        if self._wordings:
+            self._questions = SentenceMatcher([words for words, _ in self._wordings])
+            self._in_full = SentenceMatcher([f"{words} {entry.answer}" for words, entry in self._wordings])
+
+    @property
+    def entries(self) -> list[Entry]:
+        return list(dict.fromkeys(self._entries))
 
     def find(self, clause: str) -> Found | None:
         """The entry that a clause means. "Can I bring my kids?" is close to one on dogs, and is not it."""
@@ -95,7 +102,7 @@ class Faq:
 
     def _has_every_word(self, entry: Entry, clause: str) -> bool:
         if entry.answer not in self._words:
-            texts = [entry.answer, *(each.question for each in self._entries if each.answer == entry.answer)]
+            texts = [entry.answer, *(words for words, each in self._wordings if each.answer == entry.answer)]
             words = topic_words(" ".join(texts)) or [entry.question]
             self._words[entry.answer] = SentenceMatcher(sorted(set(words)))
         known = self._words[entry.answer]

@@ -86,8 +86,7 @@ class Conversations:
             request, answer = UserTurn.model_validate_json(earlier.message), earlier.reply or reply.encoded()
             for other in set(earlier.idempotency_keys) - {key}:
                 keep_reply(session, other, request, answer)
-        outcome = "failed" if reply.failed else "handed_off" if reply.handed_off else "answered"
-        return Step(_encode(replace(saved, unseen=None)), reply, outcome)
+        return Step(_encode(replace(saved, unseen=None)), reply, reply.outcome)
 
     async def _finish(self, session: Session) -> None:
         """Take the unfinished turn in the user's absence."""
@@ -122,7 +121,8 @@ class Conversations:
             chat.conversation.backend.before_write = visit.before_write
             result, reply = answer_turn(self.speaker, chat, turn)
             if self.log:
-                keep_exchange(session, saved.turns + 1, self.speaker.agent, turn, result, reply)
+                caller = chat.conversation.state.caller
+                keep_exchange(session, saved.turns + 1, self.speaker.agent, caller, turn, result, reply)
             if saved.unseen:
                 result = result.following(SystemTurn.model_validate_json(saved.unseen.reply))
             in_doubt = saved.in_doubt & chat.conversation.attempted  # unless the agent has told of them

@@ -2,11 +2,11 @@
 
 import gc
 import os
-import secrets
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator
 from contextlib import ExitStack, asynccontextmanager, contextmanager
 from copy import copy
+from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
 from os import PathLike
@@ -27,15 +27,15 @@ from rejoinder.errors import RejoinderError, StoreDownError
 from rejoinder.runs.folder import Run
 from rejoinder.store.database import connect, default_store
 from rejoinder.talk.chat import TextAgent
-from rejoinder.web.conversations import Conversations, without_handoff
+from rejoinder.web.conversations import Conversations
 from rejoinder.web.dialogue import add_dialogue_routes
 from rejoinder.web.guard import Access, Guard
 from rejoinder.web.messages import JsonRoute, Problem, json_response, refusal
 from rejoinder.web.monitoring import LOGGING, WORKERS_FOLDER, Monitor, metrics
-from rejoinder.web.review import add_review_routes
+from rejoinder.web.review.routes import add_review_routes
+from rejoinder.web.review.token import stored_token
 from rejoinder.web.sessions import Sessions
 from rejoinder.web.store import Store
-from rejoinder.web.transcripts import Transcripts
 
 Served = str | PathLike[str] | TextAgent
 
@@ -98,9 +98,9 @@ def create_app(
         speaker, hooks = _speaker(run, notify, loading)
         page, sessions = _PAGE, sessions_of(speaker.agent.task.name, speaker.agent.store)
         speaker = _with_ledger(speaker, hooks, sessions.store.engine, is_named=bool(store))
-        add_dialogue_routes(app, Conversations(speaker, hooks, sessions, log))
-        transcripts = Transcripts(sessions.store.engine, sessions.store.bot)
-        add_review_routes(app, without_handoff(speaker), transcripts)
+        add_dialogue_routes(app, talks := Conversations(speaker, hooks, sessions, log))
+        add_review_routes(app, talks)
+        access = _with_review_token(access, sessions.store, notify)
     elif loading or log:
         raise RejoinderError(f"{run}: a story takes no hooks, tables or --log. Leave them out.")
     else:
@@ -141,9 +141,6 @@ def serve(
     Access(options.get("token"), options.get("public", False)).check_address(host)
     if workers > 1 and isinstance(run, TextAgent):
         raise RejoinderError("each worker loads the run for itself. Give its folder in place of a TextAgent.")
-    if options.get("log") and not options.get("review_token"):
-        options["review_token"] = secrets.token_urlsafe()
-        notify(f"The token of the page /review is {options['review_token']} (REJOINDER_REVIEW_TOKEN sets it)")
     app = _settled_app(run, notify=notify, **options)  # with workers too, so that a mistake is told once
     config = partial(
         uvicorn.Config,
@@ -205,6 +202,14 @@ def _with_ledger(speaker: TextAgent, hooks: Hooks, engine: Engine, is_named: boo
     if agent.policy.guided and (is_named or agent.has_calendar or hooks.book):
         other.agent = agent.with_store(engine)
     return other
+
+
+def _with_review_token(access: Access, store: Store, notify: Callable[[str], None]) -> Access:
+    if access.review_token:
+        return access
+    token = stored_token(store.engine, store.bot)
+    notify(f"The token of the page /review is {token} (REJOINDER_REVIEW_TOKEN sets another)")
+    return replace(access, review_token=token)
 
 
 def _address(path: Path) -> str:

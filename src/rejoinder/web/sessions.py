@@ -57,6 +57,8 @@ class Sessions:
         self.store, self._most, self._expiry = store, most, expiry
         self.finish: Callable[[Session], Awaitable[None]] | None = None
         """Finishes an unfinished turn that nobody has sent again."""
+        self.refresh: Callable[[], object] | None = None
+        """Takes in what other servers have changed. It runs in a thread, at each sweep."""
         self._locks = WeakValueDictionary[str, asyncio.Lock]()
         self._tidying: asyncio.Task[None] | None = None
         self._admitted = self._added = 0
@@ -83,8 +85,10 @@ class Sessions:
 
     async def remove(self, id: str) -> None:
         async with self._lock(id):
-            await self._living(id)
+            session = await self._living(id)
             await self.store.remove(id)
+        if session.due:
+            logging.getLogger("rejoinder").error("A conversation was ended with a booking in doubt.")
 
     async def advance(
         self, id: str, key: str | None, request: Message, step: Callable[[Session], Awaitable[Step]]
@@ -121,6 +125,8 @@ class Sessions:
                     for id in set(await self.store.sweep()).difference(self._locks):
                         finishing.create_task(self._finish(id))
                     await self._count()
+                    if self.refresh:
+                        await asyncio.to_thread(self.refresh)
                 except Exception as error:
                     logging.getLogger("rejoinder").error("A sweep failed: %s", getattr(error, "orig", error))
                 await asyncio.sleep(SWEEP_SECONDS)

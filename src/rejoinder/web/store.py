@@ -17,6 +17,7 @@ from sqlalchemy import bindparam
 
 from rejoinder.store.database import BUSY_MS
 from rejoinder.store.tables import exchanges, replies, sessions
+from rejoinder.store.transcripts import add_exchanges
 
 _LOAD = (
     sql.select(sessions, replies.c.request, replies.c.reply)
@@ -88,7 +89,7 @@ class Store:
         session.version, session.state, session.rows = session.version + 1, state, []
 
     async def remove(self, id: str) -> None:
-        """A session with an unfinished turn only expires, and `sweep` removes it once that is finished."""
+        """An unfinished turn goes with it: nobody would hear of its booking, so it is not taken again."""
         await self._remove(id)
 
     async def count(self) -> int:
@@ -174,16 +175,19 @@ def _save(connection: sql.Connection, saves: list[tuple[dict[str, Any], Rows]]) 
     if connection.execute(_SAVE, changes).rowcount < len(changes):
         connection.rollback()
         overtaken = {change["of"] for change in changes if not connection.execute(_SAVE, change).rowcount}
-    added = [row for change, rows in saves if change["of"] not in overtaken for row in rows]
-    for table in (replies, exchanges):
-        if rows := [row for its_table, row in added if its_table is table]:
-            connection.execute(table.insert(), rows)
+    _add_rows(connection, [row for change, rows in saves if change["of"] not in overtaken for row in rows])
     return [change["of"] not in overtaken for change, _ in saves]
 
 
+def _add_rows(connection: sql.Connection, added: Rows) -> None:
+    if rows := [row for table, row in added if table is replies]:
+        connection.execute(replies.insert(), rows)
+    if rows := [row for table, row in added if table is exchanges]:
+        add_exchanges(connection, rows)
+
+
 def _remove(connection: sql.Connection, ids: list[str]) -> list[None]:
-    connection.execute(sessions.delete().where(sessions.c.id.in_(ids), sessions.c.due.is_(None)))
-    connection.execute(sessions.update().where(sessions.c.id.in_(ids)).values(expires=0))
+    connection.execute(sessions.delete().where(sessions.c.id.in_(ids)))
     return [None] * len(ids)
 
 

@@ -1,26 +1,40 @@
 """What `--log` keeps: every exchange, the owner's corrections, and both as logs to train on."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import groupby
 from time import time
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 import sqlalchemy as sql
+from pydantic import Field
 
+from rejoinder.agent import replies as said
 from rejoinder.agent.agent import Agent
 from rejoinder.agent.conversation import Reply
-from rejoinder.agent.replies import urgency
 from rejoinder.dialogue.formats.wire import write_acts
-from rejoinder.store.tables import exchanges, sessions
+from rejoinder.store.ledger import caller_digest
+from rejoinder.store.tables import exchanges, sessions, transcripts
+from rejoinder.store.transcripts import Notes, delete_transcripts, searchable
 from rejoinder.tasks.corpus import Act
 from rejoinder.web.messages import Message
+from rejoinder.web.outcomes import gaps_of, stage_of
 from rejoinder.web.store import Session
 from rejoinder.web.turns import SystemTurn, UserTurn
 
 PAGE_SIZE = 50
-_MERE_OFFER = 2
-"""The urgency of "Shall I book it?", which a content user may leave unanswered."""
+_MOST_WORDS = 12
+"""Of a search."""
+
+Short = Annotated[str, Field(min_length=1, max_length=200)]
+Only = Literal["", "failed", "abandoned", "handed_off", "handoff_failed", "booked", "corrected"]
+
+
+class Phrase(Message):
+    """In any message, `words` are read as `means`."""
+
+    words: Short
+    means: Short
 
 
 class Correction(Message):
@@ -28,6 +42,9 @@ class Correction(Message):
     """What the user meant."""
     said: list[Act] | None = None
     """What the agent should have said."""
+    faq: str | None = None
+    """The question of the FAQ that the user meant, in place of acts."""
+    phrase: Phrase | None = None
 
 
 class Words(Message):
@@ -37,14 +54,22 @@ class Words(Message):
     heard: list[Act]
     reply: str | None = None
     said: list[Act]
+    faq: bool = False
 
 
 class Exchange(Words):
     number: int
     failed: bool
     handed_off: bool
+    handoff_failed: bool
+    lacked: list[str]
+    """Words that were not used, and wishes that nothing met."""
     reward: float | None
     correction: Correction | None
+
+    @property
+    def typed(self) -> str:
+        return "" if self.pressed else self.text or ""
 
 
 class Summary(Message):
@@ -54,16 +79,37 @@ class Summary(Message):
     failed: int
     """Turns that were not understood, and are not yet corrected."""
     corrected: int
+    booked: int
     handed_off: bool
+    handoff_failed: bool
     abandoned: bool
-    """It ended on a failed turn, or on a question of the agent's."""
+    """It ended on a failed turn, a setback or a question of the agent's."""
     reward: float | None
     """The mean learned reward of its turns."""
-    opening: str | None
+    opening: str
+
+
+class Search(Message):
+    words: Annotated[str, Field(max_length=200)] = ""
+    """Each is in a message of the customer's, in their `caller` or in a booking."""
+    only: Only = ""
+    stage: Annotated[str, Field(max_length=200)] = ""
+    """Where they gave up."""
+    since: Annotated[int, Field(ge=0, lt=2**40)] = 0
+    until: Annotated[int, Field(ge=0, le=2**40)] = 2**40
+    """Between these Unix times it began."""
+    order: Literal["newest", "worst"] = "newest"
+    offset: Annotated[int, Field(ge=0, lt=2**31)] = 0
 
 
 def keep_exchange(
-    session: Session, number: int, agent: Agent, turn: UserTurn, result: SystemTurn, reply: Reply | None
+    session: Session,
+    number: int,
+    agent: Agent,
+    caller: dict[str, Any],
+    turn: UserTurn,
+    result: SystemTurn,
+    reply: Reply | None,
 ) -> None:
     """It is written with the session's next save."""
     words = Words(
@@ -72,96 +118,121 @@ def keep_exchange(
         heard=result.heard or ([] if reply is None else write_acts(agent.task, reply.heard)),
         reply=result.text,
         said=result.acts,
+        faq=result.faq,
     )
-    asks = reply is not None and any(urgency(act) > _MERE_OFFER for act in reply.acts)
-    row = {"session": session.id, "number": number, "bot": session.bot, "time": time()}
-    row |= {"failed": result.failed, "handed_off": result.handed_off, "waiting": asks or result.failed}
-    row |= {"reward": None if reply is None else agent.reward(reply), "words": words.encoded()}
-    session.rows.append((exchanges, row))
+    made = said.bookings_made(() if reply is None else reply.acts)
+    notes = Notes(
+        stage=stage_of(result, reply),
+        gaps=gaps_of(turn.text, result, reply),
+        booked=sum(not booking.replaces for booking in made),
+        mentions=list(_mentions(words, result, caller if number == 1 else {})),
+        handoff_failed=result.handoff_failed,
+        caller=caller_digest(caller),
+    )
+    data = msgspec.json.encode(msgspec.to_builtins(notes) | words.model_dump(exclude_defaults=True))
+    row = {"session": session.id, "number": number, "bot": session.bot, "time": time(), "words": data}
+    row |= {"failed": result.failed, "handed_off": result.handed_off, "waiting": bool(notes.stage)}
+    session.rows.append((exchanges, row | {"reward": None if reply is None else agent.reward(reply)}))
+
+
+def is_abandoned() -> sql.ColumnElement[bool]:
+    """Of a row of `transcripts`."""
+    living = sql.select(sessions.c.id).where(sessions.c.expires > time())
+    return transcripts.c.waiting & (transcripts.c.handed_off == 0) & transcripts.c.session.not_in(living)
 
 
 class Transcripts:
     """For the owner's work. It has connections of its own, so no user's turn waits behind a long query."""
 
     def __init__(self, engine: sql.Engine, bot: str) -> None:
-        self._engine, self._ours = engine, exchanges.c.bot == bot
+        self.engine, self.bot = engine, bot
 
-    def worst_first(self, offset: int = 0) -> list[Summary]:
-        """By the number of troubles, and then by the learned reward."""
-        turn, count = exchanges.c, lambda condition: sql.func.count(sql.case((condition, 1)))
-        living = sql.select(sessions.c.id).where(sessions.c.expires > time())
-        last_waiting = sql.func.max(
-            sql.case((turn.waiting & turn.correction.is_(None), turn.number), else_=0)
-        )
-        left = (last_waiting == sql.func.max(turn.number)) & turn.session.not_in(living)
-        each = (
-            sql.select(
-                turn.session.label("id"),
-                sql.func.max(turn.time).label("time"),
-                sql.func.count().label("turns"),
-                count(turn.failed & turn.correction.is_(None)).label("failed"),
-                sql.func.count(turn.correction).label("corrected"),
-                sql.func.max(sql.case((turn.handed_off, 1), else_=0)).label("handed_off"),
-                sql.case((left, 1), else_=0).label("abandoned"),
-                sql.func.avg(turn.reward).label("reward"),
+    def find(self, search: Search, most: int = PAGE_SIZE) -> list[Summary]:
+        """The worst have the most troubles, and then the lowest learned reward."""
+        each, abandoned = transcripts.c, is_abandoned()
+        reward = each.reward / sql.func.nullif(each.rewarded, 0)
+        order: list[Any] = [each.started.desc(), each.time.desc()]
+        if search.order == "worst":
+            troubles = (
+                each.failed + each.handoff_failed + sql.case((abandoned | (each.handed_off > 0), 1), else_=0)
             )
-            .where(self._ours)
-            .group_by(turn.session)
-            .subquery()
-        )
-        troubles = each.c.failed + each.c.handed_off + each.c.abandoned
-        query = (
-            sql.select(each, turn.words)
-            .outerjoin(exchanges, (turn.session == each.c.id) & (turn.number == 1))
-            .order_by(troubles.desc(), each.c.reward.nulls_last(), each.c.id)
-        )
-        with self._engine.connect() as connection:
-            rows = [row._asdict() for row in connection.execute(query.limit(PAGE_SIZE).offset(offset))]
-        return [
-            Summary(opening=msgspec.json.decode(row.pop("words") or b"{}").get("text"), **row) for row in rows
-        ]
+            order = [troubles.desc(), reward.nulls_last(), each.session]
+        query = sql.select(
+            each.session.label("id"),
+            *each["time", "turns", "failed", "corrected", "booked", "opening"],
+            (each.handed_off > 0).label("handed_off"),
+            (each.handoff_failed > 0).label("handoff_failed"),
+            abandoned.label("abandoned"),
+            reward.label("reward"),
+        ).where(each.bot == self.bot, *_conditions(search))
+        with self.engine.connect() as connection:
+            rows = connection.execute(query.order_by(*order).limit(most).offset(search.offset))
+            return [Summary(**row) for row in rows.mappings()]
 
     def read(self, id: str) -> list[Exchange]:
-        query = exchanges.select().where(self._ours, exchanges.c.session == id).order_by(exchanges.c.number)
-        with self._engine.connect() as connection:
-            return list(map(_exchange, connection.execute(query)))
+        return next((turns for _, turns in self.each([id])), [])
 
-    def correct(self, id: str, number: int, correction: Correction | None) -> None:
-        change = exchanges.update().where(self._ours, exchanges.c.session == id, exchanges.c.number == number)
-        with self._engine.begin() as connection:
-            connection.execute(change.values(correction=correction and correction.encoded()))
-
-    def delete(self, id: str) -> None:
-        with self._engine.begin() as connection:
-            connection.execute(exchanges.delete().where(self._ours, exchanges.c.session == id))
-
-    def export(self) -> Iterator[bytes]:
-        """A line for each conversation, in the format of a task's logs."""
-        query = exchanges.select().where(self._ours).order_by(exchanges.c.session, exchanges.c.number)
-        with self._engine.connect() as connection:
+    def each(self, ids: Collection[str] | None = None) -> Iterator[tuple[str, list[Exchange]]]:
+        """These conversations, or else all."""
+        query = exchanges.select().filter_by(bot=self.bot).order_by(exchanges.c.session, exchanges.c.number)
+        if ids is not None:
+            query = query.where(exchanges.c.session.in_(ids))
+        with self.engine.connect() as connection:
             rows = connection.execute(query.execution_options(yield_per=1000))
             for id, group in groupby(rows, lambda row: row.session):
-                turns = [turn for row in group for turn in _logged(_exchange(row))]
-                # A whole id would give whoever reads the log the conversation itself.
-                dialogue = {"id": id[:12], "turns": turns}
-                if any("corrected" in turn for turn in turns):  # or it might be held out, and teach nothing
-                    dialogue["split"] = "train"
-                yield msgspec.json.encode(dialogue) + b"\n"
+                yield id, list(map(_exchange, group))
+
+    def delete(self, id: str) -> None:
+        with self.engine.begin() as connection:
+            delete_transcripts(connection, self.bot, [id])
+
+    def export(self, ids: Collection[str] | None = None) -> Iterator[bytes]:
+        """A line for each conversation, in the format of a task's logs."""
+        for id, found in self.each(ids):
+            turns = [turn for exchange in found for turn in _logged(exchange)]
+            # A whole id would give whoever reads the log the conversation itself.
+            dialogue = {"id": id[:12], "turns": turns}
+            if any("corrected" in turn for turn in turns):  # or it might be held out, and teach nothing
+                dialogue["split"] = "train"
+            yield msgspec.json.encode(dialogue) + b"\n"
+
+
+def _mentions(words: Words, result: SystemTurn, caller: dict[str, Any]) -> Iterator[str]:
+    yield from (str(value) for value in caller.values())
+    if words.text is None:
+        yield from (value for *_, value in words.heard)
+    for booking in result.bookings:
+        yield from (booking.name, booking.reference, *booking.details.values())
+
+
+def _conditions(search: Search) -> Iterator[sql.ColumnElement[bool]]:
+    each = transcripts.c
+    yield each.started.between(search.since, search.until - 1)
+    for word in searchable(search.words).split()[:_MOST_WORDS]:
+        yield each.search.contains(word, autoescape=True)
+    if search.stage:
+        yield each.stage == search.stage.encode()
+    if search.stage or search.only == "abandoned":
+        yield is_abandoned()
+    if search.only not in ("", "abandoned"):
+        yield each[search.only] > 0
 
 
 def _exchange(row: sql.Row[Any]) -> Exchange:
+    words, notes = msgspec.json.decode(row.words), msgspec.json.decode(row.words, type=Notes)
     return Exchange(
-        **msgspec.json.decode(row.words),
+        **{name: words[name] for name in Words.model_fields if name in words},
         **{name: getattr(row, name) for name in ("number", "failed", "handed_off", "reward")},
+        handoff_failed=notes.handoff_failed,
+        lacked=[gap.label for gap in notes.gaps],
         correction=row.correction and Correction.model_validate_json(row.correction),
     )
 
 
 def _logged(exchange: Exchange) -> Iterator[dict[str, Any]]:
     correction = exchange.correction or Correction()
-    typed = None if exchange.pressed else exchange.text
     for speaker, text, acts, corrected in (
-        ("user", typed, [] if exchange.failed else exchange.heard, correction.heard),
+        ("user", exchange.typed, [] if exchange.failed else exchange.heard, correction.heard),
         ("system", exchange.reply if correction.said is None else None, exchange.said, correction.said),
     ):
         turn = {"speaker": speaker, "acts": acts if corrected is None else corrected}

@@ -62,11 +62,22 @@ class SystemTurn(Message):
     failed: bool = False
     """The message was not understood, or could not be answered."""
     handed_off: bool = False
+    handoff_failed: bool = False
+    """A person was asked for, and the hook raised."""
+    faq: bool = False
+    """The FAQ answered the message, or a part of it."""
     insight: Annotated[Insight | None, STRUCTS] = None
     turns: int | None = None
     """If the turn had `after`, the next one's."""
     user_text: str | None = None
     user_left: bool = False
+
+    @property
+    def outcome(self) -> str:
+        """For the metrics."""
+        return next(
+            (name for name in ("failed", "handed_off", "handoff_failed") if getattr(self, name)), "answered"
+        )
 
     def following(self, earlier: "SystemTurn") -> "SystemTurn":
         """This reply, led by one that the user has not seen."""
@@ -110,6 +121,8 @@ def answer_turn(speaker: TextAgent, chat: Chat, turn: UserTurn) -> tuple[SystemT
             chips=chat.chips,
             failed=said.failed,
             handed_off=said.handed_off,
+            handoff_failed=said.handoff_failed,
+            faq=said.faq,
         )
     if turn.typed or any(isinstance(act, dict) for act in turn.acts or ()):
         result.typed_heard, result.typed_acts = heard, [] if reply is None else list(reply.acts)

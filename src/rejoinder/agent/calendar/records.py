@@ -12,6 +12,7 @@ from sqlalchemy import Engine
 
 from rejoinder.agent.booking import Booking, Refusal
 from rejoinder.agent.calendar.diary import Diary
+from rejoinder.agent.refitting import described_by
 from rejoinder.agent.sources.owned import owner_named
 from rejoinder.english import reasons
 from rejoinder.errors import StoreDownError
@@ -139,15 +140,13 @@ class Records:
         return [contact for contact in contacts if contact_key(contact) in map(contact_key, own)]
 
     def _current(self, entries: Sequence[Entry], now: datetime) -> list[Booking]:
-        """Those that are not over, and that the task can still describe."""
+        """Those that are not over, as far as the task can still describe them."""
         found = []
         for booking in (_decode(entry.booking) for entry in entries):
             domain, last = self.task.find(booking.domain), booking.ends or booking.starts
             is_over = bool(last) and last < now.isoformat()[: len(last)]
-            if domain and domain.fields.keys() >= booking.details.keys() and not is_over:
-                found.append(
-                    replace(booking, entity={s: c for s, c in booking.entity.items() if s in domain.fields})
-                )
+            if domain and not is_over:
+                found.append(described_by(domain, booking))
         return found
 
     def _entry(self, key: str) -> Entry | None:

@@ -60,7 +60,10 @@ def benchmark_serving(
     steps["text"] = [
         _text_steps(speaker, wordings, script, Random(number)) for number, script in enumerate(scripts)
     ]
-    with TemporaryDirectory() as folder, _server(run, store or f"{folder}/store.sqlite") as (port, process):
+    with (
+        TemporaryDirectory() as folder,
+        running_server(run, store or f"{folder}/store.sqlite") as (port, process),
+    ):
         measuring = _measure(port, process, speaker, scripts, steps, turns, crowd)
         return asyncio.run(asyncio.wait_for(measuring, _PATIENCE))
 
@@ -203,8 +206,10 @@ def _text_steps(speaker: TextAgent, wordings: Wordings, script: list[list[Act]],
 
 
 @contextmanager
-def _server(run: str | PathLike[str], store: str) -> Iterator[tuple[int, psutil.Process]]:
-    command = [*REJOINDER, "serve", os.fspath(run), "--port", "0", "--conversations", str(10**9)]
+def running_server(
+    run: str | PathLike[str], store: str, *options: str
+) -> Iterator[tuple[int, psutil.Process]]:
+    command = [*REJOINDER, "serve", os.fspath(run), "--port", "0", "--conversations", str(10**9), *options]
     environment = {name: value for name, value in os.environ.items() if name != "REJOINDER_TOKEN"}
     environment["REJOINDER_STORE"] = store
     with subprocess.Popen(

@@ -94,10 +94,10 @@ function askForToken(prompt) {
 }
 
 // Resolves to whether the user agrees. The harmless answer has the focus.
-export function ask(question, agree) {
+export function ask(question, agree, refuse = "Keep it") {
   const dialog = element("dialog", { ariaLabel: question }, element("p", {}, question),
     element("form", { method: "dialog", className: "row wrap" },
-      element("button", { autofocus: true }, "Keep it"), element("button", { className: "primary", value: "yes" }, agree)));
+      element("button", { autofocus: true }, refuse), element("button", { className: "primary", value: "yes" }, agree)));
   document.body.append(dialog);
   dialog.showModal();
   return new Promise((resolve) => {

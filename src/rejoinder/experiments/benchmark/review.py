@@ -1,0 +1,106 @@
+"""How long the owner's page waits for a server whose store holds many conversations. It runs on `town`."""
+
+import secrets
+from collections.abc import Iterator
+from datetime import date, timedelta
+from itertools import groupby
+from os import PathLike
+from pathlib import Path
+from random import Random
+from statistics import median
+from tempfile import TemporaryDirectory
+from time import perf_counter, time
+from typing import Any
+from urllib.request import Request, urlopen
+
+import orjson
+import sqlalchemy as sql
+
+from rejoinder.experiments.benchmark.serving import running_server
+from rejoinder.store.database import connect
+from rejoinder.store.tables import bookings, exchanges
+from rejoinder.store.transcripts import add_exchanges
+
+_DAYS, _REPEATS = 90, 5
+_SCRIPTS = [
+    ["a cheap thai restaurant", "what is the address?", "thanks, bye"],
+    ["book Tre Gatti for 2 people on friday at 7pm", "yes", "thanks"],
+    ["I need a hotel with parking", "the Anchor Inn", "book it for 2 people, 3 nights from saturday", "yes"],
+    ["a ferry on monday", "is there wifi on board?"],
+    ["book a table at El Faro", "for 4 people", "on sunday"],
+    ["hello", "somewhere that won't break the bank", "do you have sushi?", "bye"],
+]
+
+
+def benchmark_review(run: str | PathLike[str], conversations: int = 100_000) -> dict[str, float]:
+    """The median milliseconds of each view's request. Six conversations are copied over 90 days."""
+    with TemporaryDirectory() as folder:
+        store, token = str(Path(folder, "store.sqlite")), secrets.token_urlsafe()
+        with running_server(run, store, "--log", f"--review-token={token}") as (port, _):
+            api = _Api(port, token)
+            for script in _SCRIPTS:
+                id = api.send("conversations", {})["id"]
+                for text in script:
+                    api.send(f"conversations/{id}/turns", {"text": text})
+            multiply_transcripts(connect(store), conversations - len(_SCRIPTS))
+            return {name: api.timed(f"review/{path}", body) for name, path, body in _requests(id)}
+
+
+def multiply_transcripts(engine: sql.Engine, copies: int) -> None:
+    """Add copies of the store's transcripts, with their bookings."""
+    rng = Random(0)
+    with engine.begin() as connection:
+        rows = connection.execute(exchanges.select().order_by(exchanges.c.session, exchanges.c.number))
+        models = [list(turns) for _, turns in groupby(rows.mappings(), lambda row: row["session"])]
+        made = connection.execute(bookings.select()).mappings()
+        booked = {orjson.loads(row["booking"])["conversation"]: row for row in made}
+        for first in range(0, copies, 1000):
+            turns, entries = [], []
+            for model in rng.choices(models, k=min(1000, copies - first)):
+                id, when = secrets.token_urlsafe(24), time() - rng.uniform(0, _DAYS * 86_400)
+                turns += [{**turn, "session": id, "time": when} for turn in model]
+                if entry := booked.get(model[0]["session"]):
+                    entries.append(_copy_of(entry, id, when))
+            add_exchanges(connection, turns)
+            if entries:
+                connection.execute(bookings.insert(), entries)
+
+
+def _copy_of(entry: sql.RowMapping, conversation: str, when: float) -> dict[str, Any]:
+    key, day = secrets.token_hex(16), str(date.fromtimestamp(when) + timedelta(7))
+    booking = orjson.loads(entry["booking"]) | {"key": key, "conversation": conversation}
+    booking |= {"starts": day + booking["starts"][10:], "ends": "", "reference": key[:8].upper()}
+    return dict(entry) | {"key": key, "changed": when, "booking": orjson.dumps(booking)}
+
+
+def _requests(id: str) -> Iterator[tuple[str, str, Any]]:
+    yield "overview of 30 days", "overview", None
+    yield "overview of a year", "overview?days=365", None
+    yield "newest conversations", "conversations", None
+    yield "worst conversations", "conversations?order=worst", None
+    yield "a search that finds nothing", "conversations?words=zebra", None
+    yield "one transcript", f"conversations/{id}", None
+    yield "wanted", "gaps", None
+    yield "checking a phrase", "lessons/check", {"words": "won't break the bank", "means": "cheap"}
+    yield "bookings", "bookings", None
+    yield "a search of bookings that finds nothing", "bookings?words=zebra", None
+    yield "a day's diary", f"diary/{date.today()}", None
+    yield "finding a customer", "customers/find", {"who": "07700 900123"}
+
+
+class _Api:
+    def __init__(self, port: int, token: str) -> None:
+        self._address, self._headers = f"http://127.0.0.1:{port}/api", {"authorization": f"Bearer {token}"}
+
+    def send(self, path: str, body: Any) -> Any:
+        data = None if body is None else orjson.dumps(body)
+        with urlopen(Request(f"{self._address}/{path}", data, self._headers)) as response:
+            return orjson.loads(response.read())
+
+    def timed(self, path: str, body: Any) -> float:
+        seconds = []
+        for _ in range(_REPEATS):
+            start = perf_counter()
+            self.send(path, body)
+            seconds.append(perf_counter() - start)
+        return round(1000 * median(seconds))

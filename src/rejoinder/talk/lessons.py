@@ -1,0 +1,96 @@
+"""What an owner has taught the bot. It holds at once, whatever the reader has learned. See docs/owner.md."""
+
+import re
+from collections.abc import Iterable
+from typing import Literal
+
+import msgspec
+
+from rejoinder.talk.context import Context
+from rejoinder.tasks.corpus import Act
+from rejoinder.tasks.values import words_of
+
+_WORD = re.compile(r"[^\W_]+(?:['\u2019][^\W_]+)*")
+_TAKEN_AS_TYPED = "person", "email", "phone"
+
+
+class Lesson(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A phrase is read as other words in any message, and a sentence as acts. The FAQ gains a question."""
+
+    kind: Literal["phrase", "sentence", "faq"]
+    words: str
+    """As customers write them."""
+    means: str = ""
+    """The other words, or the question that is shown with the answer."""
+    answer: str = ""
+    acts: tuple[Act, ...] = ()
+    topic: str = ""
+    question: str = ""
+    """A sentence holds only in this domain, and only after this `question_in` a reply. Empty for any."""
+
+
+class Lessons:
+    def __init__(self, lessons: Iterable[Lesson] = ()) -> None:
+        """Of two for the same words, the later holds."""
+        self._phrases: dict[tuple[str, ...], str] = {}
+        self._sentences: dict[tuple[str, ...], list[Lesson]] = {}
+        for lesson in lessons:
+            if lesson.kind == "phrase":
+                self._phrases[phrase_key(lesson.words)] = lesson.means
+            elif lesson.kind == "sentence":
+                self._sentences.setdefault(_sentence_key(lesson.words), []).insert(0, lesson)
+        self._lengths = sorted(set(map(len, self._phrases)) - {0}, reverse=True)
+
+    def correction(self, text: str, context: Context) -> Lesson | None:
+        topic = context.topic.name if context.topic else ""
+        for lesson in self._sentences.get(_sentence_key(text), ()):
+            if lesson.topic in ("", topic) and lesson.question in ("", question_in(context)):
+                return lesson
+        return None
+
+    def reworded(self, text: str, context: Context) -> str:
+        """The longest phrase wins. An answer that gives a name or a contact is left as it was typed."""
+        if not self._phrases or any(each.kind in _TAKEN_AS_TYPED for each in context.asked):
+            return text
+        words = list(_WORD.finditer(text))
+        keys, parts, copied, place = [_word_key(word[0]) for word in words], [], 0, 0
+        while place < len(words):
+            if phrase := self._phrase_at(keys, place):
+                parts += [text[copied : words[place].start()], self._phrases[phrase]]
+                copied = words[place + len(phrase) - 1].end()
+            place += len(phrase) or 1
+        return "".join([*parts, text[copied:]])
+
+    def _phrase_at(self, keys: list[str], place: int) -> tuple[str, ...]:
+        runs = (tuple(keys[place : place + length]) for length in self._lengths)
+        return next((run for run in runs if run in self._phrases), ())
+
+
+def question_in(context: Context) -> str:
+    """The intent and slot of the system's last act."""
+    intent, _, slot, _ = context.system[-1] if context.system else ("greet", "", "none", "")
+    return f"{intent} {slot}"
+
+
+def phrase_key(text: str) -> tuple[str, ...]:
+    """Equal for phrases that differ in letter case, accents, marks or a plural's s."""
+    return tuple(map(_word_key, _WORD.findall(text)))
+
+
+def differing_words(text: str, plainer: str) -> tuple[str, str]:
+    """What is left of each when the words that both begin with, and end with, are taken off."""
+    first, second = _WORD.findall(text), _WORD.findall(plainer)
+    for end in (0, -1):
+        while first and second and _word_key(first[end]) == _word_key(second[end]):
+            del first[end], second[end]
+    return " ".join(first), " ".join(second)
+
+
+def _word_key(word: str) -> str:
+    key = "".join(words_of(word))
+    return key.removesuffix("s") if len(key) > 3 else key
+
+
+def _sentence_key(text: str) -> tuple[str, ...]:
+    """A message of no words, such as an emoji, is its own key."""
+    return tuple(words_of(text)) or (text.strip(),)

@@ -1,0 +1,75 @@
+// Correcting a turn: in plain words, or from what the tables hold.
+
+import { button, element, quiet, reporting } from "./parts.js";
+import { announce, bot, call, editor, field, reading, textBox } from "./review-parts.js";
+import { effectView, meaningPicker, saveChecked } from "./review-teaching.js";
+
+export function correctionForm(opener, path, exchange, saved) {
+  const plainer = textBox({ maxLength: 2000 }), picker = meaningPicker("Or choose what they meant", bot.choices, bot.faq);
+  const words = textBox({ placeholder: "their words" }), means = textBox({ placeholder: "plain words" });
+  const preview = element("div", { className: "preview", role: "status" }), effect = element("div");
+  const phraseFields = element("fieldset", { hidden: true }, element("legend", {}, "In other messages too (optional)"),
+    element("div", { className: "fields" }, field("Read these words", words), field("As", means)), effect);
+  let tried = null, picks = [], wordsRead = "";
+
+  const phrase = () => (words.value.trim() && means.value.trim() ? { words: words.value.trim(), means: means.value.trim() } : null);
+  const correction = () => (tried.faq ? { faq: tried.faq } : { heard: tried.heard, phrase: phrase() });
+  const check = async () => effect.replaceChildren(phrase() ? effectView(await call("POST", `${path}/check`, correction())) : "");
+
+  async function tryOut(trial) {
+    tried = await call("POST", `${path}/trial`, trial);
+    form.dataset.changed = "yes";
+    preview.replaceChildren(
+      element("p", { className: "correction" }, tried.faq ? `Meant the FAQ’s question “${tried.faq}”` : `Meant: ${reading(tried.meant)}`),
+      quiet(`It would then say: ${tried.reply}`));
+    phraseFields.hidden = Boolean(tried.faq) || !tried.is_whole;
+  }
+  async function read() {
+    if (!plainer.value.trim()) return;
+    picks = [];
+    await tryOut({ text: (wordsRead = plainer.value) });
+    [words.value, means.value] = phraseFields.hidden ? ["", ""] : tried.differing;
+    await check();
+  }
+  // Several picks add up, as in "cheap" and "in the old town".
+  async function pick() {
+    const picked = picker.picked();
+    if (!picked) return;
+    picks = picked.faq ? [] : [...picks, picked];
+    picker.select.value = plainer.value = wordsRead = "";
+    picker.reset();
+    await tryOut(picked.faq ? { text: picked.faq } : { heard: picks.map(({ act }) => act) });
+    [words.value, means.value] = picks.length === 1 ? [unusedWords(exchange), picked.words] : ["", ""];
+    await check();
+  }
+  async function save() {
+    // What is saved has been seen first.
+    if (picker.picked()) return pick();
+    if (plainer.value !== wordsRead) return read();
+    if (!tried) throw new Error("Say what the customer meant, in plain words or from the list.");
+    if (!tried.is_whole && !picks.length) throw new Error("Those words were not understood either. Try others, or choose from the list.");
+    if (!(await saveChecked("PUT", path, correction(), effect))) return;
+    await saved();
+    announce("Saved. The bot now reads this message so.");
+  }
+
+  plainer.onkeydown = onEnter(read);
+  picker.value.onkeydown = onEnter(pick);
+  words.onchange = means.onchange = reporting(check);
+  const form = editor(opener, save,
+    element("div", { className: "row end" }, field("The same in plainer words", plainer), button("Read", read)),
+    element("div", { className: "row end" }, picker.node, button("Add", pick)), preview, phraseFields);
+  return form;
+}
+
+// The words that the bot owned up to, if they are a part of the message.
+function unusedWords({ text, heard }) {
+  const unused = heard.find(([intent]) => intent === "Unmatched")?.[3] ?? "";
+  return text.toLowerCase().includes(unused.toLowerCase()) ? unused : "";
+}
+
+const onEnter = (job) => (event) => {
+  if (event.key !== "Enter" || event.isComposing) return;
+  event.preventDefault();
+  reporting(job)();
+};

@@ -1,0 +1,62 @@
+// How is it doing? Figures by day, and where customers leave.
+
+import { element, quiet } from "./parts.js";
+import { address, call, card, link, number, periodChoice, row, stageName, unlogged } from "./review-parts.js";
+
+const SERIES = [
+  { key: "conversations", title: "Conversations", only: "" },
+  { key: "booked", title: "Bookings", only: "booked" },
+  { key: "handed_off", title: "Hand-offs", only: "handed_off", kind: "bad" },
+  { key: "abandoned", title: "Gave up", only: "abandoned", kind: "bad" },
+];
+const dayName = ({ day }) => new Date(`${day}T12:00`).toLocaleDateString([], { day: "numeric", month: "short" });
+const sum = (days, key) => days.reduce((total, day) => total + day[key], 0);
+
+export async function overviewView({ days: period = 30 }) {
+  const { days, exits } = await call("GET", `overview?days=${encodeURIComponent(period)}`);
+  return {
+    parts: [
+      element("div", { className: "row spread heading" }, element("h2", {}, "How is it doing?"), periodChoice("overview", period)),
+      unlogged(),
+      element("div", { className: "charts" }, ...SERIES.map((series) => chart(series, days))),
+      exitsCard(exits, days[0].since),
+      element("details", { className: "card" }, element("summary", {}, "The figures by day"), table(days)),
+    ],
+  };
+}
+
+// The bars are for the pointer. The table gives the same figures and links to the keyboard.
+function chart({ key, title, only, kind = "" }, days) {
+  const total = sum(days, key), all = sum(days, "conversations"), most = Math.max(1, ...days.map((day) => day[key]));
+  const bars = days.map((day) => {
+    const fill = element("span");
+    fill.style.height = `${(100 * day[key]) / most}%`;
+    const href = address("conversations", { only, since: day.since, until: day.until });
+    return element("a", { href, tabIndex: -1, title: `${dayName(day)}: ${number(day[key])}` }, fill);
+  });
+  const share = only && all > 0 && element("small", {}, `${Math.round((100 * total) / all)} per 100 conversations`);
+  return card(title,
+    row(link(number(total), "conversations", { only, since: days[0].since }, { className: "figure", ariaLabel: `${title}: ${number(total)}` }), share),
+    element("div", { className: `chart ${kind}`, ariaHidden: "true" },
+      element("small", {}, `${number(most)} a day`), element("div", { className: days.length > 60 ? "dense" : "" }, ...bars),
+      element("small", { className: "row spread" }, element("span", {}, dayName(days[0])), element("span", {}, dayName(days.at(-1))))));
+}
+
+function exitsCard(exits, since) {
+  const lines = exits.map(([stage, count]) => {
+    const fill = element("div");
+    fill.style.width = `${(100 * count) / exits[0][1]}%`;
+    return element("div", { className: "bar" }, link(stageName(stage), "conversations", { stage, since }),
+      element("div", {}, fill), element("span", {}, number(count)));
+  });
+  return card("Where customers gave up", ...lines, !lines.length && quiet("Nobody did in this period."));
+}
+
+function table(days) {
+  const cell = (day, { key, only }) =>
+    element("td", {}, day[key] ? link(number(day[key]), "conversations", { only, since: day.since, until: day.until }) : "0");
+  return element("div", { className: "scrolls" }, element("table", {},
+    element("thead", {}, element("tr", {}, ...["Day", ...SERIES.map(({ title }) => title)].map((title) => element("th", { scope: "col" }, title)))),
+    element("tbody", {}, ...[...days].reverse().map((day) =>
+      element("tr", {}, element("th", { scope: "row" }, dayName(day)), ...SERIES.map((series) => cell(day, series)))))));
+}

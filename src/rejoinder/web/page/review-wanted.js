@@ -1,0 +1,84 @@
+// What do people want that we lack? Each group can become a synonym, an alias or a row of the FAQ.
+
+import { $, button, element, quiet, reporting } from "./parts.js";
+import { announce, call, card, counted, editor, field, link, mayClose, open, periodChoice, row, textBox, unlogged } from "./review-parts.js";
+import { effectView, meaningPicker, phraseChoices, saveChecked } from "./review-teaching.js";
+
+const KINDS = {
+  question: "Unanswered questions", words: "Unused words", wish: "Wishes that nothing met",
+  name: "Names that are not in your tables", time: "Times that were not free",
+};
+
+export async function wantedView({ days = 30 }) {
+  const groups = await call("GET", `gaps?days=${encodeURIComponent(days)}`);
+  const cards = Object.entries(KINDS).map(([kind, title]) => {
+    const items = groups.filter((group) => group.kind === kind).map(groupItem);
+    return items.length > 0 && card(title, element("ul", { className: "plain lines" }, ...items));
+  });
+  return {
+    parts: [
+      element("div", { className: "row spread heading" }, element("h2", {}, "What do people want that you lack?"), periodChoice("wanted", days)),
+      ...cards, !groups.length && (unlogged() || quiet("Nothing in this period.")),
+    ],
+  };
+}
+
+function groupItem(group) {
+  const { kind, key, label, words, conversations, examples } = group;
+
+  function settled(news) {
+    const next = (item.nextElementSibling ?? item.previousElementSibling)?.querySelector("button");
+    (item.parentNode.children.length > 1 ? item : item.closest(".card")).remove();
+    (next ?? $("view")).focus();
+    announce(news);
+  }
+  async function dismiss() {
+    await call("POST", "gaps/dismiss", { kind, key });
+    settled(`“${label}” is hidden until someone asks again.`);
+  }
+  const opens = (form) => async ({ target }) => {
+    if (!(await mayClose())) return;
+    item.append(form(target, group, settled));
+    item.querySelector("form [autofocus]").focus();
+  };
+  const item = element("li", {},
+    element("div", { className: "row spread wrap" },
+      element("div", {}, element("b", {}, label), element("small", {}, counted(conversations, "conversation"))),
+      row(words && button("It means…", opens(phraseForm), { ariaLabel: `Say what “${label}” means` }),
+        words && button("Answer it", opens(answerForm), { ariaLabel: `Answer “${label}”` }),
+        button("Hide", dismiss, { ariaLabel: `Hide “${label}”` }))),
+    element("p", { className: "examples" }, ...examples.map(({ id, number, text }) => link(`“${text}”`, "conversations", { id, turn: number }))));
+  return item;
+}
+
+// A value makes it a synonym, and a question about a column makes it an alias.
+function phraseForm(opener, { kind, key, words: unused }, settled) {
+  const words = textBox({ value: unused, required: true }), picker = meaningPicker("Means", phraseChoices());
+  const effect = element("div", { role: "status" });
+  const lesson = () => ({ words: words.value.trim(), means: picker.picked().words, group: { kind, key } });
+
+  async function save() {
+    if (!picker.picked()) throw new Error("Choose what the words mean, and give the value if one is asked for.");
+    if (await saveChecked("POST", "lessons", lesson(), effect)) settled(`“${lesson().words}” is now read as “${lesson().means}”.`);
+  }
+  picker.select.autofocus = true;
+  const form = editor(opener, save, field("In any message, these words", words), picker.node, effect);
+  form.onchange = reporting(async () => {
+    effect.replaceChildren(picker.picked() && words.value.trim() ? effectView(await call("POST", "lessons/check", lesson())) : "");
+  });
+  return form;
+}
+
+function answerForm(opener, { kind, key, words, examples }, settled) {
+  const question = textBox({ value: (examples[0]?.text ?? words).slice(0, 200), required: true });
+  const answer = element("textarea", { required: true, maxLength: 2000, rows: 3, autofocus: true }), effect = element("div");
+
+  async function save() {
+    if (!answer.value.trim()) throw new Error("Write the answer.");
+    const lesson = { words, means: question.value.trim(), answer: answer.value, group: { kind, key } };
+    if (!(await saveChecked("POST", "lessons", lesson, effect))) return;
+    await open();
+    settled(`The FAQ now answers “${lesson.means}”.`);
+  }
+  return editor(opener, save, field("The question, as every customer will see it", question), field("Your answer", answer), effect);
+}

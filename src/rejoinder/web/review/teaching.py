@@ -1,0 +1,146 @@
+"""Lessons are kept in the store, and every server puts them to use within a sweep."""
+
+import secrets
+from collections.abc import Sequence
+from functools import lru_cache
+from threading import Lock
+from time import time
+from typing import Annotated
+
+import msgspec
+import sqlalchemy as sql
+from fastapi import HTTPException
+
+from rejoinder.english.clauses import topic_words
+from rejoinder.store.tables import lessons
+from rejoinder.talk.chat import TextAgent
+from rejoinder.talk.faq import Entry, Faq
+from rejoinder.talk.lessons import Lesson, Lessons, phrase_key
+from rejoinder.web.conversations import without_handoff
+from rejoinder.web.messages import STRUCTS, Message
+from rejoinder.web.review.rehearsal import Effect, Reading, effect_of
+from rejoinder.web.transcripts import Exchange, Search, Transcripts
+
+MOST_CHECKED = 40
+"""The latest conversations that hold a lesson's words."""
+
+Source = tuple[str, Exchange]
+"""A conversation's id, and the turn of it that is being corrected."""
+
+
+class Taught(Message):
+    id: str
+    time: float
+    session: str | None
+    number: int | None
+    """The turn whose correction it came from, if any."""
+    lesson: Annotated[Lesson, STRUCTS]
+
+
+class Teaching:
+    def __init__(self, speaker: TextAgent, transcripts: Transcripts) -> None:
+        """`speaker` is the one that answers customers. Its lessons and FAQ are swapped between turns."""
+        self.speaker, self._transcripts = speaker, transcripts
+        self._engine, self._bot = transcripts.engine, transcripts.bot
+        self._taught: list[Taught] = []
+        self._lock = Lock()
+        self._own_faq, self._faq_with = speaker.faq, lru_cache(maxsize=4)(self._new_faq)
+        self.refresh()
+
+    def refresh(self) -> list[Taught]:
+        """All the lessons, the latest last."""
+        order = lessons.c.time, lessons.c.id
+        with self._lock, self._engine.connect() as connection:
+            ids = connection.scalars(sql.select(lessons.c.id).filter_by(bot=self._bot).order_by(*order))
+            if list(ids) != [each.id for each in self._taught]:
+                rows = connection.execute(lessons.select().filter_by(bot=self._bot).order_by(*order))
+                taught = list(map(_taught, rows.all()))
+                self._apply(self.speaker, [each.lesson for each in taught])
+                self._taught = taught
+            return self._taught
+
+    def speaker_with(self, chosen: Sequence[Lesson]) -> TextAgent:
+        """A copy that has just these lessons."""
+        self._apply(speaker := without_handoff(self.speaker), chosen)
+        return speaker
+
+    def check(self, new: Sequence[Lesson], source: Source | None = None) -> Effect:
+        """What the lessons would do to earlier messages that hold their words."""
+        for lesson in new:
+            _require_sound(lesson)
+        if not new:
+            return Effect()
+        turn = (source[0], source[1].number) if source else None
+        kept = [each.lesson for each in self.refresh() if (each.session, each.number) != turn]
+        wanted = [_marks(lesson) for lesson in new]
+        searches = (Search(words=" ".join(sorted(marks))[:200]) for marks in wanted)
+        ids = {each.id for search in searches for each in self._transcripts.find(search, MOST_CHECKED)}
+
+        def is_wanted(id: str, exchange: Exchange) -> bool:
+            words = set(phrase_key(exchange.typed))
+            return (id, exchange.number) != turn and any(marks <= words for marks in wanted)
+
+        def is_wrong(exchange: Exchange) -> bool:
+            return source is not None and _is_same_mistake(exchange, source[1])
+
+        speakers = self.speaker_with(kept), self.speaker_with([*kept, *new])
+        return effect_of(*speakers, list(self._transcripts.each(ids)), is_wanted, is_wrong)
+
+    def require_harmless(self, new: Sequence[Lesson], source: Source | None, anyway: bool) -> None:
+        if (changed := self.check(new, source).changed) and not anyway:
+            raise HTTPException(
+                409,
+                f"this would change {len(changed)} of the earlier messages that seemed to be read rightly.",
+            )
+
+    def add(self, connection: sql.Connection, new: Sequence[Lesson], source: Source | None = None) -> None:
+        """Call `refresh` once this is committed."""
+        turn = {"session": source[0], "number": source[1].number} if source else {}
+        for lesson in new:
+            row = {"id": secrets.token_hex(8), "bot": self._bot, "time": time()}
+            connection.execute(lessons.insert().values(**row, **turn, lesson=msgspec.json.encode(lesson)))
+
+    def remove(self, id: str) -> None:
+        with self._engine.begin() as connection:
+            connection.execute(lessons.delete().filter_by(bot=self._bot, id=id))
+        self.refresh()
+
+    def _apply(self, speaker: TextAgent, chosen: Sequence[Lesson]) -> None:
+        questions = tuple(lesson for lesson in chosen if lesson.kind == "faq")
+        speaker.faq = self._faq_with(questions) if questions else self._own_faq
+        speaker.lessons = Lessons(chosen)
+
+    def _new_faq(self, questions: tuple[Lesson, ...]) -> Faq:
+        """A lesson with no answer of its own follows its question's, for as long as the FAQ has that."""
+        answers = dict(self.speaker.agent.task.faq) | {
+            each.means: each.answer for each in questions if each.answer
+        }
+        wordings = [
+            (each.words, Entry(each.means, answers[each.means]))
+            for each in questions
+            if each.means in answers and each.words != each.means
+        ]
+        return Faq(list(answers.items()), wordings)
+
+
+def _taught(row: sql.Row) -> Taught:  # type: ignore[type-arg]
+    lesson = msgspec.json.decode(row.lesson, type=Lesson)
+    return Taught(id=row.id, time=row.time, session=row.session, number=row.number, lesson=lesson)
+
+
+def _require_sound(lesson: Lesson) -> None:
+    if lesson.kind == "phrase" and not topic_words(lesson.words):
+        raise HTTPException(422, f"“{lesson.words}” is in too many messages. Give more of the phrase.")
+    if lesson.kind == "faq" and not (phrase_key(lesson.words) and phrase_key(lesson.means)):
+        raise HTTPException(422, "a question needs words.")
+
+
+def _marks(lesson: Lesson) -> set[str]:
+    """The words that a message must hold to be checked."""
+    words = topic_words(lesson.words) if lesson.kind == "faq" else []
+    return set(phrase_key(" ".join(words) or lesson.words))
+
+
+def _is_same_mistake(exchange: Exchange, corrected: Exchange) -> bool:
+    is_same_text = phrase_key(exchange.typed) == phrase_key(corrected.typed)
+    return is_same_text and Reading.of(exchange.heard) == Reading.of(corrected.heard)

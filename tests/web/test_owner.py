@@ -1,0 +1,156 @@
+"""What the owner can ask: how it is doing, where a conversation is, what is booked. And erasing."""
+
+import json
+import shutil
+from io import BytesIO
+from pathlib import Path
+from time import time
+
+import openpyxl
+import pytest
+from serving import BOOK, BOOKING, TABLE, YES, Desk, Owner, Phrasebook, inform, ledger_of
+from typer.testing import CliRunner
+
+from rejoinder import TextAgent
+from rejoinder.cli import app
+
+STORES = Path(__file__).parents[1] / "fixtures" / "stores"
+PERSON = [{"act": "handoff"}]
+FORMULA = '=HYPERLINK("x") \x1b'
+
+
+def taxi(origin, to="the pier"):
+    return [*inform("taxi", to=to, time="18:00", **{"from": origin}), {"act": "book", "domain": "taxi"}]
+
+
+def press(talk, acts):
+    return talk.client.post(f"{talk.path}/turns", json={"quick_reply": {"label": "x", "acts": acts}}).json()
+
+
+def test_days_count_what_happened_and_where_customers_left(speaker, store, monkeypatch):
+    owner = Owner(TextAgent(speaker.agent, Phrasebook(), handoff=lambda _: None), store)
+    owner.talk(BOOKING, "yes", inform(time="20:00"), YES, ends=True)  # an amendment is no second booking
+    left = [owner.talk(BOOKING, ends=True) for _ in range(2)]
+    owner.talk(BOOKING)  # who may yet answer
+    press(handed := owner.talk("blorp"), PERSON)
+    owner.client.delete(handed.path)
+    monkeypatch.setattr("rejoinder.web.transcripts.time", lambda: time() - 3 * 86_400)
+    earlier = owner.talk("blorp", ends=True)
+    monkeypatch.undo()
+
+    overview = owner("GET", "overview", days=7)
+    days = [day for day in overview["days"] if day["conversations"]]
+    counts = [[day[name] for name in ("conversations", "booked", "handed_off", "abandoned")] for day in days]
+    assert counts == [[1, 0, 0, 1], [5, 1, 1, 2]] and len(overview["days"]) == 7
+    assert overview["exits"] == [["read-back", 2], ["not understood", 1]]
+    assert owner.found(stage="read-back") == [left[1].id, left[0].id]
+    assert owner.found(since=days[0]["since"], until=days[0]["until"]) == [earlier.id]
+    assert owner("GET", "overview", days=1)["exits"] == [["read-back", 2]]
+
+
+@pytest.mark.parametrize("postgres", ["SQL_ASCII"], indirect=True)
+def test_search_takes_any_text_as_text(speaker, sqlite, postgres):
+    for store in (sqlite, postgres):
+        owner = Owner(speaker, store)
+        first, second = owner.talk("Café 東京 \0 ring 07700 900123"), owner.talk(BOOKING, "yes")
+        assert owner.found() == owner.found(words="%_") == [second.id, first.id]
+        for words in ("CAFE", "東京", "07700900123", "ring caf"):
+            assert owner.found(words=words) == owner.found(only="failed") == [first.id]
+        assert owner.found(words=second.last["bookings"][0]["reference"]) == [second.id]
+        assert owner.found(only="booked") == [second.id] and not owner.found(words="cafe gatti")
+
+
+def test_a_failed_handoff_leaves_a_mark(speaker, sqlite):
+    owner = Owner(TextAgent(speaker.agent, Phrasebook(), handoff=lambda _: 1 / 0), sqlite)
+    assert press(talk := owner.talk("hello"), PERSON)["handoff_failed"]
+    assert owner.found(only="handoff_failed") == [talk.id] and not owner.found(only="handed_off")
+    assert 'rejoinder_turns_total{outcome="handoff_failed"}' in owner.client.get("/metrics").text
+
+
+def test_what_is_lacking_is_grouped_and_counted_by_conversation(speaker, store):
+    owner = Owner(speaker, store)
+    owner.talk("Is there wifi?", "is there wifi")
+    owner.talk("do you have WiFi")
+    owner.talk("blorp")
+    owner.talk(inform(food="martian"))
+    groups = owner("GET", "gaps")
+    assert [(each["kind"], each["key"], each["conversations"]) for each in groups] == [
+        ("question", "wifi", 2), ("wish", "restaurant food is martian", 1), ("words", "blorp", 1),
+    ]  # fmt: skip
+    assert len(groups[0]["examples"]) == 3
+    owner("POST", "gaps/dismiss", {"kind": "question", "key": "wifi"})
+    assert len(owner("GET", "gaps")) == 2
+
+
+def test_bookings_in_doubt_come_first_and_the_owner_settles_them(speaker, store):
+    desk = Desk("after")
+    owner = Owner(speaker, store, **desk.hooks)
+    doubtful = owner.talk(TABLE)
+    assert doubtful.post(YES).status_code == 502 and owner.client.delete(doubtful.path).is_success
+    owner.talk([*BOOK, *inform(time="12:00")])
+    owner.talk([*BOOK, *inform(day="sunday")])
+    listed = owner("GET", "bookings")
+    assert [(each["status"], each["details"]["day"]) for each in listed] == [
+        ("unsettled", "friday"), ("standing", "sunday"), ("standing", "friday"),
+    ]  # fmt: skip
+    diary = f"diary/{listed[0]['starts'][:10]}"
+    assert [each["starts"][11:] for each in owner("GET", diary)] == ["19:00", "12:00"]
+    assert [each["reference"] for each in owner("GET", "bookings", words="sunday")] == ["R-3"]
+
+    owner("PUT", f"bookings/{listed[0]['key']}", {"status": "standing"})
+    assert [each["starts"][11:] for each in owner("GET", diary)] == ["12:00", "19:00"]
+    owner("PUT", f"bookings/{listed[2]['key']}", {"status": "cancelled"})
+    assert len(owner("GET", diary)) == 1 and len(desk.calls) == 3
+    assert owner.send("PUT", f"bookings/{listed[2]['key']}", {"status": "standing"}).status_code == 404
+
+
+def test_every_cell_of_the_workbook_is_text(speaker, sqlite):
+    owner = Owner(speaker, sqlite)
+    owner.talk(taxi("=1+1", "007 Mill Lane"), caller={"note": FORMULA})
+    header, cells = openpyxl.load_workbook(BytesIO(owner.send("GET", "bookings.xlsx").content)).active.rows
+    row = {name.value: cell.value for name, cell in zip(header, cells, strict=True)}
+    assert {cell.data_type for cell in cells} == {"s"} and json.loads(row["caller"]) == {"note": FORMULA}
+    assert (row["from"], row["to"]) == ("=1+1", "007 Mill Lane")
+
+
+def test_a_customer_is_erased_everywhere_and_nobody_else_is(speaker, store):
+    owner = Owner(speaker, store)
+    ann = {"caller": {"customer": "cust-1042"}}
+    theirs = [
+        owner.talk("ring me on 07700 900123", taxi("Quillfeather Cottage"), ends=True, **ann),
+        owner.talk("zebrafish", **ann),
+    ]
+    other = owner.talk("ring me on 07700 900124", taxi("home"), caller={"customer": "cust-10420"})
+    owner("PUT", f"conversations/{theirs[1].id}/turns/1", {"heard": [["Inform", "hotel", "none", "none"]]})
+    for who in ("+44 7700 900123", "cust-1042", "quillfeather", theirs[0].last["bookings"][0]["reference"]):
+        traces = owner("POST", "customers/find", {"who": who})["traces"]
+        assert traces["conversations"] == sorted(talk.id for talk in theirs) and len(traces["bookings"]) == 1
+    assert owner.send("POST", "customers/find", {"who": "?!"}).status_code == 422
+
+    owner("POST", "customers/erase", {"conversations": traces["conversations"]})
+    assert owner.found() == [other.id] and other.standing() and theirs[1].post("hello").status_code == 404
+    assert not owner("GET", "lessons") and len(owner("GET", "gaps")) == 1
+    erased = next(each for each in owner("GET", "bookings") if not each["conversation"])
+    assert (erased["status"], erased["details"], erased["caller"]) == ("standing", {}, {})
+    if isinstance(store, Path):
+        on_disk = b"".join(path.read_bytes() for path in store.parent.glob("store.sqlite*")).lower()
+        assert b"900124" in on_disk
+        assert not [word for word in (b"900123", b"quillfeather", b"zebrafish", b'1042"') if word in on_disk]
+
+
+def test_the_command_erases_only_on_a_yes(speaker, town_run, sqlite):
+    Owner(speaker, sqlite).talk(taxi("Quillfeather Cottage"), ends=True)
+    command = ["erase", str(town_run), "Quillfeather Cottage", "--store", str(sqlite)]
+    assert len(json.loads(CliRunner().invoke(app, command).stdout)["bookings"]) == 1
+    assert ledger_of(sqlite)[0]["details"]
+    assert CliRunner().invoke(app, [*command, "--yes"]).exit_code == 0 and not ledger_of(sqlite)[0]["details"]
+
+
+def test_transcripts_of_format_1_are_listed_and_searched(speaker, sqlite):
+    owner = Owner(speaker, shutil.copy(STORES / "format-1.sqlite", sqlite))
+    listed = owner("GET", "conversations")
+    assert listed and all(
+        each["turns"] == len(owner("GET", f"conversations/{each['id']}")) for each in listed
+    )
+    first = next(each for each in listed if each["opening"])
+    assert first["id"] in owner.found(words=first["opening"])

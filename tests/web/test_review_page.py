@@ -1,0 +1,133 @@
+"""The owner's page in Chromium. Every key is really pressed, and the focus moves by Tab."""
+
+from contextlib import contextmanager
+
+import pytest
+from browsing import page_of
+from playwright.sync_api import expect
+from serving import BOOK, REVIEW_TOKEN, TABLE, YES, Desk, Owner
+
+NONSENSE = "zzyzx <b>qwfp</b>"
+THAI = [["Inform", "restaurant", "food", "thai"]]
+
+
+class Keyboard:
+    def __init__(self, page):
+        self.page, self.type, self.press = page, page.keyboard.type, page.keyboard.press
+
+    def reach(self, role, name, key="Tab"):
+        target = self.page.get_by_role(role, name=name).first
+        expect(target).to_be_visible()
+        for _ in range(60):
+            if target.evaluate("node => node === document.activeElement"):
+                return
+            self.press(key)
+        raise AssertionError(f"{key} does not reach {name}")
+
+    def use(self, role, name, key="Tab"):
+        self.reach(role, name, key)
+        self.press("Enter")
+
+    def enter(self, text):
+        self.type(text)
+        self.press("Enter")
+
+
+@pytest.fixture
+def owner(speaker, sqlite):
+    return Owner(speaker, sqlite, **Desk("after").hooks)
+
+
+@contextmanager
+def signed_in(browser, owner, width, view):
+    with page_of(browser, owner.client.app, width, f"review#{view}") as page:
+        expect(page.locator("#token")).to_be_focused()
+        (keys := Keyboard(page)).enter(REVIEW_TOKEN)
+        expect(page.locator("#view")).to_be_focused()
+        yield page, keys
+
+
+def test_a_turn_is_found_and_corrected_on_a_phone_though_the_token_changes(browser, owner):
+    owner.talk(NONSENSE, ends=True)
+    owner.talk("a hotel")
+    with signed_in(browser, owner, 360, "overview") as (page, keys):
+        keys.use("link", "After not being understood")
+        expect(page.locator("#list a")).to_have_count(1)
+        keys.use("link", NONSENSE)
+        expect(page.locator("#transcript")).to_be_focused()
+        keys.use("button", "Correct turn 1")
+        expect(page.get_by_label("The same in plainer words")).to_be_focused()
+        keys.enter("thai food")
+        expect(page.locator(".preview")).to_contain_text("Meant: restaurant: food is thai")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        page.go_back()
+        expect(page.get_by_role("dialog")).to_contain_text("Discard")
+        keys.press("Escape")
+
+        page.evaluate("import('./parts.js').then(({ kept }) => kept.set('token', 'an-earlier-token'))")
+        keys.use("button", "Save")
+        expect(page.locator("#token")).to_be_focused()
+        keys.enter(REVIEW_TOKEN)
+        expect(page.locator("#done")).to_contain_text("Saved")
+        expect(page.get_by_role("button", name="Correct turn 1")).to_be_focused()
+        keys.use("link", "All conversations", "Shift+Tab")
+        expect(page.locator("#list a:focus")).to_contain_text("1 corrected")
+        with page.expect_download() as download:
+            keys.use("button", "Export all as logs")
+        assert '"corrected":true' in download.value.path().read_text()
+        assert not page.locator("#list b b").count()
+    assert owner.talk(NONSENSE).last["heard"] == THAI
+
+
+def test_what_is_wanted_becomes_a_synonym_and_an_answer(browser, owner):
+    for text in ("digs", "Is there wifi?", "tom yum"):
+        talk = owner.talk(text)
+    with signed_in(browser, owner, 1200, "wanted") as (page, keys):
+        keys.use("button", "Answer “Is there wifi?”")
+        expect(page.get_by_label("Your answer")).to_be_focused()
+        keys.type("Yes, and it is free.")
+        keys.use("button", "Save")
+        expect(page.locator("#done")).to_contain_text("The FAQ now answers")
+
+        keys.use("button", "Say what “digs” means")
+        expect(page.get_by_role("combobox", name="Means")).to_be_focused()
+        keys.type("hotel")
+        keys.use("button", "Save")
+        expect(page.locator("#done")).to_contain_text("“digs” is now read as “hotel”")
+
+        keys.use("link", "“tom yum”")
+        expect(page.locator("#turn-1")).to_be_focused()
+        keys.use("button", "Correct turn 1")
+        keys.reach("combobox", "Or choose")
+        keys.type("restaurant: food")
+        keys.press("Tab")
+        keys.enter("thai")
+        expect(page.locator(".preview")).to_contain_text("food is thai")
+        keys.use("button", "Save")
+        expect(page.locator("#done")).to_contain_text("Saved")
+        keys.use("link", "Taught", "Shift+Tab")
+        expect(page.locator("#lessons li")).to_have_count(3)
+    assert "it is free" in talk.say("is there WIFI")["text"] and talk.say("tom yum")["heard"] == THAI
+
+
+def test_a_booking_in_doubt_is_settled_and_its_customer_erased(browser, owner):
+    doubtful = owner.talk(TABLE, caller={"customer": "ann@example.org"})
+    assert doubtful.post(YES).status_code == 502 and owner.client.delete(doubtful.path).is_success
+    owner.talk(BOOK)
+    with signed_in(browser, owner, 360, "bookings") as (page, keys):
+        expect(page.locator("#in-doubt")).to_have_text("1 in doubt")
+        expect(page.locator("#bookings li").first).to_contain_text("ann@example.org")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        keys.use("button", "It stands")
+        keys.use("button", "Mark as standing")
+        expect(page.locator("#in-doubt")).to_be_hidden()
+
+        keys.use("link", "Erase", "Shift+Tab")
+        keys.reach("textbox", "Their phone")
+        keys.enter("ann@example.org")
+        keys.use("button", "Erase")
+        expect(page.get_by_role("dialog")).to_contain_text("Erase 1 conversation")
+        keys.press("Tab")
+        keys.press("Enter")
+        expect(page.locator("#done")).to_have_text("Erased 1 conversation.")
+    assert [(each["status"], each["caller"]) for each in owner("GET", "bookings")] == [("standing", {})] * 2
