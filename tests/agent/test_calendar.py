@@ -1,5 +1,7 @@
 """Free times, capacities and stays, as small dialogues. Dr Li Wei has half hours from 09:00 to 17:00."""
 
+import sqlite3
+from contextlib import closing
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
@@ -211,7 +213,11 @@ def test_an_owners_own_diary_lists_the_times(calendar_run, visit):
 
     def free_times(query):
         queries.append(query)
-        starts = [NOW - timedelta(hours=2), datetime(2027, 1, 6, 10, 5), datetime(2027, 1, 6, 14, tzinfo=UTC)]
+        starts = [
+            NOW - timedelta(hours=2),
+            datetime(2027, 1, 6, 10, 5),
+            datetime(2027, 3, 29, 13, tzinfo=UTC),
+        ]
         return [("Dr Li Wei", start) for start in starts] + [("Dr Nobody", starts[1])]
 
     agent = Agent.load(calendar_run, now=NOW, free_times=free_times)
@@ -233,6 +239,18 @@ def test_changed_hours_are_followed_and_a_bad_cell_closes_only_its_row(calendar_
     assert listed(visit(agent)(FREE, EARLIEST), "name", "time")[0] == "Dr A 12:30"
     table.write_text(f"{header}Dr A,skin,north,1,,,ask her,30,\nDr B,skin,north,1,,,We 08:00-10:00,60,\n")
     assert listed(visit(agent)(FREE, EARLIEST), "name", "time")[:2] == ["Dr B 08:00", "Dr B 09:00"]
+
+
+def test_rows_in_a_database_have_a_calendar_too(calendar_run, visit, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "clinic.db")) as database, database:
+        columns = "id INTEGER PRIMARY KEY, name, speciality, area, fee, phone, address, hours, minutes, away"
+        database.execute(f"CREATE TABLE doctors ({columns})")
+        database.execute(
+            "INSERT INTO doctors VALUES (7, 'Dr A', 'skin', 'north', 1, '', '', 'We 09:00-10:00', 30, NULL)"
+        )
+    agent = Agent.load(calendar_run, now=NOW, tables={"doctor": f"sqlite:///{tmp_path / 'clinic.db'}"})
+    assert visit(agent)(*appointment("9:00", name="Dr A"))(YES).standing
+    assert listed(visit(agent)(FREE, *given(date="tomorrow"))) == ["09:30"]
 
 
 def test_stays_overlap_by_the_night(visit):

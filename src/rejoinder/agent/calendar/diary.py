@@ -43,7 +43,7 @@ class Diary:
     def __init__(self, domain: Domain, ledger: "Ledger", zone: ZoneInfo | None) -> None:
         assert domain.schema.calendar
         self.domain, self.schema, self.timing = domain, domain.schema.calendar, domain.schema.timing
-        self._ledger, self._zone, self._lock = ledger, zone, Lock()
+        self._ledger, self.zone, self._lock = ledger, zone, Lock()
         self._columns = self.schema.columns
         self._occupancy = Occupancy(ledger, 0)
         self._rows: Sequence[Row] = ()
@@ -137,7 +137,7 @@ class Diary:
         if self.timing.is_stay:
             nights = range(day, day + length // DAY)
             return _MIDNIGHT if all(openings(rules.hours, night) for night in nights) else 0
-        return start_minutes(rules.hours, day, length, 1 if need.any_minute else rules.every, self._zone)
+        return start_minutes(rules.hours, day, length, 1 if need.any_minute else rules.every, self.zone)
 
     def exceeded(self, rules: Rules, need: Need) -> tuple[str, int] | None:
         """A detail whose number the row can never take, with the most that it can."""

@@ -106,7 +106,7 @@ class Search:
     def _listed_minutes(self, listed: Listed, days: list[int]) -> dict[tuple[str, int], int]:
         minutes = defaultdict[tuple[str, int], int](int)
         for key, start in listed(self.rows, date.fromordinal(min(days)), date.fromordinal(max(days))):
-            day, minute = divmod(moment_of(start.astimezone(self.now.tzinfo) if start.tzinfo else start), DAY)
+            day, minute = divmod(moment_of(start.astimezone(self.diary.zone) if start.tzinfo else start), DAY)
             minutes[key, day] |= 1 << (0 if self.diary.timing.is_stay else minute)
         return minutes
 

@@ -8,7 +8,7 @@ from os import PathLike
 from random import Random
 from statistics import median
 from tempfile import TemporaryDirectory
-from time import perf_counter
+from time import perf_counter, thread_time
 from typing import Any
 
 from rejoinder.dialogue.acts import Affirm, Availability, DontCare, Inform, Select, Sort, UserAct
@@ -47,13 +47,14 @@ def benchmark_calendar(
             speaker.agent.store.dispose()
     result = {f"{kind}_ms": median(each[kind] for each in rest) * 1e3 for kind in first}
     return result | {
-        "first_earliest_ms": first["earliest"] * 1e3,
+        "first_earliest_cpu_ms": first["earliest_cpu"] * 1e3,
         "ratio": result["earliest_ms"] / result["search_ms"],
+        "cpu_ratio": result["earliest_cpu_ms"] / result["search_cpu_ms"],
     }
 
 
 def _converse(speaker: TextAgent, rng: Random) -> dict[str, float]:
-    """Seconds for each kind of turn. All but `text` are turns of acts."""
+    """Seconds for each kind of turn, and those of its thread alone. All but `text` are turns of acts."""
     seconds: dict[str, float] = {}
     searcher, booker = speaker.agent.conversation(), speaker.agent.conversation()
     details = [Inform("doctor", "patient", ("Ada Okafor",)), Inform("doctor", "mobile", ("07700 900123",))]
@@ -66,9 +67,9 @@ def _converse(speaker: TextAgent, rng: Random) -> dict[str, float]:
         "yes": partial(booker.respond, [Affirm()]),
     }
     for kind, take in turns.items():
-        start = perf_counter()
+        start, worked = perf_counter(), thread_time()
         take()
-        seconds[kind] = perf_counter() - start
+        seconds[kind], seconds[f"{kind}_cpu"] = perf_counter() - start, thread_time() - worked
     assert booker.bookings, booker.last
     return seconds
 
