@@ -82,32 +82,36 @@ class Ledger:
     def __init__(self, engine: sql.Engine, bot: str) -> None:
         """`bot` keeps apart the tasks that share a database."""
         self.engine, self.bot = engine, bot
+        # A lone query needs no transaction, which would cost two more trips to the server.
+        self._reader = (
+            engine if engine.name == "sqlite" else engine.execution_options(isolation_level="AUTOCOMMIT")
+        )
         self._entries = bookings.select().where(bookings.c.bot == bot)
 
     def get(self, keys: Collection[str]) -> dict[str, Entry]:
-        with self._reading() as connection:
+        with _connected(self._reader) as connection:
             return {entry.key: entry for entry in self._find(connection, bookings.c.key.in_(keys))}
 
     def of_caller(self, caller: str) -> list[Entry]:
         """Those that stand, the latest last."""
-        with self._reading() as connection:
+        with _connected(self._reader) as connection:
             return self._find(connection, bookings.c.caller == caller, bookings.c.status.in_(STANDING))
 
     def with_reference(self, reference: str) -> list[Entry]:
         """Those that stand."""
         wanted = bookings.c.reference == reference_digest(reference)
-        with self._reading() as connection:
+        with _connected(self._reader) as connection:
             return self._find(connection, wanted, bookings.c.status.in_(STANDING))
 
     def without_holds(self, domain: str) -> list[Entry]:
         """Bookings from before their domain had a calendar."""
         unplaced = bookings.c.domain == domain, bookings.c.resource.is_(None)
-        with self._reading() as connection:
+        with _connected(self._reader) as connection:
             return self._find(connection, *unplaced, bookings.c.status.in_(HOLDING))
 
     def changes(self, since: int, now: int) -> list[Change]:
         """What has happened after a revision to the holds that end after `now`."""
-        with self._reading() as connection:
+        with _connected(self._reader) as connection:
             rows = connection.execute(_CHANGES, {"bot": self.bot, "since": since, "now": now}).all()
         return [
             Change(revision, key, Hold(*hold) if status in HOLDING else None)
@@ -117,7 +121,7 @@ class Ledger:
     def history(self) -> Iterator[dict[str, Any]]:
         """Every booking as plain data, with what became of it."""
         query = self._entries.order_by(bookings.c.changed).execution_options(yield_per=1000)
-        with self._reading() as connection:
+        with _connected(self.engine) as connection:
             for row in connection.execute(query):
                 changed = datetime.fromtimestamp(row.changed, UTC).isoformat(timespec="seconds")
                 yield {"status": row.status, "changed": changed} | msgspec.json.decode(row.booking)
@@ -223,22 +227,23 @@ class Ledger:
         return bool(connection.execute(update).rowcount)
 
     @contextmanager
-    def _reading(self) -> Iterator[sql.Connection]:
-        try:
-            with self.engine.connect() as connection:
-                yield connection
-        except sql.exc.SQLAlchemyError as error:
-            logging.getLogger("rejoinder").error("The store failed: %s", getattr(error, "orig", error))
-            raise StoreDownError("the store cannot be reached. Try again.") from None
-
-    @contextmanager
     def _writing(self) -> Iterator[tuple[sql.Connection, int]]:
-        with self._reading() as connection, connection.begin():
+        with _connected(self.engine) as connection, connection.begin():
             first = insert_into(connection, revisions).values(bot=self.bot, revision=1)
             raised = first.on_conflict_do_update(
                 index_elements=["bot"], set_={"revision": revisions.c.revision + 1}
             )
             yield connection, connection.execute(raised.returning(revisions.c.revision)).scalar_one()
+
+
+@contextmanager
+def _connected(engine: sql.Engine) -> Iterator[sql.Connection]:
+    try:
+        with engine.connect() as connection:
+            yield connection
+    except sql.exc.SQLAlchemyError as error:
+        logging.getLogger("rejoinder").error("The store failed: %s", getattr(error, "orig", error))
+        raise StoreDownError("the store cannot be reached. Try again.") from None
 
 
 def _entry(row: sql.Row[Any]) -> Entry:

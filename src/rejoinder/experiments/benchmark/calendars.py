@@ -60,11 +60,11 @@ def _converse(speaker: TextAgent, rng: Random) -> dict[str, float]:
     details = [Inform("doctor", "patient", ("Ada Okafor",)), Inform("doctor", "mobile", ("07700 900123",))]
     speciality = rng.choice(_SPECIALITIES)
     turns: dict[str, Callable[[], object]] = {
-        "text": partial(speaker.chat().say, f"I need a doctor for {speciality}"),
         "search": partial(searcher.respond, [Inform("doctor", "speciality", (speciality,))]),
         "earliest": partial(booker.respond, _EARLIEST),
         "read_back": partial(booker.respond, [Select("doctor", 1), *details]),
         "yes": partial(booker.respond, [Affirm()]),
+        "text": partial(speaker.chat().say, f"I need a doctor for {speciality}"),
     }
     for kind, take in turns.items():
         start, worked = perf_counter(), thread_time()
