@@ -265,6 +265,8 @@ def test_stays_overlap_by_the_night(visit):
         assert bool(visit()(*stay("Garden Room", arrival, nights)).all(said.ReadBack)) == is_free
     say = visit()(user.Availability("room"), *given("room", "between", arrival=("saturday", "sunday")))
     assert listed(say, "name") == ["Attic Room", "Courtyard Twin"]
+    say = visit()(*given("room", "at least", arrival="friday"), user.Until("room", "arrival", "sunday"))
+    assert say.conversation.details("room") == {"arrival": "2027-01-08", "nights": "2"}
 
 
 def test_a_stay_keeps_to_its_rooms_limits(visit):
@@ -326,6 +328,25 @@ def test_a_list_survives_saving_and_its_buttons_answer_it(clinic):
     assert [button.label for button in chat.quick_replies][-2:] == ["At 14:00", "More"]
     chat.say("", chat.quick_replies[-1].acts)
     assert "14:30" in chat.say("", chat.quick_replies[0].acts).text
+
+
+def test_later_earlier_and_anyone_are_read_whatever_the_reader(clinic):
+    class Sorter:
+        def understand(self, text, context):
+            return Heard([EARLIEST] if "earliest" in text else [user.Bye()])
+
+    def first(text):
+        (option, *_) = chat.say(text).reply.acts[-1].times
+        return option.entity, *option.details.values()
+
+    chat = TextAgent(clinic, Sorter()).chat()
+    chat.say("", appointment("11:00"))
+    chat.say("yes")
+    assert first("Can I come a bit later?") == ("Dr Li Wei", "2027-01-06", "11:30")
+    assert first("earlier") == ("Dr Li Wei", "2027-01-06", "09:00")
+    assert first("a later day, please") == ("Dr Li Wei", "2027-01-07", "09:00")
+    assert first("the earliest with anyone") == ("Dr Zoë Müller", "2027-01-05", "12:15")
+    assert chat.say("see you later").acts == [user.Bye()]
 
 
 def test_a_calendar_file_has_the_true_time_and_keeps_text_as_text(clinic, visit, agent, script):

@@ -30,6 +30,7 @@ from rejoinder.talk.llm.client import LanguageModel, ModelError
 from rejoinder.talk.llm.reader import ModelUnderstanding
 from rejoinder.talk.phrasing.phraser import Phraser, Wording
 from rejoinder.talk.quick_replies import Chip, QuickReply, chips, quick_replies, ways_out, yes_and_no
+from rejoinder.talk.times import step_in_time, with_anyone
 from rejoinder.talk.understanding import Heard, Understanding, default_understanding
 from rejoinder.tasks.corpus import Act
 
@@ -260,10 +261,12 @@ class Chat:
         """Only the grammar of a plain yes gives consent. Whatever a reader hears is too doubtful to write."""
         if is_agreement(text, self.conversation):
             return Heard([user.Affirm()])
+        if step := step_in_time(text, self.conversation):
+            return Heard(step)
         speaker, context = self._speaker, self.context
         heard = speaker.understanding.understand(speaker.lessons.reworded(text, context), context)
         acts = self._read([*heard.acts, *(user.Unmatched(words=words) for words in heard.unused)])
-        acts = as_typed(text, self.conversation, acts)
+        acts = with_anyone(text, self.conversation, as_typed(text, self.conversation, acts))
         return heard._replace(acts=without_consent(with_benefit_of_doubt(text, self.conversation, acts)))
 
     def _read(self, acts: Any) -> list[UserAct]:

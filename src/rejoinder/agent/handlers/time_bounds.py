@@ -38,15 +38,22 @@ def _part_of_the_day_in_a_date(part: DomainTurn, timing: Timing) -> Events:
 
 
 def _as_bound(part: DomainTurn, each: Field, act: user.Inform) -> Constraint | None:
-    span = part.domain.schema.span
-    is_start_and_end = act.operator == "between" and span is not None and span[0] == each.slot
-    if is_start_and_end or not act.values:
+    if _starts_a_span(part, act) or not act.values:
         return None
     try:
         stretches = [_stretch(part, each, text) for text in act.values]
     except InvalidValueError:
         return None
     return _constraint(each.slot, act.operator or "is", stretches)
+
+
+def _starts_a_span(part: DomainTurn, act: user.Inform) -> bool:
+    """As in "between Friday and Sunday", and "from two until four"."""
+    span = part.domain.schema.span
+    if not span or span[0] != act.slot:
+        return False
+    has_an_end = part.has(user.Until) or bool(_informs_of(part, span[1]))
+    return act.operator == "between" or (act.operator == "at least" and has_an_end)
 
 
 def _constraint(slot: str, operator: Operator, stretches: list[Stretch]) -> Constraint | None:

@@ -1,0 +1,42 @@
+"""Words that only a calendar gives a meaning, and that no reader needs to learn: "later", "with anyone"."""
+
+from rejoinder.agent.conversation import Conversation
+from rejoinder.dialogue import acts as user
+from rejoinder.dialogue.acts import UserAct
+from rejoinder.english.periods import direction_in_time, means_anyone
+from rejoinder.tasks.task import Domain
+
+
+def step_in_time(text: str, conversation: Conversation) -> list[UserAct]:
+    """The acts of a message that only asks for a later or an earlier time. Empty for any other."""
+    domain, direction = _with_calendar(conversation), direction_in_time(text)
+    if not (domain and direction):
+        return []
+    is_earlier, is_by_day = direction
+    timing, part = domain.schema.timing, conversation.state.domains.get(domain.name)
+    step = user.Step(domain.name, timing.day if is_by_day else timing.start_slots[-1], is_earlier)
+    if part and (part.draft or part.details):
+        return [step]
+    return [user.Amend(domain.name), step] if conversation.state.standing(domain.name) else []
+
+
+def with_anyone(text: str, conversation: Conversation, acts: list[UserAct]) -> list[UserAct]:
+    """Beside a question about times, "anyone" leaves the row under discussion."""
+    domain = _with_calendar(conversation)
+    if not (domain and domain.label and means_anyone(text, domain.name)):
+        return acts
+    slots = {getattr(act, "slot", "") for act in acts}
+    is_about_times = user.Availability in map(type, acts) or not slots.isdisjoint(domain.schema.timing.slots)
+    if domain.label.slot in slots or not is_about_times:
+        return acts
+    rest = [
+        act for act in acts if not (isinstance(act, user.Unmatched) and means_anyone(act.words, domain.name))
+    ]
+    return [*rest, user.DontCare(domain.name, domain.label.slot)]
+
+
+def _with_calendar(conversation: Conversation) -> Domain | None:
+    """The topic, or the only domain."""
+    domains = conversation.task.domains
+    domain = conversation.topic or (domains[0] if len(domains) == 1 else None)
+    return domain if domain and domain.schema.calendar else None
