@@ -17,10 +17,14 @@ from rejoinder.dialogue.formats.wire import read_acts
 from rejoinder.english import cues
 from rejoinder.files import digest
 from rejoinder.talk.context import Context
+from rejoinder.talk.understanding.assembly import acts_of
 from rejoinder.talk.understanding.closeness import SentenceMatcher
 from rejoinder.talk.understanding.encoder import TUNED, WEIGHTS
+from rejoinder.talk.understanding.labels import Mention, Reading
+from rejoinder.talk.understanding.lexicon import Slot, SlotIndex
 from rejoinder.talk.understanding.network import NETWORK, read_network
 from rejoinder.talk.understanding.reader import Reader, weights_in
+from rejoinder.talk.understanding.spelling import spelling_of
 from rejoinder.tasks.loading import load_task
 
 TOWN = load_task("town")
@@ -156,6 +160,25 @@ def test_a_detail_is_taken_whole_and_nothing_else_changes(dealer, slot, text, va
     assert hear(dealer, text, ("Request", "car", slot, "?")) == {inform(f"car.{slot}", value)}
 
 
+@pytest.mark.parametrize(
+    ("text", "slot", "parts", "wish"),
+    [
+        ("from 5 pm to 8pm", "time", ["5 pm", "8pm"], ("between", "5 pm", "8pm")),
+        ("10 pm, if not 11 pm", "time", ["10 pm", "11 pm"], ("any of", "10 pm", "11 pm")),
+        ("10 pm, no wait, 11 pm", "time", ["10 pm", "11 pm"], (None, "11 pm")),
+        ("asap, 3pm would do", "time", ["asap", "3pm"], (None, "3pm")),
+        ("Ada Okafor", "customer", ["Ada", "Okafor"], (None, "Ada Okafor")),
+        ("Ada here, and Li told me of you", "customer", ["Ada", "Li"], (None, "Ada")),
+        ("the Yaris was awful, so I will try the Avant", "name", ["Yaris", "Avant"], (None, "Audi A4 Avant")),
+    ],
+)
+def test_two_values_for_one_slot(dealer, text, slot, parts, wish):
+    mentions = [Mention(text.index(part), text.index(part) + len(part), ("car", slot), "=") for part in parts]
+    context = Context(dealer.task)
+    acts = acts_of(Reading("car", {}, mentions), text, context, dealer.lexicons(context))
+    assert acts == [inform(f"car.{slot}", *wish[1:], operator=wish[0])]
+
+
 def test_a_stay_has_both_its_ends(dealer):
     heard = hear(dealer, "12th to 15th feb", ("Request", "flat", "check_in", "?"))
     ends = inform("flat.check_out", "15th feb"), user.Until("flat", "check_in", "15th feb")
@@ -236,6 +259,15 @@ def test_a_new_table_needs_no_training(tmp_path):
     wishes = {inform("yacht.rig", "ketch"), inform("yacht.masts", "2", operator="at least")}
     assert hear(reader, "a ketch with at least 2 masts") == wishes
     assert hear(reader, "who is the skipper of petrel?") == {user.Request("yacht", "skipper", ("Petrel",))}
+
+
+def test_a_name_is_not_taken_for_its_plural():
+    index = SlotIndex(Slot("title", "text", ["title"], values=["Aliens", "Alien", "Jaws"]), {})
+    assert [spelling_of(text, index).value for text in ("alien", "aliens", "jaw")] == [
+        "Alien",
+        "Aliens",
+        "Jaws",
+    ]
 
 
 def test_a_typo_is_mended_only_from_the_callers_own_rows(tmp_path):

@@ -95,6 +95,8 @@ _DATE_START = re.compile(r"(?i)\b(?:weeks?|fortnight|days?|next|last|good|easter
 _DATE_END = re.compile(
     r"(?i) (?:week|fortnight|after next|(?:of |in )?(?:next|this) \w+|in \w+ weeks?(?: time)?)\b"
 )
+_LENGTH = re.compile(r"(?i)[ -](?:hours?|hrs?|minutes?|mins?|nights?|days?|weeks?)\b")
+_CORRECTION = re.compile(r"(?i)\b(?:no|wait|actually|sorry|meant?|rather|instead|make (?:it|that)|scratch)\b")
 _ZONE = re.compile(r"(?i) (?:[a-z]+ time|utc|gmt|[ecmp][sd]t|bst|ces?t|[ijk]st|a[ecw][sd]t)\b")
 
 
@@ -128,6 +130,11 @@ def is_excluded(before: str) -> bool:
     return bool(_EXCLUSION.search(before.lower().replace("\u2019", "'")))
 
 
+def lists(between: str) -> bool:
+    """Whether nothing but the words of a list stands between two values."""
+    return len(words_of(between)) < 3 or bool(re.search(r"(?i)\b(?:or|and|nor)\b(?: \w+){0,3} ?$", between))
+
+
 def joins(between: str) -> bool:
     """Whether two values are items of one list: "the harbour or the old town"."""
     return bool(re.fullmatch(r"(?i) ?(?:, ?)?(?:n?or|/) ?(?:(?:in|on|at|by|from|an?|the) )*", between))
@@ -159,9 +166,11 @@ def _of_amounts(text: str) -> str:
     return re.sub(r"\bnew(?=er|est|$)", "high", re.sub(r"\bold(?=er|est|$)", "low", text))
 
 
-def spans_range(between: str) -> bool:
-    """Whether these words may stand between the two ends of a range."""
-    return bool(re.fullmatch(r"(?i)\W*(?:to|till?|until|through|thru|and)?\W*(?:the )?", between))
+def is_range(between: str) -> bool:
+    """Whether these words stand between the two ends of a range."""
+    return bool(
+        re.fullmatch(r"(?i) ?(?:to|till?|until|through|thru|and|[-\u2013]) ?(?:the |[$£€])?", between)
+    )
 
 
 def measure_of(words: Iterable[str]) -> str | None:
@@ -243,7 +252,23 @@ def date_ends(after: str) -> list[str]:
     return [found[0], ""] if found else [""]
 
 
-def time_zone(after: str) -> str:
-    """The words after a time that may name its zone."""
-    found = _ZONE.match(after)
+def time_tail(said: str, after: str) -> str:
+    """The words after a time or a day that belong to it: its zone, or the unit of a length."""
+    is_amount = re.fullmatch(r"an?|[\d.]+", in_digits(said))
+    found = (is_amount and _LENGTH.match(after)) or _ZONE.match(after)
     return found[0] if found else ""
+
+
+def corrects(between: str) -> bool:
+    """Whether the words between two values take the first back."""
+    return bool(_CORRECTION.search(between))
+
+
+def introduces(before: str) -> bool:
+    """Whether these words may lead up to a name or a place: "my name is", "to the"."""
+    cue = r"to|from|at|for|under|with|name|names|is|its|am|im|called|as|and"
+    return bool(re.search(rf"(?:^|\b(?:{cue})(?: the| my| an?)?)$", " ".join(words_of(before))))
+
+
+def is_vague_time(text: str) -> bool:
+    return bool(re.fullmatch(r"(?i)(?:right )?(?:now|away)|asap|as soon as possible|soon", text))

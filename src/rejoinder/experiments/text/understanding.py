@@ -12,8 +12,7 @@ from rejoinder.agent.sources import open_sources
 from rejoinder.dialogue.environment.scores import f1
 from rejoinder.runs.dialogue import task_of
 from rejoinder.talk.understanding import Understanding, default_understanding
-from rejoinder.talk.understanding.decoding import VALUE_ROLES
-from rejoinder.talk.understanding.labels import Mention
+from rejoinder.talk.understanding.labels import VALUE_ROLES, Mention
 from rejoinder.talk.understanding.reader import Reader, Weights
 from rejoinder.talk.understanding.written import Business, businesses
 from rejoinder.tasks.corpora.multiwoz import load_multiwoz

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 from rejoinder.agent.flows.constraints import LOWER, UPPER
@@ -10,7 +12,7 @@ from rejoinder.english import cues
 from rejoinder.english.clock import PARTS_OF_THE_DAY
 from rejoinder.english.tokens import content_stems
 from rejoinder.talk.context import Context
-from rejoinder.talk.understanding.labels import NO_SLOT, Mention
+from rejoinder.talk.understanding.labels import VALUE_ROLES, Mention
 from rejoinder.talk.understanding.lexicon import Lexicon, Slot, SlotIndex
 from rejoinder.talk.understanding.spelling import Spelling, spelling_of
 from rejoinder.talk.understanding.wholes import whole_value
@@ -19,6 +21,7 @@ from rejoinder.tasks.task import Field
 from rejoinder.tasks.values import parse_time
 
 _SIDES: dict[str, tuple[Operator, ...]] = {">": LOWER, "<": UPPER}
+_confidence = attrgetter("confidence")
 
 
 class Wish(NamedTuple):
@@ -35,7 +38,7 @@ class Values:
     ) -> None:
         self._text, self._context, self._lexicons = text, context, lexicons
         self._said = {mention: text[mention.start : mention.end] for mention in mentions}
-        for mention in (each for each in mentions if each.key != NO_SLOT):
+        for mention in (each for each in mentions if each.role in VALUE_ROLES):
             start = max((other.end for other in mentions if other.end <= mention.start), default=0)
             end = min((other.start for other in mentions if other.start >= mention.end), default=len(text))
             parts = text[start : mention.start], self._said[mention], text[mention.end : end]
@@ -66,17 +69,22 @@ class Values:
             return False
         if index.slot.kind != "text":
             return self.field(mention).column.has_order and any(map(str.isdigit, said))
-        spelling = self.spelling(mention)
-        return (
-            spelling.is_known
-            and spelling.confidence > 0.5
-            and index.name_stems.isdisjoint(content_stems(said))
-        )
+        spelling, stems = self.spelling(mention), content_stems(said)
+        names_slot = index.is_named_by(stems) or not index.name_stems.isdisjoint(stems)
+        return spelling.is_known and spelling.confidence > 0.5 and not names_slot
+
+    def strays(self, mentions: Sequence[Mention]) -> list[Mention]:
+        """Unknown values beside a known one of their column, where the message offers no choice."""
+        if self.slot(mentions[0]).kind != "text" or cues.offers_choice(self._text):
+            return []
+        wanted = [mention for mention in mentions if mention.role == "="]
+        unknown = [mention for mention in wanted if not self.spelling(mention).is_known]
+        return unknown if len(unknown) < len(wanted) else []
 
     def wishes(self, mentions: Sequence[Mention]) -> Iterator[Wish]:
         """Of mentions that share their slot."""
         if (slot := self.slot(mentions[0])).kind == "yes or no":
-            surest = max(mentions, key=lambda mention: mention.confidence)
+            surest = max(mentions, key=_confidence)
             yield Wish(None, ("no" if surest.role == "!=" else "yes",), surest.confidence)
             return
         groups: dict[Operator | None, list[Mention]] = defaultdict(list)
@@ -109,26 +117,49 @@ class Values:
         each, wish = self.field(group[0]), self._wish(None, group)
         if each.kind == "time" and (part := cues.part_of_day(wish.values[-1])):
             return [self._in_part_of_day(each, part, wish)]
-        if each.kind == "number" and (years := cues.decade(wish.values[-1])):
+        if each.kind in ("number", "date") and (years := cues.decade(wish.values[-1])):
             return [Wish("between", years, wish.confidence)]
         return [wish] if len(wish.values) == 1 else self._several(group, wish)
 
     def _several(self, group: list[Mention], wish: Wish) -> list[Wish]:
-        """Either will do, unless a cell can hold both or they are one detail."""
-        each = self.field(group[0])
-        if not cues.offers_choice(self._text):
-            if each.detail:
-                return [self._of_parts(each, wish)]
-            if each.kind == "list" or self.slot(group[0]).kind == "prose":
-                return [self._wish(None, [mention]) for mention in group]
+        """Either will do, unless a cell can hold both, they are one detail, or one name gives way."""
+        each, slot = self.field(group[0]), self.slot(group[0])
+        between = self._text[group[-2].end : group[-1].start]
+        if each.detail:
+            return [self._detail(each, group, between)]
+        if slot.is_label and not cues.lists(between):  # "the Hilton was full, so try the Hyatt"
+            return [self._wish(None, group[-1:])]
+        if not cues.offers_choice(self._text) and (each.kind == "list" or slot.kind == "prose"):
+            return [self._wish(None, [mention]) for mention in group]
         return [wish._replace(operator="any of")]
 
-    def _of_parts(self, each: Field, wish: Wish) -> Wish:
-        """A detail that is said in several places: free text in parts, or else a value and its correction."""
-        if each.kind in ("text", "person") and not each.listed and each.slot not in each.domain.schema.takes:
-            whole = (" " if each.kind == "person" else ", ").join(wish.values)
-            return wish._replace(values=(whole[:LONGEST_STRING],))
-        return wish._replace(values=wish.values[-1:])
+    def _detail(self, each: Field, group: list[Mention], between: str) -> Wish:
+        """One that is said twice: a correction, a range, a name or free text in parts, or a choice."""
+        if cues.corrects(between):
+            return self._wish(None, group[-1:])
+        if each.kind == "person" or (each.kind == "text" and not each.listed):
+            return self._of_parts(each, group)
+        group = [mention for mention in group if not cues.is_vague_time(self.said(mention))] or group[-1:]
+        if len(group) == 2 and each.kind != "number" and cues.is_range(between):
+            return self._wish("between", group)
+        return self._wish("any of" if len(group) > 1 else None, group)
+
+    def _of_parts(self, each: Field, group: list[Mention]) -> Wish:
+        """The parts of a name or a place stand side by side. Otherwise the surest is meant."""
+        if each.kind == "text" and each.slot not in each.domain.schema.takes:
+            parts = list(filter(self._is_telling, group)) or [max(group, key=_confidence)]
+            whole = ", ".join(map(self.said, parts))
+        elif all(not self._text[one.end : other.start].strip() for one, other in pairwise(group)):
+            parts, whole = group, self._text[group[0].start : group[-1].end]
+        else:
+            return self._wish(None, [max(group, key=_confidence)])
+        return Wish(None, (whole[:LONGEST_STRING],), min(map(_confidence, parts)))
+
+    def _is_telling(self, part: Mention) -> bool:
+        """Whether a part of a free text is surely one, and says more than the slot's name."""
+        said = self.said(part)
+        is_idle = self._index(part).name_stems.issuperset(content_stems(said)) or cues.is_vague_time(said)
+        return part.confidence > 0.7 and not is_idle
 
     def _in_part_of_day(self, each: Field, part: str, wish: Wish) -> Wish:
         """A part of the day places the hour that goes with it, or the one that the agent has just said."""

@@ -14,6 +14,7 @@ from rejoinder.talk.understanding.labels import (
     NO_SLOT,
     ROLES,
     SLOTLESS,
+    VALUE_ROLES,
     Key,
     Mention,
     Reading,
@@ -25,8 +26,6 @@ from rejoinder.talk.understanding.spans import Span, Spans
 from rejoinder.tasks.task import Field, Task
 from rejoinder.tasks.values import InvalidValueError, words_of
 
-VALUE_ROLES = ("=", "!=", ">", "<", "was", "end")
-"""Their words are a value of their slot."""
 _ORDER_ROLES = (">", "<", "max", "min", "avg", "sum", "+", "-", "end")
 _TYPED = ("number", "time", "date", "weekday", "email", "phone", "person")
 _CANDIDATES, _BEAM, _HOPELESS = 5, 24, 9
@@ -37,6 +36,7 @@ _WORTH_ACTING_ON = 0.35
 # Evidence, as logarithms of odds.
 _SPELT, _IN_VALUES, _UNIT, _ASKED, _NAMED = 2.0, 1.0, 2.0, 1.0, 1.0
 _MISFIT, _AGAINST_CUE, _OTHER_DOMAIN, _TWICE, _SPLIT = -2.0, -5.0, -2.0, -1.5, -4.0
+_UNHERALDED = -1.0
 
 
 class Label(NamedTuple):
@@ -68,6 +68,7 @@ class Decoder:
         self._indexes = {key: each.index(key[1]) for each in lexicons for key in each.keys}
         self._keys = list(self._indexes)
         self._fields = {(each.domain.name, each.slot): each for each in task.fields}
+        self._nouns = set().union(*(lexicon.indexes[0].name_stems for lexicon in lexicons))
         self._spans = Spans(message, lexicons, scores)
 
     def reading(self) -> Reading:
@@ -77,7 +78,7 @@ class Decoder:
         weights, best = shares(np.array([each.score for each in hypotheses])), hypotheses[0]
         mentions = []
         for number, (span, label) in enumerate(zip(spans, best.labels, strict=True)):
-            if self._is_only_a_domain(span, label):
+            if self._is_only_a_name(span, label):
                 continue
             agreeing = float(weights @ [each.labels[number] == label for each in hypotheses])
             confidence = agreeing * self._spans.chance(span)
@@ -99,14 +100,17 @@ class Decoder:
         is_short = len(self._message.words) <= _SHORT and not cues.is_question(text, 0)
         return [Mention(0, len(text), keys[0], "=", 0.5)] if keys and is_short else []
 
-    def _is_only_a_domain(self, span: Span, label: Label) -> bool:
-        """The "hotel" of "a cheap hotel" is no value, unless a column has it."""
-        if label.role not in ("=", "?") or span in self._spans.spelt:
+    def _is_only_a_name(self, span: Span, label: Label) -> bool:
+        """The "hotel" of "a cheap hotel" is no value, nor the "rated" of "rated PG"."""
+        index, stems = self._indexes.get(label.key), self._message.content_stems(*span)
+        if (
+            label.role not in ("=", "!=", "?")
+            or span in self._spans.spelt
+            or (index and index.slot.is_detail)
+        ):
             return False
-        if label.key != NO_SLOT and self._fields[label.key].detail:
-            return False
-        nouns = set().union(*(index.name_stems for key, index in self._indexes.items() if not key[1]))
-        return nouns.issuperset(self._message.content_stems(*span) or [""])
+        names = index.name_stems if index and index.slot.kind == "text" else ()
+        return bool(stems) and self._nouns.union(names).issuperset(stems)
 
     def _candidates(self, span: Span) -> dict[Label, float]:
         """The network's likeliest labels and those that are proposed, each with its score."""
@@ -123,6 +127,8 @@ class Decoder:
 
     def _proposed(self, span: Span) -> Iterator[Label]:
         keys = {*self._spans.spelt.get(span, ()), *self._situation.asked}
+        if cues.decade(self._message.said(*span)):
+            keys.update(key for key, index in self._indexes.items() if index.slot.is_dated)
         return (Label(key, "=") for key in sorted(keys.intersection(self._fields)))
 
     def _cued(self, span: Span, label: Label) -> list[Label]:
@@ -164,9 +170,16 @@ class Decoder:
             return _SPELT * self._is_spelt(span, each)
         is_typed = each.kind in _TYPED and (each.detail or each.kind != "person")
         own = self._of_type(span, each) if is_typed else self._of_words(span, each)
-        return (
-            own + _ASKED * (label.key in self._situation.asked) + _AGAINST_CUE * bool(self._cued(span, label))
-        )
+        own += _UNHERALDED * self._is_unheralded(span, each)
+        own += _ASKED * (label.key in self._situation.asked)
+        return own + _AGAINST_CUE * bool(self._cued(span, label))
+
+    def _is_unheralded(self, span: Span, each: Field) -> bool:
+        """Any words would fit a name or a free text, so a question or a cue should lead up to them."""
+        is_open = each.detail and each.kind in ("text", "person") and not each.listed
+        if not is_open or (each.domain.name, each.slot) in self._situation.asked:
+            return False
+        return not cues.introduces(self._message.text[: self._message.places[span.first].start()])
 
     def _of_type(self, span: Span, each: Field) -> float:
         unit = self._of_unit(span, each) if each.kind == "number" else 0
@@ -239,14 +252,13 @@ def _splits_a_pair(one: Label, following: Label, between: str) -> bool:
     """ "Not A or B" rules both out, and "from A to B" bounds one slot."""
     if {one.role, following.role} == {"=", "!="}:
         return cues.joins(between)
-    is_range = (
-        (one.role, following.role) == (">", "<") and bool(between.strip(" ,")) and cues.spans_range(between)
-    )
-    return is_range and one.key != following.key
+    return (one.role, following.role) == (">", "<") and one.key != following.key and cues.is_range(between)
 
 
 def _fits(each: Field, said: str, now: datetime) -> bool:
-    if (each.kind == "time" and cues.part_of_day(said)) or (each.kind == "number" and cues.decade(said)):
+    if (each.kind == "time" and cues.part_of_day(said)) or (
+        each.kind in ("number", "date") and cues.decade(said)
+    ):
         return True
     with suppress(InvalidValueError):
         return bool(read_value(each, said, now))

@@ -10,6 +10,8 @@ ROLES = (
     "end",
 )  # fmt: skip
 """What a mention does with its slot."""
+VALUE_ROLES = ("=", "!=", ">", "<", "was", "end")
+"""Their words are a value of their slot."""
 STATISTICS: dict[str, Statistic] = {"avg": "average", "sum": "total", "mode": "commonest"}
 SLOTLESS = ("?", "#place", "#top", "#code")
 """The roles of mentions that have no slot."""

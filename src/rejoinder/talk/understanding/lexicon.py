@@ -150,6 +150,14 @@ class SlotIndex:
         examples = ", ".join(slot.values[:6])[:120] if slot.kind != "prose" else ""
         return np.array([_meaning(gloss), _meaning(examples) if examples else np.zeros(WIDTH, np.float32)])
 
+    def value(self, text: str) -> str | None:
+        """The one that the text spells. Alien is not Aliens, where the column has both."""
+        return self.values.get(_exact_key(text)) or self.values.get(value_key(text))
+
+    def is_named_by(self, stems: Sequence[str]) -> bool:
+        """Whether these words do no more than name the slot."""
+        return bool(stems) and all(stem in self.name_stems or self._is_part_of_name(stem) for stem in stems)
+
     def respelt(self, word: str) -> str | None:
         """The word of a value that a plain word misspells. Words of the encoder's vocabulary are no typos."""
         if len(word) < 4 or not word.isalpha() or not self.words:
@@ -259,7 +267,11 @@ def domains_named(text: str, lexicons: Iterable[Lexicon]) -> list[str]:
 
 def value_key(text: str) -> str:
     """Equal for spellings that differ in case, accents, spaces, marks, a leading "the" or a plural's s."""
-    return _singular(" ".join(words_of(text)).removeprefix("the ").replace(" ", ""))
+    return _singular(_exact_key(text))
+
+
+def _exact_key(text: str) -> str:
+    return " ".join(words_of(text)).removeprefix("the ").replace(" ", "")
 
 
 def _slot_of(each: Field, values: Callable[[str, int], Sequence[str]]) -> Slot:
@@ -310,10 +322,11 @@ def _plain_lines(values: Sequence[str]) -> list[str]:
 
 
 def _by_key(values: Sequence[str], lines: Sequence[str], own: Mapping[str, list[str]]) -> dict[str, str]:
-    """A value's own key wins over a synonym, and a commoner value over a rarer."""
-    keys = [_singular(line.removeprefix("the ").replace(" ", "")) for line in lines]
+    """With and without a plural's s. The value that a key spells exactly wins, and then the commoner."""
+    exact = [line.removeprefix("the ").replace(" ", "") for line in reversed(lines)]
     found = dict(_other_names(values[:_FEW_VALUES], own))
-    found.update(zip(reversed(keys), reversed(values), strict=True))
+    found.update(zip(map(_singular, exact), reversed(values), strict=True))
+    found.update(zip(exact, reversed(values), strict=True))
     return found
 
 

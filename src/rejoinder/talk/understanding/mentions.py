@@ -78,7 +78,9 @@ class Mentions:
                 groups[mention.key].append(mention)
         for key, group in groups.items():
             usual = self._values.field(group[0]).domain.schema.compare.get(key[1])
-            for operator, values, confidence in self._values.wishes(group):
+            strays = self._values.strays(group)
+            yield from map(self._unmatched, strays)
+            for operator, values, confidence in self._values.wishes([m for m in group if m not in strays]):
                 stated = None if operator == usual else operator
                 yield user.Inform(*key, values, stated, confidence=round(confidence, 3))
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from rejoinder.agent.sources.base import Source, SourceDownError
 from rejoinder.runs.folder import Run
@@ -92,7 +93,8 @@ class Reader:
     ) -> Reading:
         whole = Reading(situation.topic or lexicons[0].domain)
         for start, passage in _passages(text):
-            scores = self.weights.scores(inputs_of(passage, lexicons, situation))
+            with _thread_pools().limit(limits=1, user_api="blas"):  # on a busy machine, more only wait
+                scores = self.weights.scores(inputs_of(passage, lexicons, situation))
             reading = Decoder(
                 self.task, passage, lexicons, situation, scores, now or datetime.now()
             ).reading()
@@ -124,6 +126,9 @@ class Reader:
         except SourceDownError:
             return known[1] if known else _indexed(domain, None)
         return known[1]
+
+
+_thread_pools = cache(ThreadpoolController)
 
 
 def _indexed(domain: Domain, source: Source | None) -> Lexicon:

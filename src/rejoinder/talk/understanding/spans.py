@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rejoinder.english.cues import PHONE, time_zone
+from rejoinder.english.cues import PHONE, time_tail
 from rejoinder.english.tokens import find_words
 from rejoinder.talk.understanding.labels import ROLES, SLOTLESS, Key
 from rejoinder.talk.understanding.lexicon import Lexicon, Message, value_key
@@ -46,7 +46,7 @@ class Spans:
         for whole in [
             *self._phones(),
             *self._emails(),
-            *self._zoned_times(spans),
+            *self._whole_times(spans),
             *self._whole_values(spans),
         ]:
             parts = [whole, *filter(whole.overlaps, spans)]
@@ -99,17 +99,19 @@ class Spans:
                 is_split = place > 1 and words[place - 1] in "._" and words[place - 2].islower()
                 yield Span(place - 2 if is_split else place, place + 1)
 
-    def _zoned_times(self, spans: list[Span]) -> Iterator[Span]:
-        """A time with the zone after it, so that the parser can ask about that."""
+    def _whole_times(self, spans: list[Span]) -> Iterator[Span]:
+        """With a zone, so that the parser can ask about it; or with a unit, as an end may be "two hours"."""
         message = self._message
         for span in spans:
-            zone = find_words(time_zone(message.text[message.places[span.end - 1].end() :]))
-            if zone and self._may_be(span.end - 1, "time"):
-                yield Span(span.first, span.end + len(zone))
+            tail = find_words(
+                time_tail(message.said(*span), message.text[message.places[span.end - 1].end() :])
+            )
+            if tail and any(self._may_be(span.end - 1, kind, 0.5) for kind in ("time", "date")):
+                yield Span(span.first, span.end + len(tail))
 
-    def _may_be(self, place: int, kind: str) -> bool:
+    def _may_be(self, place: int, kind: str, least: float = 0.1) -> bool:
         is_of_kind = [slot.kind == kind and slot.is_detail for slot in self._slots]
-        return bool(self._slot_chances(Span(place, place + 1)) @ is_of_kind > 0.1)
+        return bool(self._slot_chances(Span(place, place + 1)) @ is_of_kind > least)
 
     def _whole_values(self, spans: list[Span]) -> Iterator[Span]:
         """Values of which the network marked only a part."""

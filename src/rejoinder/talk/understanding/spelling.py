@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rejoinder.english.quantities import in_digits
 from rejoinder.english.tokens import FUNCTION_WORDS, TITLES, stems
 from rejoinder.talk.understanding.closeness import SentenceMatcher
-from rejoinder.talk.understanding.lexicon import Message, SlotIndex, value_key
+from rejoinder.talk.understanding.lexicon import Message, SlotIndex
 from rejoinder.tasks.values import words_of
 
 _FEW_VALUES = 100
@@ -30,7 +30,7 @@ def spelling_of(text: str, index: SlotIndex, idle: frozenset[str] = frozenset())
 
     Those with `idle` stems may be left out, as may those that only speak of the column: "thai food".
     """
-    if value := index.values.get(value_key(text)):
+    if value := index.value(text):
         return Spelling(value)
     idle = idle.union(index.name_stems, index.related, TITLES).difference(index.stems)
     found = _within(Message(text), index, idle) or _by_words(text, index, idle)
@@ -41,7 +41,7 @@ def _within(message: Message, index: SlotIndex, idle: frozenset[str]) -> Spellin
     for first, end, key in sorted(message.phrases, key=lambda phrase: phrase[0] - phrase[1]):
         others = message.content_stems(0, first) + message.content_stems(end, len(message.words))
         if key in index.values and idle.issuperset(others):
-            return Spelling(index.values[key])
+            return Spelling(index.value(message.said(first, end)) or index.values[key])
     return None
 
 

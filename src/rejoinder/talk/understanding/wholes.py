@@ -6,20 +6,30 @@ from datetime import datetime
 
 from rejoinder.english import cues
 from rejoinder.english.dates import read_date
+from rejoinder.english.quantities import in_digits
 from rejoinder.english.values import read_value
 from rejoinder.tasks.task import Field
 from rejoinder.tasks.values import InvalidValueError
 
+_BESIDE = 20
+"""In characters."""
 _ANY_DAY = datetime(2027, 1, 1)
 
 
 def whole_value(each: Field, before: str, said: str, after: str) -> str:
     """`before` and `after` are the words on either side that no other mention has."""
     if each.kind == "number":
-        return _with_unit(each, said, after)
+        return _with_unit(each, _or_the_number(each, before, said, after), after)
     if each.kind in ("date", "weekday"):
         return _whole_date(before, said, after)
     return said
+
+
+def _or_the_number(each: Field, before: str, said: str, after: str) -> str:
+    """Where the marked words hold no amount, the one number beside them is meant."""
+    numbers = re.findall(r"\b\d+\b", f"{before[-_BESIDE:]} {after[:_BESIDE]}")
+    is_lost = len(numbers) == 1 and not re.search(r"\d", in_digits(said)) and meaning(each, said) is None
+    return numbers[0] if is_lost and each.detail else said
 
 
 def _with_unit(each: Field, said: str, after: str) -> str:

@@ -84,10 +84,11 @@ def _usable(examples: Iterable[Example]) -> list[Example]:
         if all(
             role in ("ask", "any") or example.slot(key).kind == "yes or no" for key, role in example.unplaced
         ):
-            if not _ASKS_WHETHER.search(example.situation.reply):
-                example.reading.moves.pop("yes", None)  # "that sounds good", where nothing was asked
             may_book = re.search(r"(?i)book|reserv|buy|purchase|schedule", example.text)
             unknown = _UNLIKE_OURS | ({"book"} if may_book else set())
+            if not _ASKS_WHETHER.search(example.situation.reply):  # "that sounds good" may be no yes
+                example.reading.moves.pop("yes", None)
+                unknown |= {"yes"}
             usable.append(example._replace(unknown_moves=example.unknown_moves | unknown))
     return usable
 
