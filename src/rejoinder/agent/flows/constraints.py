@@ -15,7 +15,8 @@ from rejoinder.tasks.constraints import BY_WORDS, EXCLUDING, Constraint, Operato
 from rejoinder.tasks.task import Field
 from rejoinder.tasks.values import loose
 
-LOWER, UPPER = ("at least", "above"), ("at most", "below")
+LOWER: tuple[Operator, ...] = ("at least", "above")
+UPPER: tuple[Operator, ...] = ("at most", "below")
 
 
 def read_constraint(each: Field, act: Inform | Verify, source: Source, now: datetime) -> Constraint:

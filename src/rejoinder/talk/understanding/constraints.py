@@ -137,12 +137,16 @@ class Values:
         """One that is said twice: a correction, a range, a name or free text in parts, or a choice."""
         if cues.corrects(between):
             return self._wish(None, group[-1:])
-        if each.kind == "person" or (each.kind == "text" and not each.listed):
+        if each.kind in ("person", "text") and not each.listed:
             return self._of_parts(each, group)
-        group = [mention for mention in group if not cues.is_vague_time(self.said(mention))] or group[-1:]
+        group = self._definite(group)
         if len(group) == 2 and each.kind != "number" and cues.is_range(between):
             return self._wish("between", group)
         return self._wish("any of" if len(group) > 1 else None, group)
+
+    def _definite(self, group: list[Mention]) -> list[Mention]:
+        """A time of the clock wins over "as soon as possible"."""
+        return [mention for mention in group if not cues.is_vague_time(self.said(mention))] or group[-1:]
 
     def _of_parts(self, each: Field, group: list[Mention]) -> Wish:
         """The parts of a name or a place stand side by side. Otherwise the surest is meant."""

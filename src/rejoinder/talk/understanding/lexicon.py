@@ -309,7 +309,7 @@ def _extent(each: Field, values: Callable[[str, int], Sequence[str]]) -> tuple[f
 
 
 def _within_budget(values: Sequence[str]) -> Sequence[str]:
-    return values[: np.searchsorted(np.cumsum(list(map(len, values))), _MOST_CHARACTERS) + 1]
+    return values[: int(np.searchsorted(np.cumsum(list(map(len, values))), _MOST_CHARACTERS)) + 1]
 
 
 def _plain_lines(values: Sequence[str]) -> list[str]:

@@ -71,7 +71,7 @@ def scores_of(model: Model, inputs: Inputs, key: jax.Array | None = None) -> Sco
         keys = jax.random.split(key)
         states = _dropped(states, (len(states), 1, WIDTH), keys[0])
         inputs = inputs._replace(meanings=_dropped(inputs.meanings, (len(states), 1, 2, WIDTH), keys[1]))
-    return jax.vmap(model.network)(inputs, states)
+    return jax.vmap(model.network.__call__)(inputs, states)
 
 
 def _dropped(x: jax.Array, shape: tuple[int, ...], key: jax.Array) -> jax.Array:
@@ -96,7 +96,7 @@ def descend(
         )
 
     rules = optax.multi_transform(
-        {"encoder": adam(encoder_rate), "network": adam(network_rate)}, Model("encoder", "network")
+        {"encoder": adam(encoder_rate), "network": adam(network_rate)}, Model._make(["encoder", "network"])
     )
     optimiser = optax.chain(optax.clip_by_global_norm(5.0), rules)
 

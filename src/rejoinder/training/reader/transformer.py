@@ -111,11 +111,11 @@ def write_encoder(path: Path, blocks: list[Block]) -> None:
     graph, x = _Graph(), "vectors"
     for block in blocks:
         x = graph.block(block, x)
-    ends = [
-        [onnx.helper.make_tensor_value_info(n, onnx.TensorProto.FLOAT, ["pieces", WIDTH])]
-        for n in ("vectors", x)
-    ]
-    whole = onnx.helper.make_graph(graph.nodes, "encoder", *ends, graph.constants)
+    start, end = (
+        onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["pieces", WIDTH])
+        for name in ("vectors", x)
+    )
+    whole = onnx.helper.make_graph(graph.nodes, "encoder", [start], [end], graph.constants)
     model = onnx.helper.make_model(whole, opset_imports=[onnx.helper.make_opsetid("", 20)], ir_version=9)
     with tempfile.TemporaryDirectory() as folder:
         draft = Path(folder, path.name)

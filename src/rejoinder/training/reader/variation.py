@@ -186,7 +186,7 @@ class Variations:
             return example
         word = self._rng.choice(words)
         at = self._rng.randrange(word.start() + 1, word.end() - 2)
-        first, second = example.text[at : at + 2]
+        first, second = example.text[at], example.text[at + 1]
         typo = self._rng.choice([second + first, second, first + first + second])
         return _rewritten(example, at, at + 2, typo)
 
