@@ -19,7 +19,7 @@ def main(out: str, method: str = "vrb") -> None:
         [["request", "doctor", "phone", "?"]],
         [["inform", "doctor", "date", "next Tuesday"], ["inform", "doctor", "time", "a quarter past two"]],
         [["inform", "doctor", "patient", "Tom Patel"], ["inform", "doctor", "mobile", "07700 900123"]],
-        [["affirm"]],
+        [["affirm", "general", "none", "none"]],
     ):
         print("user  ", acts)
         print("system", agent.respond(acts))
