@@ -3,11 +3,13 @@ import os
 import secrets
 import shutil
 import tempfile
+import tomllib
 from pathlib import Path
 
 import pytest
 import sqlalchemy
-from calendars import write_task
+import tomlkit
+from calendars import EXAMPLES, write_task
 from filelock import FileLock
 from hypothesis import settings
 
@@ -70,6 +72,18 @@ def calendar_run(tmp_path_factory):
     folder = write_task(tmp_path_factory.mktemp("calendars"))
     text = "".join(path.read_text("utf-8") for path in sorted(folder.iterdir()))
     return trained("calendar", folder, text, method="bc")
+
+
+@pytest.fixture(scope="session")
+def orders_run(tmp_path_factory):
+    """The order desk's private rows and the clinic's calendar, in one task."""
+    folder, domains = tmp_path_factory.mktemp("orders"), {}
+    for example in (EXAMPLES / "clinic", EXAMPLES / "orders"):
+        domains |= tomllib.loads((example / "task.toml").read_text("utf-8"))["domains"]
+        shutil.copytree(example, folder, dirs_exist_ok=True)
+    (folder / "task.toml").write_text(tomlkit.dumps({"name": "town hall", "domains": domains}), "utf-8")
+    text = "".join(path.read_text("utf-8") for path in sorted(folder.iterdir()))
+    return trained("orders", folder, text, method="bc")
 
 
 @pytest.fixture(scope="session")

@@ -59,18 +59,40 @@ def awaiting_consent(agent, server):
     return chat
 
 
-def test_the_prompt_starts_alike_and_ends_with_the_day_the_bookings_and_the_candidates(agent, server):
-    chat = chat_with(agent, server, Heard([], candidates={"restaurant.name": ["El Faro"]}))
+def test_the_prompt_starts_alike_and_ends_with_the_day_the_bookings_and_the_candidates(
+    town_run, agent, server
+):
+    chat = TextAgent.load(town_run, now=agent.now(), llm=server.url, model="m", llm_always=True).chat(
+        caller={"card": "secret"}
+    )
     chat.say("order", ORDER)
     assert "01632960247" in chat.say("ring them?").text
     chat.say("yes")
-    chat.say("faro's number?")
+    chat.say("the faro or the lobstr place?")
     (start, _), (same_start, last) = (request["messages"] for request in server.requests)
     told = json.loads(last["content"])
     assert start == same_start and "seafood" in start["content"]
-    assert (told["today"], told["message"]) == ("Tuesday 2027-02-09", "faro's number?")
+    assert (told["today"], told["message"]) == ("Tuesday 2027-02-09", "the faro or the lobstr place?")
     assert told["bookings"][0]["reference"] == chat.conversation.bookings[0].reference
-    assert told["candidates"] == {"restaurant.name": ["El Faro"]} and "secret" not in str(server.requests)
+    assert told["candidates"]["restaurant.name"] == ["El Faro", "The Lobster Pot"] and "secret" not in str(
+        server.requests
+    )
+
+
+def test_the_built_in_reader_keeps_a_plain_message_and_passes_on_an_odd_one(town_run, server):
+    chat = TextAgent.load(town_run, llm=server.url, model="m").chat()
+    assert chat.say("I'm looking for a thai restaurant").heard == [("Inform", "restaurant", "food", "thai")]
+    assert not server.requests and chat.say("chuck us their dog and bone").acts == [PHONE]
+
+
+def test_a_private_row_is_neither_shown_to_the_model_nor_taken_from_it(orders_run, server):
+    server.respond = answering(
+        *(user.Inform("order", "item", (item,)) for item in ("reading lamp", "floor lamp"))
+    )
+    speaker = TextAgent.load(orders_run, llm=server.url, model="m", llm_always=True)
+    answer = speaker.chat(caller={"customer": "c17"}).say("where is my lamp")
+    assert "floor lamp" in str(server.requests) and "reading lamp" not in str(server.requests)
+    assert answer.acts == [user.Inform("order", "item", ("floor lamp",))]
 
 
 def test_the_prompt_s_start_has_no_private_row():

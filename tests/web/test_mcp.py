@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import sys
-import tomllib
 from contextlib import asynccontextmanager
 from datetime import datetime
 from pathlib import Path
@@ -12,13 +11,11 @@ from pathlib import Path
 import httpx2
 import jsonschema
 import pytest
-import tomlkit
 from browsing import served
 from mcp import Client, MCPError, StdioServerParameters, types
 from mcp.client.streamable_http import streamable_http_client
 from serving import TOKEN, Desk
 
-import rejoinder
 from rejoinder import Agent, RejoinderError
 from rejoinder.dialogue import acts as user
 from rejoinder.web.mcp_server import create_app, create_server, serve_http
@@ -37,15 +34,9 @@ def anyio_backend():
     return "asyncio"
 
 
-@pytest.fixture(scope="module")
-def run(tmp_path_factory):
-    """The clinic's calendar and the order desk's private rows, in one task."""
-    folder, domains = tmp_path_factory.mktemp("mcp"), {}
-    for example in (EXAMPLES / "clinic", EXAMPLES / "orders"):
-        domains |= tomllib.loads((example / "task.toml").read_text("utf-8"))["domains"]
-        shutil.copytree(example, folder, dirs_exist_ok=True)
-    (folder / "task.toml").write_text(tomlkit.dumps({"name": "town hall", "domains": domains}), "utf-8")
-    return rejoinder.train(folder, method="bc", out=folder / "run").path
+@pytest.fixture
+def run(orders_run):
+    return orders_run
 
 
 @pytest.fixture

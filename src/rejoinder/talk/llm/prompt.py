@@ -82,7 +82,8 @@ def _described_acts() -> Iterator[str]:
     for name, description, keys in _kinds():
         yield f"- {name}({', '.join(key for key in keys if key != 'domain')}): {description}"
     yield f"Operators: null, {', '.join(get_args(Operator))}. Statistics: {', '.join(get_args(Statistic))}."
-    yield "`of` lists names, or places in the agent's last list from 1. `refer`'s `to` is a domain."
+    yield "`of` lists names, or places in the agent's last list from 1."
+    yield "`refer`'s `slot` is the one to be filled, and its `to` is the domain that the value comes from."
 
 
 def _described_task(task: Task) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import logging
 from time import monotonic
+from typing import Protocol, runtime_checkable
 
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.formats.wire import read_acts
@@ -12,11 +13,18 @@ from rejoinder.talk.llm.guard import checked
 from rejoinder.talk.understanding import Heard, Understanding
 from rejoinder.tasks.task import Task
 
-SURE = 0.9
+SURE = 0.75
 """A reading with less confidence goes to the model."""
 REST = 30
 """Seconds for which a server that is down is not asked, so that not every message waits for it."""
 _log = logging.getLogger("rejoinder")
+
+
+@runtime_checkable
+class _Indexed(Protocol):
+    """As the built-in reader is."""
+
+    def candidates(self, text: str, context: Context) -> dict[str, list[str]]: ...
 
 
 class ModelUnderstanding:
@@ -33,7 +41,7 @@ class ModelUnderstanding:
         if not (self._always or is_doubtful(heard, context.task)) or monotonic() < self._down_until:
             return heard
         try:
-            return self._ask(text, context, heard)
+            return self._ask(text, context)
         except ModelError as error:
             if isinstance(error, ModelDownError):
                 self._down_until = monotonic() + REST
@@ -42,10 +50,11 @@ class ModelUnderstanding:
             _log.warning("A message was read without the language model: %s", error)
             return heard
 
-    def _ask(self, text: str, context: Context, heard: Heard) -> Heard:
+    def _ask(self, text: str, context: Context) -> Heard:
+        candidates = self._first.candidates(text, context) if isinstance(self._first, _Indexed) else {}
         messages = [
             {"role": "system", "content": self._instructions},
-            {"role": "user", "content": prompt.situation(text, context, heard.candidates)},
+            {"role": "user", "content": prompt.situation(text, context, candidates)},
         ]
         answer = self._model.complete(messages, response_format=self._format, temperature=0, max_tokens=1000)
         acts, faults = checked(answer, text, context)

@@ -1,6 +1,6 @@
 """From text to acts. See docs/understanding.md."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from rejoinder.agent.agent import Agent
@@ -14,8 +14,6 @@ class Heard(NamedTuple):
     """Words that seemed to matter and fitted no slot. The reply owns up to them."""
     confidence: float = 1.0
     """That the whole reading is right. With `--llm`, a doubtful message goes to the model."""
-    candidates: Mapping[str, Sequence[str]] = {}
-    """By `domain.slot`, the table's values that words of the message may mean. The model is shown them."""
     is_partial: bool = False
     """Something was lost, and its words are not known. The reply owns up to that too."""
 

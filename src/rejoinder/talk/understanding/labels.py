@@ -1,6 +1,7 @@
 """What the network can say of a message. messages/FORMAT.md explains each label."""
 
 from dataclasses import dataclass, field
+from math import prod
 from typing import NamedTuple
 
 from rejoinder.dialogue.acts import Statistic
@@ -20,6 +21,7 @@ MOVES = (
     "pick", "nearest", "describe", "count", "compare", "total", "free", "pause", "stop", "repeat", "restart",
     "help", "human", "offtopic", "greet", "thanks", "bye", "open",
 )  # fmt: skip
+_MANNERS = ("greet", "thanks", "bye")
 
 Key = tuple[str, str]
 """A domain and one of its slots. With an empty slot, the domain itself."""
@@ -42,6 +44,12 @@ class Reading:
     moves: dict[str, float] = field(default_factory=dict)
     """With their confidences."""
     mentions: list[Mention] = field(default_factory=list)
+
+    @property
+    def confidence(self) -> float:
+        """That every mention is right, and every move but manners is rightly made or left out."""
+        moves = [max(chance, 1 - chance) for move, chance in self.moves.items() if move not in _MANNERS]
+        return prod(moves) * prod(mention.confidence for mention in self.mentions)
 
 
 class Situation(NamedTuple):

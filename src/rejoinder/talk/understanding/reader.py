@@ -16,6 +16,7 @@ from rejoinder.runs.folder import Run
 from rejoinder.talk.context import Context
 from rejoinder.talk.understanding import Heard
 from rejoinder.talk.understanding.assembly import acts_of
+from rejoinder.talk.understanding.candidates import candidates_of
 from rejoinder.talk.understanding.decoding import Decoder
 from rejoinder.talk.understanding.encoder import TUNED, WEIGHTS, Encoder, embedded, open_encoder, pieces_of
 from rejoinder.talk.understanding.features import Inputs, inputs_of
@@ -86,7 +87,10 @@ class Reader:
         lexicons = self.lexicons(context)
         now = datetime.combine(context.today, datetime.min.time()) if context.today else None
         reading = self.read(text, list(lexicons.values()), situation_of(context), now)
-        return Heard(acts_of(reading, text, context, lexicons))
+        return Heard(acts_of(reading, text, context, lexicons), confidence=reading.confidence)
+
+    def candidates(self, text: str, context: Context) -> dict[str, list[str]]:
+        return candidates_of(text, context, self.lexicons(context))
 
     def read(
         self, text: str, lexicons: Sequence[Lexicon], situation: Situation, now: datetime | None = None
