@@ -28,7 +28,9 @@ def evaluate(
     user: Annotated[str | None, Option(help=f"{USERS} [default: as trained, or agenda]")] = None,
     rules: Annotated[str | None, Option(help=f"{RULES} [default: as trained]")] = None,
     noise: Annotated[float, Option(help="Chance that an act is dropped or its value confused.")] = 0.0,
-    dialogues: Annotated[int, Option(help="How many to simulate.")] = 1000,
+    dialogues: Annotated[
+        int | None, Option(help="How many to simulate. [default: 1000, or 50 with a model as --agent]")
+    ] = None,
     seed: SeedOption = 0,
     failures: Annotated[int, Option(min=0, help="Print this many failed dialogues, with their rewards.")] = 0,
     samples: Annotated[int, Option(min=0, help="Print this many dialogues, failed or not.")] = 0,
@@ -41,7 +43,14 @@ def evaluate(
         bool, Option("--selection", help="Use the selection split, not the test split.")
     ] = False,
     human: Annotated[bool, Option("--human", help="Score the corpus's own test dialogues.")] = False,
-    agent: AgentOption = None,
+    agent: Annotated[
+        str | None,
+        Option(
+            metavar="COMMAND|URL",
+            help="Score this program, which speaks one JSON object a line; or, with RUN's tools, --model on "
+            "this OpenAI-compatible server.",
+        ),
+    ] = None,
     task: Annotated[
         str | None, Option(help="The task of --agent [default: town] or --human [default: multiwoz].")
     ] = None,
@@ -52,21 +61,34 @@ def evaluate(
         str | None, Option(metavar="URL", help="Let a model on this OpenAI-compatible server play the user.")
     ] = None,
     model: ModelOption = None,
+    trials: Annotated[int, Option(min=1, help="How often a model as --agent meets each user.")] = 4,
+    concurrency: Annotated[int, Option(min=1, max=256, help="How many of them it meets at once.")] = 8,
+    resume: Annotated[
+        Path | None, Option(metavar="FILE", help="Keep a model's answers here, and reuse those that it has.")
+    ] = None,
     now: NowOption = None,
     timeout: TimeoutOption = 60,
     json: JsonOption = False,
 ) -> None:
     """Score a run, or anyone's agent, with simulated users, and say why dialogues failed."""
+    common: dict[str, Any] = {
+        "user": user, "seed": seed, "failures": failures, "samples": samples, "selection": selection,
+    }  # fmt: skip
+    if dialogues is not None:
+        common["dialogues"] = dialogues
+    if agent and agent.startswith(("http://", "https://")):
+        others = logs, rules, noise, control, expert, read_back, human, task, data, text, typed, llm, now
+        options = common | {"trials": trials, "concurrency": concurrency, "resume": resume}
+        return _report(_evaluate_model(run, agent, model, any(others), options), json)
+    if resume and not llm:
+        raise RejoinderError("--resume keeps a language model's answers. Give it with --llm or --agent URL.")
     if (run is not None) + (agent is not None) + human != 1 or (run and (task or data)):
         raise RejoinderError("name one of: a RUN, which holds its own task; --agent with --task; --human.")
     if (logs or now) and not (logs and text):
         raise RejoinderError("LOGS and --now score the understanding: rejoinder evaluate RUN --text LOGS.")
     from rejoinder.training.evaluation import policies as evaluation
 
-    common: dict[str, Any] = {
-        "user": user, "noise": noise, "dialogues": dialogues, "seed": seed, "failures": failures,
-        "samples": samples, "selection": selection,
-    }  # fmt: skip
+    common["noise"] = noise
     if human:
         scores = evaluation.evaluate_human(task or "multiwoz", data)
     elif run and logs:
@@ -86,8 +108,25 @@ def evaluate(
 
         scores = evaluate_agent(
             run or agent, task or "town", data=data, llm=llm, model=model, text=text, typed=typed,
-            timeout=timeout, **common,
+            resume=resume, timeout=timeout, **common,
         )  # fmt: skip
+    _report(scores, json)
+
+
+def _evaluate_model(
+    run: Path | None, url: str, model: str | None, has_others: bool, options: dict[str, Any]
+) -> dict[str, Any]:
+    if not (run and model) or has_others:
+        raise RejoinderError(
+            "write: rejoinder evaluate RUN --agent URL --model NAME. It also takes --dialogues, --trials, "
+            "--concurrency, --resume, --user, --seed, --selection, --failures, --samples and --json."
+        )
+    from rejoinder.training.outside.model_agent import evaluate_model
+
+    return evaluate_model(run, url, model, **options)
+
+
+def _report(scores: dict[str, Any], json: bool) -> None:
     if json:
         print_json(scores)
     else:
@@ -107,6 +146,20 @@ def _print_evaluation(scores: dict[str, Any]) -> None:
         print(f"typed   {misread['text']}", *wrong, "", sep="\n")
     print_scores(scores)
     _print_breakdown(scores)
+    _print_pass_rates(scores)
+
+
+def _print_pass_rates(scores: dict[str, Any]) -> None:
+    for error, count in scores.get("model_errors", {}).items():
+        print(f"\nDialogues lost because {error} ({count:,})")
+    for number, (name, rates) in enumerate(scores.get("pass^k", {}).items()):
+        if number == 0:
+            print("\n" + "".join(f"  {'pass^' + k:<18}" for k in rates) + "  (95% intervals)")
+        print(
+            "".join("  {mean:.2f} ({low:.2f}-{high:.2f})  ".format(**rate) for rate in rates.values()),
+            "",
+            name,
+        )
 
 
 @app.command()

@@ -82,5 +82,5 @@ is booked unless a tool says so.
 Name one row at a time, and keep each message short. Ask for a detail that you lack, and invent none."""
 SAY = "Send the customer a message. Gives their answer."
 MESSAGE = "The message."
-CUSTOMER_SAYS = "Customer: {text}"
+OPENING = "{instructions}\nThe customer hears only what you pass to the tool say.\n\nCustomer: {text}"
 LEFT = "[The customer has left.]"

@@ -35,6 +35,10 @@ class ModelDownError(ModelError):
     """The fault is the server's, and the next request is likely to meet it too."""
 
 
+class RequestRefusedError(ModelError):
+    """The server would not take this request."""
+
+
 class Function(msgspec.Struct):
     name: str
     arguments: str = "{}"
@@ -119,7 +123,7 @@ class LanguageModel:
         if response.status not in (400, 422):
             raise ModelDownError(problem)
         if not refused:
-            raise ModelError(problem)
+            raise RequestRefusedError(problem)
         _log.info("%s is left out from now on, as %s", refused[0], problem)
         self._left_out.add(refused[0])
 

@@ -92,14 +92,12 @@ class Toolbox:
         limit: int = 5,
     ) -> Result:
         order = [user.Sort(domain.name, sort_by, descending)] if sort_by else []
-        found = self._find(domain, [*_conditions(domain, where), *order], limit)
         shown = {*domain.schema.search, *where, sort_by, domain.schema.label_slot}
-        for key in found.keys() & {"rows", "nearest"}:
-            found[key] = [{slot: cell for slot, cell in row.items() if slot in shown} for row in found[key]]
-        return found
+        slots = [slot for slot in domain.fields if slot in shown]
+        return self._find(domain, [*_conditions(domain, where), *order], limit, slots)
 
     def _describe(self, domain: Domain, name: str = "", where: Values = _NONE) -> Result:
-        return self._find(domain, _naming(domain, name, where), 5)
+        return self._find(domain, _naming(domain, name, where), 5, domain.schema.columns)
 
     def _aggregate(
         self, domain: Domain, statistic: Statistic, column: str = "", where: Values = _NONE
@@ -155,14 +153,14 @@ class Toolbox:
             raise ToolError(place + (wording.text if asks else joined(wording.statements)))
         return reply
 
-    def _find(self, domain: Domain, acts: Sequence[UserAct], limit: int) -> Result:
+    def _find(self, domain: Domain, acts: Sequence[UserAct], limit: int, slots: Sequence[str]) -> Result:
         reply = self._turn([*acts, user.Show(domain.name, count=limit)])
         count, rows = self._count(domain), self.conversation.listed(domain)
         if count:
             rows = rows or list(filter(None, [self.conversation.focus(domain)]))
-            return {"count": count, "rows": [_cells(domain, row) for row in rows]}
+            return {"count": count, "rows": _cells(rows, slots)}
         why = self._words([act for act in reply if not isinstance(act, said.Listing)])
-        return {"count": 0, "text": why, "nearest": [_cells(domain, row) for row in rows]}
+        return {"count": 0, "text": why, "nearest": _cells(rows, slots)}
 
     def _propose(self, acts: list[UserAct]) -> Proposal:
         reply = self._turn(acts)
@@ -235,8 +233,8 @@ def _details(domain: Domain, details: Values) -> list[UserAct]:
     return [user.Inform(domain.name, slot, (text,)) for slot, text in details.items()]
 
 
-def _cells(domain: Domain, row: Row) -> dict[str, str]:
-    return {slot: row.cells[slot] for slot in domain.schema.columns}
+def _cells(rows: Sequence[Row], slots: Sequence[str]) -> list[dict[str, str]]:
+    return [{slot: row.cells[slot] for slot in slots} for row in rows]
 
 
 def _without_chatter(acts: Sequence[SystemAct]) -> tuple[SystemAct, ...]:

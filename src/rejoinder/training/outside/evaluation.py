@@ -17,7 +17,8 @@ from rejoinder.imports import import_class
 from rejoinder.runs.dialogue import evaluation_goals, evaluation_wishes, task_of
 from rejoinder.runs.folder import Run
 from rejoinder.talk.chat import TextAgent
-from rejoinder.talk.llm.client import PATIENCE, LanguageModel, ModelError
+from rejoinder.talk.llm.client import ModelError
+from rejoinder.talk.llm.journal import patient_model
 from rejoinder.tasks.goals import Goal, playable_goals
 from rejoinder.tasks.loading import load_task
 from rejoinder.tasks.task import Task
@@ -37,6 +38,7 @@ def evaluate_agent(
     user: str | Callable[..., Any] | None = None,
     llm: str | None = None,
     model: str | None = None,
+    resume: str | PathLike[str] | None = None,
     text: bool = False,
     typed: bool = False,
     noise: float = 0.0,
@@ -50,24 +52,16 @@ def evaluate_agent(
     """Score a command, an object with `reset` and `respond` or `say`, or a run's live agent (give a `Path`).
 
     `user` is a simulated one (by default, agenda) or a class in plain Python; with `llm`, that server's
-    `model` plays the user. With `text` a user's acts are put into words, and with `typed` they are JSON
+    `model` plays the user, and the file `resume` keeps its answers.
+    With `text` a user's acts are put into words, and with `typed` they are JSON
     objects with confidences. See docs/outside.md.
     """
     if not 1 <= dialogues <= MOST_DIALOGUES:
         raise RejoinderError(f"dialogues is {dialogues}. Ask for 1 to {MOST_DIALOGUES:,}.")
-    if (llm or model) and user:
-        raise RejoinderError("--llm plays the user. Leave out --user.")
-    server = LanguageModel(llm or "", model, patience=PATIENCE) if llm or model else None
-    person = partial(ModelUser, server) if server else plain_user(user)
+    person = _person(user, llm, model, resume)
     if person and noise:
         raise RejoinderError("noise is for the simulator's own users. Leave it out.")
-    if isinstance(agent, PathLike):
-        run = Run.open(agent, "dialogue")
-        agent, task = _Live(run), task_of(run)
-        goals = evaluation_goals(run, task)
-    else:
-        task = task if isinstance(task, Task) else load_task(task, data)
-        goals = playable_goals(task, evaluation_wishes(task))
+    agent, task, goals = _with_goals(agent, task, data)
     simulator = Simulator(task)
     goals = simulator.selection_goals if selection else goals
     wordings = Wordings(task, "practice" if selection else "held_out") if text else None
@@ -78,6 +72,25 @@ def evaluate_agent(
         )
         held = (hold(opened(number), joined, typed) for number in range(dialogues))
         return scores_of(simulator, held, failures, samples)
+
+
+def _person(user: Any, llm: str | None, model: str | None, resume: str | PathLike[str] | None) -> Any:
+    """What makes a user who is not the simulator's, if one is asked for."""
+    if not (llm or model):
+        return plain_user(user)
+    if user:
+        raise RejoinderError("--llm plays the user. Leave out --user.")
+    return partial(ModelUser, patient_model(llm or "", model, resume))
+
+
+def _with_goals(agent: Any, task: str | Path | Task, data: str | Path | None) -> tuple[Any, Task, Goal]:
+    """A run brings its own task."""
+    if isinstance(agent, PathLike):
+        run = Run.open(agent, "dialogue")
+        own = task_of(run)
+        return _Live(run), own, evaluation_goals(run, own)
+    loaded = task if isinstance(task, Task) else load_task(task, data)
+    return agent, loaded, playable_goals(loaded, evaluation_wishes(loaded))
 
 
 def without_fallbacks(task: Task, goals: Goal, everywhere: bool = False) -> Goal:

@@ -88,13 +88,17 @@ class Meeting:
         self._replies: list[SystemTurn] = []
         self._take(person.respond(None, among.silence))
 
+    @property
+    def is_closing(self) -> bool:
+        return any(isinstance(act, Thank | Bye) for act in self.message.meant)
+
     def answer(self, reply: Said) -> None:
         """If the reply has only words, the referee finds its acts in them."""
         acts = acts_in(self._task, reply.text or "", self.referee.topic) if reply.acts is None else reply.acts
         reply = reply._replace(acts=acts)
         self._replies.append(self.referee.hear_agent(acts, in_words=reply.text is not None))
         self.log.append(self._entry(reply))
-        if any(isinstance(act, Thank | Bye) for act in self.message.meant):
+        if self.is_closing:
             self.ending = Ending.COMPLETED
         else:
             self._take(self._person.respond(reply, self._replies[-1]))

@@ -1,12 +1,13 @@
 """The record of what an outside agent told and booked. Every value is looked up in the tables."""
 
 from collections.abc import Iterable
-from copy import deepcopy
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 
+from rejoinder.agent.booking import Booking
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import UserAct
 from rejoinder.dialogue.environment.ledger import Standing
@@ -80,7 +81,7 @@ class Referee:
 
         `in_words`, a true fact of one entity is no lie about the next, unless the goal asks for that fact.
         """
-        turn: Any = deepcopy(self._silence)
+        turn: Any = jax.tree.map(np.array, self._silence)
         by_domain: dict[Domain, list[tuple[str, str, str]]] = {}
         for intent, name, slot, value in acts:
             if (intent := loose(intent)) in COURTESIES:
@@ -97,6 +98,15 @@ class Referee:
                 self._let_go(domain, before, turn)
         turn.acts.inform[:] = turn.values != NONE
         return turn
+
+    def enter_ledger(self, bookings: Iterable[Booking]) -> None:
+        """Where the agent books through our backend, these stand, whatever it has said."""
+        self._bookings = {domain: [] for domain in self.task.domains}
+        for booking in bookings:
+            domain, details = self.task.require(booking.domain, "booking"), np.zeros_like(self._wished)
+            for slot, text in booking.details.items():
+                details[domain.fields[slot].number] = _code(domain.fields[slot], text)
+            self._bookings[domain].append(_Booked(booking.reference, self._row_of(domain, booking), details))
 
     def standing(self) -> Standing:
         def at(place: int) -> tuple[list[int], Any]:
@@ -207,6 +217,17 @@ class Referee:
             standing.pop(self._place(domain, reference))
         standing.append(_Booked(reference, row, details))
         self._adding.discard(domain)
+
+    def _row_of(self, domain: Domain, booking: Booking) -> int:
+        """A database's row has no number, so it is the one with the most cells in common."""
+        if not domain.has_table:
+            return max(self.spoken[domain.number], 0)
+        if booking.row is not None:
+            return booking.row
+        columns = [domain.fields[slot] for slot in domain.schema.columns]
+        return int(
+            np.sum([each.cells == _code(each, booking.entity[each.slot]) for each in columns], 0).argmax()
+        )
 
     def _place(self, domain: Domain, reference: str | None) -> int:
         return max(

@@ -77,25 +77,29 @@ def _with_question(acts: list[Act], topic: Domain, lower: str, found: list[tuple
 
 def _values(domain: Domain, words: list[str]) -> Iterator[tuple[Field, str]]:
     """The longest runs of words that are values. A value of several slots, or a bare number, needs a cue."""
-    start, cells = 0, _cells(domain)
+    start, cells, openings = 0, _cells(domain), _openings(domain)
     while start < len(words):
-        for end in range(min(start + _LONGEST_VALUE, len(words)), start, -1):
-            if meanings := cells.get(loose(" ".join(words[start:end]))):
-                is_number = re.fullmatch(r"\d{1,2}", " ".join(words[start:end]))
-                near = [
-                    words[end : end + bool(is_number)],
-                    *(words[max(start - n, 0) : start] for n in range(1, 8)),
-                ]
-                cued = [
-                    pair
-                    for some in near
-                    for pair in meanings.items()
-                    if re.search(_cues(pair[0]), " ".join(some).lower())
-                ]
-                yield from cued[:1] or (meanings.items() if len(meanings) == 1 and not is_number else ())
-                start = end - 1
-                break
-        start += 1
+        opens = loose(words[start])[:2] in openings or words[start].lower() == "the"
+        ends = range(min(start + _LONGEST_VALUE, len(words)), start, -1) if opens else ()
+        end = next((end for end in ends if loose(" ".join(words[start:end])) in cells), None)
+        if end is None:
+            start += 1
+            continue
+        yield from _meant(cells[loose(" ".join(words[start:end]))], words, start, end)
+        start = end
+
+
+def _meant(meanings: dict[Field, str], words: list[str], start: int, end: int) -> list[tuple[Field, str]]:
+    """Of the slots that a value could be of, the one with the nearest cue."""
+    is_number = bool(re.fullmatch(r"\d{1,2}", " ".join(words[start:end])))
+    if len(meanings) == 1 and not is_number:
+        return list(meanings.items())
+    near = [words[end : end + is_number], *(words[max(start - n, 0) : start] for n in range(1, 8))]
+    for some in near:
+        for each, cell in meanings.items():
+            if re.search(_cues(each), " ".join(some).lower()):
+                return [(each, cell)]
+    return []
 
 
 def _truths(each: Field, lower: str) -> list[str]:
@@ -116,6 +120,13 @@ def _cells(domain: Domain) -> dict[str, dict[Field, str]]:
     return cells
 
 
+@lru_cache(64)
+def _openings(domain: Domain) -> set[str]:
+    """How values begin. Most words begin none, and need no further look."""
+    return {key[:size] for key in _cells(domain) for size in (0, 1, 2)}
+
+
+@lru_cache(1024)
 def _names(each: Field) -> str:
     """A pattern of the slot's names, cut to their stems."""
     names = [
@@ -127,6 +138,7 @@ def _names(each: Field) -> str:
     return "|".join(rf"\b{re.escape(stem)}" + r"\w?\b" * (len(stem) < 4) for stem in stems)
 
 
+@lru_cache(1024)
 def _cues(each: Field) -> str:
     """Also "from" for the first of two places that must differ, and "to" for the second."""
     ends = [("from", "to")[pair.index(each.slot)] for pair in each.domain.schema.differ if each.slot in pair]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from rejoinder.arrays.compilation import brief_program
+from rejoinder.arrays.compilation import brief_program, compile_soon
 from rejoinder.dialogue.acts import UserAct
 from rejoinder.dialogue.environment.core import DialogueEnvironment, DialogueState
 from rejoinder.dialogue.environment.noise import mishear
@@ -38,6 +38,7 @@ class Simulated:
     def __init__(self, task: Task, env: DialogueEnvironment, opened: DialogueState, seed: np.ndarray) -> None:
         self._task, self._env, self._opened, self._seed = task, env, opened, seed
         self._state, self._turns = opened.user, 0
+        self._respond: Callable[..., Any] | None = None
 
     def respond(self, reply: Said | None, turn: SystemTurn) -> Message | Ending:
         said, heard, hangs_up = self._opened.said, self._opened.heard, False
@@ -51,8 +52,9 @@ class Simulated:
                 self._seed,
                 np.int32(self._turns),
             )
-            self._state, *spoken = _respond(self._env, *given)
-            said, heard, hangs_up = jax.device_get(spoken)
+            self._respond = self._respond or compile_soon(_respond, self._env, *given).result()
+            self._state, *spoken = self._respond(self._env, *given)
+            said, heard, hangs_up = jax.tree.map(np.asarray, spoken)
         if hangs_up:
             return Ending.ABANDONED
         return Message(user_acts(self._task, said), user_acts(self._task, heard), codes=heard.values)
