@@ -162,7 +162,7 @@ REFUSED = {
              "this weekend": "Saturday 9 January 2027 or Sunday 10", "11 in the morning": "need a day",
              "Mother's Day": "need a day", "bank holiday Monday": "need a day"},
     "day": {"Friday 15 January": "day of the week", "Friday in two weeks": "22 January",
-        "4 July": "the week"},
+        "4 July": "the week", "two": "the week"},
     "email": {"tom@": "email", "tom@example": "email", "a@example.org, b@example.org": "email",
               "nora. quill@example.org": "no spaces", "nora quill@example.org": "no spaces",
               "the green family at example dot org": "no spaces"},
@@ -259,6 +259,13 @@ def test_an_end_is_the_first_such_after_its_start():
     ends = [read_end(FIELDS["date"], text, "2027-05-08", NOW) for text in ("the 22nd", "Sat", "the next day")]
     assert ends == ["2027-05-22", "2027-05-15", "2027-05-09"]
     assert [read_end(FIELDS["time"], "11", start, NOW) for start in ("09:00", "20:00")] == ["11:00", "23:00"]
+
+
+def test_an_end_may_be_a_length():
+    assert read_end(FIELDS["date"], "3 nights", "2027-05-08", NOW) == "2027-05-11"
+    ends = [read_end(FIELDS["time"], text, "15:00", NOW) for text in ("two hours", "90 mins", "1900 hours")]
+    assert ends == ["17:00", "16:30", "19:00"]
+    assert whole_ends(FIELDS["time"], "1 pm", "2-hour", NOW) == ("1 pm", "15:00")
 
 
 def test_every_proposal_is_a_valid_value():

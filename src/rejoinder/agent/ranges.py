@@ -8,6 +8,7 @@ from rejoinder.agent.flows.constraints import LOWER, UPPER
 from rejoinder.agent.turn import Turn
 from rejoinder.dialogue.acts import Inform, Until, UserAct
 from rejoinder.english.ranges import split_range, whole_ends
+from rejoinder.english.slots import span_of
 from rejoinder.tasks.task import Field
 
 
@@ -47,7 +48,7 @@ def _are_ends(turn: Turn, start: Inform, end: Inform | Until) -> bool:
 
 
 def _is_span(start: Field, end: Field) -> bool:
-    return tuple(start.domain.schema.span or ()) == (start.slot, end.slot) and start.kind == end.kind
+    return tuple(span_of(start.domain) or ()) == (start.slot, end.slot) and start.kind == end.kind
 
 
 def _completed(turn: Turn, start: Inform, end: Inform | Until) -> tuple[Inform, Inform | Until]:

@@ -96,6 +96,12 @@ def is_plain_yes(text: str, values: Iterable[str] = (), action: Action = "book")
     return any(_agrees(kinds, action) for kinds in _parses(words, action, repeated))
 
 
+def is_bare_yes(text: str) -> bool:
+    """A yes and at most a please, which answers any yes-or-no question."""
+    words = " ".join(_words(_normalised(text)))
+    return is_plain_yes(text) and bool(re.fullmatch(f"(?:{_YES})(?: please)?", words))
+
+
 def leans_to_yes(text: str, action: Action = "book") -> bool:
     """Whether a reply opens or closes with assent, whatever else it holds."""
     clauses = [" ".join(words) for part in re.split(r"[.,!;]", _normalised(text)) if (words := _words(part))]

@@ -18,6 +18,11 @@ _RUN_ON = re.compile(rf"(?i)\s(?={_ASKS_WHAT}\b|{_ASKS} {_SUBJECT}\b)")
 _OPENING = re.compile(rf"(?i)^(?:\W|{_LINK}\b)*")
 _QUESTION = re.compile(rf"(?i)(?:{_ASKS}|{_ASKS_WHAT}|any|anything|(?:i was |just )?wondering)\b|.*\?")
 _REQUEST = re.compile(r"(?i)(?:can|could|may|will|would) (?:i|we|you|u)\b")
+_CORRECTION = re.compile(
+    r"(?i)\b(?:actually|instead|rather|change\w*|switch|sorry|wrong|meant?|spel\w+|under"
+    r"|call me|(?:my|the) (?:\w+ )?name)\b"
+)
+_WANTS_FACTS = re.compile(r"(?i)\b(?:tell|describe|more|info\w*|details?|know|explain|show|curious|like\W*$)")
 _AMOUNT = re.compile(r"\b\d\S*(?: [a-z]+\b)?")
 _SAYS_NOTHING = frozenset(
     """a about accept allow allowed along am an and any anything are at be bring by can come could did do does
@@ -50,6 +55,15 @@ def asks(clause: str) -> bool:
 def is_request(clause: str) -> bool:
     """Whether a question may be a polite order: "could I cancel?"."""
     return bool(_REQUEST.match(without_link(clause)))
+
+
+def asks_to_be_told(text: str) -> bool:
+    return any(map(asks, split_clauses(text))) or bool(_WANTS_FACTS.search(text))
+
+
+def may_correct(text: str) -> bool:
+    """Whether a message has a word that people put a name right with."""
+    return bool(_CORRECTION.search(text))
 
 
 def topic_words(text: str) -> list[str]:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from dateutil.relativedelta import relativedelta
 
 from rejoinder.english.quantities import NUMBER, in_digits, rewritten
+from rejoinder.english.reasons import NEEDS_ONE_TIME
 from rejoinder.tasks.values import DAY, InvalidValueError, clock_text
 
 PARTS_OF_THE_DAY = {
@@ -16,7 +17,6 @@ PARTS_OF_THE_DAY = {
 }
 HALF_DAY = DAY // 2
 _NEAR = 4 * 60
-_ONE_TIME = "I need one time of day, such as 7:30 pm."
 _MINUTES = {"min": 1, "minute": 1, "m": 1, "hour": 60, "hr": 60, "h": 60}
 _DAYS = {"day": 1, "night": 1, "week": 7, "fortnight": 14}
 _MONTHS = {"month": 1, "year": 12}
@@ -125,7 +125,7 @@ def _clock_in(said: str) -> tuple[str, int, str]:
     """The hour as it was written, the minute, and the "a" or "p" after them."""
     found = _CLOCK.findall(said)
     if len(found) != 1 or _NO_CLOCK.search(said):
-        raise InvalidValueError(_ONE_TIME)
+        raise InvalidValueError(NEEDS_ONE_TIME)
     digits, minute, half = found[0]
     return digits, int(minute or 0), half
 
@@ -162,7 +162,7 @@ def _minutes(offset: re.Match[str]) -> int:
     else:
         minutes = int(word) if word and word.isdigit() else 15 if word == "quarter" else 30
         if direction in ("to", "til", "till") and minutes < 13 and minutes % 5:  # from 7 to 9
-            raise InvalidValueError(_ONE_TIME)
+            raise InvalidValueError(NEEDS_ONE_TIME)
     return minutes if direction in (None, "past", "after", "later than") else -minutes
 
 

@@ -4,9 +4,12 @@ import re
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 
-from rejoinder.english.clock import possible_times
+from dateutil.relativedelta import relativedelta
+
+from rejoinder.english.clock import length_of, possible_times
 from rejoinder.english.dates import read_date
-from rejoinder.english.quantities import MULTIPLES, UNITS, in_digits
+from rejoinder.english.quantities import MULTIPLES, NUMBER, UNITS, in_digits
+from rejoinder.english.reasons import ENDS_ANOTHER_DAY
 from rejoinder.english.values import amount_of, read_value
 from rejoinder.tasks.task import Field
 from rejoinder.tasks.values import DAY, MONTHS, InvalidValueError, clock_text, parse_time, place_in, plain
@@ -21,6 +24,11 @@ _OPEN_DAY = re.compile(
 )
 """A day that only the other end can place in a week or a month."""
 _NEXT_DAY = re.compile(r"(?:the )?(?:(?:next|following) (?:day|morning)|(?:day|morning) after)")
+_DURATION = re.compile(
+    rf"(?:for |about |only )*((?:(?:{NUMBER}|an?)[ -]?"
+    r"(?:hour|hr|minute|min|day|night|week|fortnight)s?(?: and | )?)+)(?:long|later)?"
+)
+_MOST_DAYS = 36_500
 _YEAR = re.compile(r"\b\d{4}\b")
 
 
@@ -45,7 +53,7 @@ def whole_ends(field: Field, first: str, last: str, now: datetime) -> tuple[str,
 def read_end(field: Field, text: str, start: str, now: datetime) -> str:
     """The end of a stay or a period. "Sunday", "the 22nd" and "at 9" are the first such after its start."""
     if field.kind == "time":
-        text = _time_after(parse_time(start) or 0, possible_times(text, now))
+        text = _time_after(parse_time(start) or 0, text, now)
     elif field.kind == "date":
         text = _day_after(date.fromisoformat(start), text)
     return read_value(field, text, now)
@@ -81,16 +89,28 @@ def _unit_words(text: str) -> str:
 
 
 def _whole_times(field: Field, first: str, last: str, now: datetime) -> tuple[str, str]:
-    starts, ends = possible_times(first, now), possible_times(last, now)
-    if len(starts) > len(ends):
+    starts = possible_times(first, now)
+    if len(starts) > 1 and not _duration(last) and len(ends := possible_times(last, now)) == 1:
         start = min(starts, key=lambda start: (ends[0] - start - 1) % DAY)
         return _in_so_many_words(start), last
     start = parse_time(read_value(field, first, now)) or 0
-    return first, last if len(ends) == 1 else _time_after(start, ends)
+    return first, _time_after(start, last, now)
 
 
-def _time_after(start: int, times: list[int]) -> str:
-    return _in_so_many_words(min(times, key=lambda end: (end - start - 1) % DAY))
+def _time_after(start: int, text: str, now: datetime) -> str:
+    if length := _duration(text):
+        if length.days:
+            raise InvalidValueError(ENDS_ANOTHER_DAY)
+        return _in_so_many_words((start + 60 * length.hours + length.minutes) % DAY)
+    ends = possible_times(text, now)
+    return _in_so_many_words(min(ends, key=lambda end: (end - start - 1) % DAY)) if ends[1:] else text
+
+
+def _duration(text: str) -> relativedelta | None:
+    """An end may be given as a length: "two hours", "3 nights"."""
+    found = _DURATION.fullmatch(in_digits(text))
+    is_a_clock = re.fullmatch(r"\d{3,} ?h.*", in_digits(text))  # 1900 hours
+    return length_of(found[1].replace("-", " ")) if found and not is_a_clock else None
 
 
 def _in_so_many_words(minutes: int) -> str:
@@ -99,7 +119,7 @@ def _in_so_many_words(minutes: int) -> str:
 
 
 def _whole_dates(field: Field, first: str, last: str, now: datetime) -> tuple[str, str]:
-    if _OPEN_DAY.fullmatch(in_digits(last)) or _NEXT_DAY.fullmatch(plain(last)):
+    if _OPEN_DAY.fullmatch(in_digits(last)) or _NEXT_DAY.fullmatch(plain(last)) or _duration(last):
         return first, _day_after(_day(field, first, now), last)
     if (year := _YEAR.search(last)) and place_in(MONTHS, first) is not None:  # March to May 2020
         return f"{first} {year[0]}", last
@@ -125,6 +145,8 @@ def _day(field: Field, text: str, now: datetime) -> date:
 
 def _day_after(start: date, text: str) -> str:
     """The date that an open day is, or else the text as it was."""
+    if length := _duration(text):
+        return (start + relativedelta(days=min(length.days, _MOST_DAYS))).isoformat()
     if _NEXT_DAY.fullmatch(plain(text)):
         return (start + timedelta(1)).isoformat()
     if not (found := _OPEN_DAY.fullmatch(in_digits(text))):

@@ -1,9 +1,11 @@
 """Why the agent did not take a value or a booking. Each is a whole sentence for the customer."""
 
 ENDS_TOO_SOON = "That would end before it begins."
+ENDS_ANOTHER_DAY = "I can only take the time of day at which it ends."
 HAS_PASSED = "That time has passed."
 SKIPPED_HOUR = "The clocks go forward then, so there is no such time."
 NEEDS_A_VALUE = "That needs a value."
+NEEDS_ONE_TIME = "I need one time of day, such as 7:30 pm."
 NEEDS_TWO_ENDS = "A range needs two ends."
 NO_BOUNDS = "I can only look for that as it is, not for more or less of it."
 NO_ORDER = "I cannot put them in order by that."

@@ -15,6 +15,8 @@ _PEOPLE = re.compile(
     r"|guide|sitter|carer|cleaner|mechanic|staff|person|people|\w+(?:ist|ician|ioner|sultant|apher))s?"
 )
 _TITLE = re.compile(r"(?i)(?:dr|mr|mrs|ms|miss|prof)\b")
+_STARTS = re.compile(r"\b(?:start\w*|begin\w*|from|check ?in|arriv\w*|pick ?up)\b")
+_ENDS = re.compile(r"\b(?:ends?|finish\w*|to|until|check ?out|depart\w*|leav\w*|return\w*|drop ?off)\b")
 _CURRENCIES = ("£", "$", "€", "pound", "dollar", "euro", "gbp", "usd", "eur")
 
 
@@ -45,3 +47,16 @@ def is_address(each: Field) -> bool:
 
 def counts_nights(each: Field) -> bool:
     return each.detail and each.kind == "number" and bool(_NIGHTS.search(each.words))
+
+
+def span_of(domain: Domain) -> tuple[str, str] | None:
+    """The task's `span`, or else two slots whose names make one: check in and check out, start and end."""
+    return domain.schema.span or _named_span(domain, "date") or _named_span(domain, "time")
+
+
+def _named_span(domain: Domain, kind: str) -> tuple[str, str] | None:
+    fields = [each for each in domain.details if each.kind == kind]
+    if len(fields) != 2 or not (_STARTS.search(fields[0].words) and _ENDS.search(fields[1].words)):
+        return None
+    is_journey = kind == "time" and not re.search("start|begin|from", fields[0].words)
+    return None if is_journey or domain.schema.after else (fields[0].slot, fields[1].slot)

@@ -218,6 +218,8 @@ def _weekday(field: Field, text: str, now: datetime) -> str:
     place = place_in(WEEKDAYS, re.sub(r"^(?:on |this |next )+|(?<=day)s$", "", text.lower()))
     if place is not None:
         return WEEKDAYS[place]
+    if re.fullmatch(r"\d+", in_digits(text)):  # the "two" of "for two days"
+        raise InvalidValueError("I need a day of the week.")
     day = date.fromisoformat(read_date(text, now, field.domain.schema.dates))
     is_dated = re.search(r"\d|week|fortnight|after next|last|christmas|year|yesterday", in_digits(text))
     if field.domain.details and is_dated and not 0 <= (day - now.date()).days < 7:

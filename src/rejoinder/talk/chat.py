@@ -22,12 +22,13 @@ from rejoinder.dialogue.formats.wire import read_acts, write_acts
 from rejoinder.english.grammar import joined
 from rejoinder.errors import RejoinderError
 from rejoinder.talk.choices import as_typed
-from rejoinder.talk.consent import is_agreement, with_benefit_of_doubt, without_consent
+from rejoinder.talk.consent import is_agreement, takes_an_offer, with_benefit_of_doubt, without_consent
 from rejoinder.talk.context import Context
 from rejoinder.talk.faq import Faq, beside_a_question
 from rejoinder.talk.lessons import Lessons
 from rejoinder.talk.llm.client import LanguageModel, ModelError
 from rejoinder.talk.llm.reader import ModelUnderstanding
+from rejoinder.talk.passing import without_slips
 from rejoinder.talk.phrasing.phraser import Phraser, Wording
 from rejoinder.talk.quick_replies import Chip, QuickReply, chips, quick_replies, ways_out, yes_and_no
 from rejoinder.talk.times import step_in_time, with_anyone
@@ -261,11 +262,14 @@ class Chat:
         """Only the grammar of a plain yes gives consent. Whatever a reader hears is too doubtful to write."""
         if is_agreement(text, self.conversation):
             return Heard([user.Affirm()])
+        if takes_an_offer(text, self.conversation):
+            return Heard(without_consent([user.Affirm()]))
         if step := step_in_time(text, self.conversation):
             return Heard(step)
         speaker, context = self._speaker, self.context
         heard = speaker.understanding.understand(speaker.lessons.reworded(text, context), context)
         acts = self._read([*heard.acts, *(user.Unmatched(words=words) for words in heard.unused)])
+        acts = without_slips(text, self.conversation, acts)
         acts = with_anyone(text, self.conversation, as_typed(text, self.conversation, acts))
         return heard._replace(acts=without_consent(with_benefit_of_doubt(text, self.conversation, acts)))
 

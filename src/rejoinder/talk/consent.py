@@ -9,7 +9,7 @@ from rejoinder.agent.booking import Booking
 from rejoinder.agent.conversation import Conversation
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import UserAct
-from rejoinder.english.assent import Action, is_plain_yes, leans_to_yes
+from rejoinder.english.assent import Action, is_bare_yes, is_plain_yes, leans_to_yes
 from rejoinder.tasks.task import Task
 
 _UNSURE = 0.5
@@ -20,6 +20,12 @@ def is_agreement(text: str, conversation: Conversation) -> bool:
     read_backs = _read_backs(conversation)
     values = [value for each in read_backs for value in _values(conversation.task, each.booking)]
     return bool(read_backs) and all(is_plain_yes(text, values, _action(each)) for each in read_backs)
+
+
+def takes_an_offer(text: str, conversation: Conversation) -> bool:
+    """Whether a bare yes answers a question on which nothing is written. That needs no reader."""
+    kinds = said.Offer, said.OfferBooking, said.Check, said.AskToRelax
+    return any(isinstance(each, kinds) for each in conversation.questions) and is_bare_yes(text)
 
 
 def with_benefit_of_doubt(text: str, conversation: Conversation, acts: list[UserAct]) -> list[UserAct]:

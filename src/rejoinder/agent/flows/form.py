@@ -7,6 +7,7 @@ from rejoinder.agent import replies as agent
 from rejoinder.agent.booking import Booking
 from rejoinder.agent.turn import DomainTurn
 from rejoinder.english import reasons
+from rejoinder.english.slots import span_of
 from rejoinder.english.values import amount_of, proposal
 from rejoinder.tasks.calendar.holds import datetime_of, moment_of
 from rejoinder.tasks.calendar.schema import LONGEST_STAY
@@ -42,7 +43,7 @@ def proposed_slots(part: DomainTurn) -> tuple[str, ...]:
 
 def faults(part: DomainTurn, details: Mapping[str, str]) -> Iterator[agent.Invalid]:
     """Values that are each in order, and impossible together."""
-    if _ends_too_soon(part.domain, details) and (span := part.domain.schema.span):
+    if _ends_too_soon(part.domain, details) and (span := span_of(part.domain)):
         yield agent.Invalid(part.name, span[1], details[span[1]], reasons.ENDS_TOO_SOON)
     if not (moment := _moment(part, details)):
         return
@@ -132,7 +133,7 @@ def _first_of(domain: Domain, *kinds: str) -> Field | None:
 
 
 def _ends_too_soon(domain: Domain, details: Mapping[str, str]) -> bool:
-    span = domain.schema.span
+    span = span_of(domain)
     if not span or not all(slot in details for slot in span) or domain.fields[span[1]].kind != "date":
         return False
     return details[span[1]] < details[span[0]]

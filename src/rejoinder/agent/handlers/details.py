@@ -9,8 +9,9 @@ from rejoinder.agent.flows.opening import is_inquiry
 from rejoinder.agent.turn import DomainTurn
 from rejoinder.dialogue import acts as user
 from rejoinder.english import reasons
+from rejoinder.english.clock import PARTS_OF_THE_DAY
 from rejoinder.english.ranges import read_end
-from rejoinder.english.slots import counts_nights
+from rejoinder.english.slots import counts_nights, span_of
 from rejoinder.english.values import amount_of, read_value
 from rejoinder.tasks.constraints import Constraint, Operator
 from rejoinder.tasks.task import Field
@@ -29,6 +30,8 @@ def inform(part: DomainTurn, each: Field, act: user.Inform) -> Events:
     """Of a bound or a choice, the first value is proposed. A range of days is a stay."""
     if not act.values:
         raise InvalidValueError(reasons.NEEDS_A_VALUE)
+    if act.operator == "between" and act.values in PARTS_OF_THE_DAY.values():  # "this evening" is no 17:00
+        raise InvalidValueError(reasons.NEEDS_ONE_TIME)
     if act.operator == "is not":
         yield from _rule_out(part, each, [_read(part, each, text) for text in act.values])
         return
@@ -89,7 +92,7 @@ def _is_settled(part: DomainTurn, each: Field) -> bool:
 
 
 def _read(part: DomainTurn, each: Field, text: str) -> str:
-    span = part.domain.schema.span
+    span = span_of(part.domain)
     if (
         span
         and each.slot == span[1]
@@ -129,7 +132,7 @@ def _rule_out(part: DomainTurn, each: Field, values: list[str]) -> Events:
 
 def _end_of(part: DomainTurn, each: Field) -> Field | None:
     """The slot that says when a stay ends, or how long it lasts."""
-    if span := part.domain.schema.span:
+    if span := span_of(part.domain):
         return part.domain.fields[span[1]] if span[0] == each.slot else None
     is_day = each.detail and each.kind in ("date", "weekday")
     return next((other for other in part.domain.details if is_day and counts_nights(other)), None)

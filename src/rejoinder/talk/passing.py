@@ -1,0 +1,58 @@
+"""What is said in passing, beside the answer to a question, undoes nothing that was settled."""
+
+from rejoinder.agent import replies as said
+from rejoinder.agent.conversation import Conversation
+from rejoinder.dialogue import acts as user
+from rejoinder.dialogue.acts import UserAct
+from rejoinder.english.clauses import asks_to_be_told, may_correct
+from rejoinder.tasks.task import Field
+from rejoinder.tasks.values import loose
+
+
+def without_slips(text: str, conversation: Conversation, acts: list[UserAct]) -> list[UserAct]:
+    """A value outweighs "I don't mind" on the same slot. A name that only seems to be one is quoted back."""
+    acts = _without_idle_indifference(acts)
+    match conversation.questions:
+        case [said.Ask() as question] if not may_correct(text):
+            return [_unless_in_passing(act, question, conversation, acts) for act in acts]
+        case [*_, said.Offer() | said.OfferBooking()] if not asks_to_be_told(text):
+            return [_as_a_choice(act, conversation) for act in acts]
+    return acts
+
+
+def _without_idle_indifference(acts: list[UserAct]) -> list[UserAct]:
+    given = {
+        (act.domain, act.slot) for act in acts if isinstance(act, user.Inform) and act.operator != "is not"
+    }
+    return [act for act in acts if not (isinstance(act, user.DontCare) and (act.domain, act.slot) in given)]
+
+
+def _as_a_choice(act: UserAct, conversation: Conversation) -> UserAct:
+    """Another row that is named in answer to an offer, with no question about it, is the one to book."""
+    if not (isinstance(act, user.Describe) and len(act.of) == 1 and isinstance(act.of[0], str)):
+        return act
+    domain = conversation.task.find(act.domain)
+    return user.Inform(act.domain, domain.label.slot, (act.of[0],)) if domain and domain.label else act
+
+
+def _unless_in_passing(
+    act: UserAct, question: said.Ask, conversation: Conversation, acts: list[UserAct]
+) -> UserAct:
+    """In "May 8th. I am a stubborn Taurus" the question is answered, and the rest renames nobody."""
+    if not isinstance(act, user.Inform) or act.domain != question.domain or act.slot == question.slot:
+        return act
+    is_answered = any(isinstance(other, user.Inform) and other.slot == question.slot for other in acts)
+    each = conversation.task.require(act.domain, "act").fields[act.slot]
+    if is_answered and act.values and _replaces_a_name(each, act.values[0], conversation):
+        return user.Unmatched(act.domain, act.values[0])
+    return act
+
+
+def _replaces_a_name(each: Field, value: str, conversation: Conversation) -> bool:
+    """That of a person or a place, or that of the row by one that the table lacks."""
+    state = conversation.state.domains[each.domain.name]
+    if each.detail:
+        return each.kind in ("person", "text") and loose(state.details.get(each.slot) or value) != loose(
+            value
+        )
+    return each is each.domain.label and bool(state.draft and state.named) and not each.column.spelling(value)
