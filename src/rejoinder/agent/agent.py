@@ -72,6 +72,13 @@ class Agent:
         other._keep_in(store)
         return other
 
+    def with_policy(self, policy: LivePolicy) -> Self:
+        """This agent with another policy, such as a control."""
+        other = copy(self)
+        other.policy, other._setting = policy, self._setting._replace(policy=policy)
+        other.reset()
+        return other
+
     @property
     def has_calendar(self) -> bool:
         return any(domain.schema.calendar for domain in self.task.domains)

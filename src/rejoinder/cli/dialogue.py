@@ -3,7 +3,7 @@
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -15,6 +15,7 @@ from rejoinder.cli.shared import (
     RunArgument,
     SetOption,
     parse_settings,
+    print_in_words,
     print_json,
     print_scores,
     say,
@@ -31,6 +32,7 @@ from rejoinder.cli.talk import (
     loading_arguments,
 )
 from rejoinder.commands import join_command
+from rejoinder.errors import RejoinderError
 
 if TYPE_CHECKING:
     from rejoinder.runs.folder import Run
@@ -68,12 +70,14 @@ def train(
     settings: SetOption = None,
     out: OutOption = None,
     resume: ResumeOption = False,
+    words: Annotated[
+        bool | None, Option(help="Score it in words too. [default: unless --json]", show_default=False)
+    ] = None,
     json: JsonOption = False,
 ) -> None:
     """Train a dialogue policy, and score it."""
     changes = parse_settings(settings)
     from rejoinder.training.policy.dialogue import train
-    from rejoinder.training.transcripts import format_transcript
 
     started: list[Run] = []
 
@@ -98,10 +102,33 @@ def train(
         say(
             "The last policy did worse than its start on the selection goals, so the best checkpoint is kept."
         )
+    in_words = _glance_in_words(run) if words or (words is None and not json) else {}
     if json:
-        return print_json({"run": str(run.path), "notes": run.record.notes} | result)
+        return print_json({"run": str(run.path), "notes": run.record.notes, "in_words": in_words} | result)
+    _print_result(run, result, in_words)
+
+
+def _glance_in_words(run: "Run") -> dict[str, Any]:
+    """A small sample, as the owner is waiting. The bare rules are for research, and not for chats."""
+    from rejoinder.runs.dialogue import rules_of
+    from rejoinder.training.evaluation.in_words.scores import evaluate_in_words
+
+    try:
+        return evaluate_in_words(run.path, conversations=20, probes=4) if rules_of(run) == "guided" else {}
+    except RejoinderError as error:  # such as a database that is down; the run is whole all the same
+        say(f"It was not scored in words: {error}")
+        return {}
+
+
+def _print_result(run: "Run", result: dict[str, Any], in_words: dict[str, Any]) -> None:
+    from rejoinder.training.transcripts import format_transcript
+
     print(f"\nA simulated dialogue:\n{format_transcript(result['samples'][0])}\n")
-    print(f"Scores without noise (strict success was {result['start']['strict_success']:.3f} at the start):")
+    if in_words:
+        print_in_words(in_words)
+        print(f"For a larger sample: rejoinder evaluate {join_command(run.path)} --text\n")
+    start = result["start"]["strict_success"]
+    print(f"Scores without noise, on acts and not words (strict success was {start:.3f} at the start):")
     print_scores(result)
     if noisy := result.get("noisy"):
         print(f"With noise {noisy['noise']:g}, strict success is {noisy['strict_success']:.3f}.")

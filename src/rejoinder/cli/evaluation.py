@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from rejoinder.cli.dialogue import RULES, USERS, DataOption
-from rejoinder.cli.shared import JsonOption, SeedOption, print_json, print_scores
+from rejoinder.cli.shared import JsonOption, SeedOption, print_in_words, print_json, print_scores
 from rejoinder.cli.talk import ModelOption, NowOption, loading_arguments
 from rejoinder.errors import RejoinderError
 
@@ -55,7 +55,12 @@ def evaluate(
         str | None, Option(help="The task of --agent [default: town] or --human [default: multiwoz].")
     ] = None,
     data: DataOption = None,
-    text: Annotated[bool, Option("--text", help="Let the users speak in words.")] = False,
+    text: Annotated[
+        bool,
+        Option(
+            "--text", help="Score in words, and name the columns that people will not be understood about."
+        ),
+    ] = False,
     typed: Annotated[bool, Option("--typed", help="Send --agent typed acts, with confidences.")] = False,
     llm: Annotated[
         str | None, Option(metavar="URL", help="Let a model on this OpenAI-compatible server play the user.")
@@ -99,17 +104,19 @@ def evaluate(
         scores = evaluation.evaluate(
             run, rules=rules, control=control, expert=expert, read_back=read_back, **common
         )
-    elif rules or control or expert or read_back is not None:
+    elif rules or expert or read_back is not None or (control and not run):
         raise RejoinderError(
-            "--rules, --control, --expert and --read-back are for a run with the simulator's users."
+            "--control needs a run. --rules, --expert and --read-back also need the simulator's users."
         )
     else:
         from rejoinder.training.outside.evaluation import evaluate_agent
 
         scores = evaluate_agent(
             run or agent, task or "town", data=data, llm=llm, model=model, text=text, typed=typed,
-            resume=resume, timeout=timeout, **common,
+            resume=resume, timeout=timeout, control=control, **common,
         )  # fmt: skip
+        if run and text:
+            scores["in_words"] = _in_words(run, control, dialogues, seed, failures)
     _report(scores, json)
 
 
@@ -135,10 +142,22 @@ def _report(scores: dict[str, Any], json: bool) -> None:
         raise RejoinderError(f"stopped early: {stopped}")
 
 
+def _in_words(
+    run: Path, control: str | None, dialogues: int | None, seed: int, failures: int
+) -> dict[str, Any]:
+    from rejoinder.training.evaluation.in_words.scores import MOST_CONVERSATIONS, evaluate_in_words
+
+    count = min(dialogues or MOST_CONVERSATIONS, MOST_CONVERSATIONS)
+    return evaluate_in_words(run, control=control, conversations=count, seed=seed, failures=failures)
+
+
 def _print_evaluation(scores: dict[str, Any]) -> None:
     from rejoinder.dialogue.formats.writing import format_acts
     from rejoinder.training.transcripts import format_transcript
 
+    if words := scores.get("in_words"):
+        print_in_words(words)
+        print("\nWith simulated users, whose wordings are few:")
     for transcript in (*scores.get("samples", []), *scores.get("failed", [])):
         print(format_transcript(transcript), end="\n\n")
     for misread in scores.get("misread", []):

@@ -68,6 +68,20 @@ def print_scores(scores: Mapping[str, Any]) -> None:
             print(f"  {name.replace('_', ' '):<30}{value:>12{',' if isinstance(value, int) else ',.3f'}}")
 
 
+def print_in_words(scores: Mapping[str, Any]) -> None:
+    for transcript in scores["failed"]:
+        for turn in transcript:
+            print(f"{'typed' if turn['read'] else 'misread':<8}{turn['typed']}\n{'reply':<8}{turn['reply']}")
+        print()
+    print("In words, with model-written messages that hold this task's values:")
+    print(f"  {scores['success']:.0%} of {scores['conversations']} conversations ended rightly, uncorrected.")
+    print(f"  {scores['messages_read']:.0%} of their {scores['messages']} messages were read rightly.")
+    if scores["columns"]:
+        print("People may not be understood about these columns:")
+    for each in scores["columns"]:
+        print(f"  {each['column']}: {each['problem']}. In the task file, add {each['remedy']}")
+
+
 @contextmanager
 def training_progress() -> Iterator[Callable[[dict[str, float]], None]]:
     """A watcher of the training loop: a live bar on a terminal, a line every few seconds elsewhere."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import cast
 
 import numpy as np
@@ -189,6 +190,12 @@ class Task:
         for number, each in enumerate(self.fields):
             each.number = number
         self._code_values()
+
+    @property
+    def public_domains(self) -> list[Domain]:
+        """Those whose rows have no owner, and that take no value from rows that have."""
+        private = {domain.name for domain in self.domains if domain.schema.owner}
+        return [d for d in self.domains if private.isdisjoint(chain([d.name], *d.schema.takes.values()))]
 
     def find(self, domain: str) -> Domain | None:
         return self._named.get(loose(domain))

@@ -8,7 +8,7 @@ import numpy as np
 
 from rejoinder.agent.policy.coding import Coder
 from rejoinder.agent.policy.features import Decision, Memory, TurnFeatures
-from rejoinder.agent.policy.step import specialised_step
+from rejoinder.agent.policy.step import Script, specialised_step
 from rejoinder.arrays.compact import compact, expand, flag
 from rejoinder.dialogue.ontology import Ontology
 from rejoinder.dialogue.rules.registry import GUIDED, Rules, rules_named
@@ -28,12 +28,18 @@ class LivePolicy:
     """It holds nothing of any conversation, so one serves them all."""
 
     def __init__(
-        self, task: Task, world: Ontology, rules: Rules, policy: Deployed, reward: Callable[[], Reward | None]
+        self,
+        task: Task,
+        world: Ontology,
+        rules: Rules,
+        policy: Deployed,
+        reward: Callable[[], Reward | None],
+        script: Script | None = None,
     ) -> None:
         """`reward` is loaded when it is first asked for."""
         self.guided = rules is GUIDED
         self._policy, self._reward = policy, cache(reward)
-        self._coder, self._step = Coder(task), specialised_step(world, rules, policy)
+        self._coder, self._step = Coder(task), specialised_step(world, rules, policy, script)
         self._blank_tracker = blank_tracker(world)
         self._blank_seen = rules.observe(world, self._blank_tracker)
         self.blank = Memory(*map(compact, self._blank_tracker))

@@ -18,6 +18,8 @@ from rejoinder.learn.deployed import Deployed
 from rejoinder.learn.observation import Observation
 
 Flag = Bool[Array, ""]
+Script = Callable[[Tracker], np.ndarray]
+"""A control that chooses in the policy's place. It sees the tracker, and not the observation."""
 
 
 class Step(NamedTuple):
@@ -30,9 +32,11 @@ class Step(NamedTuple):
     action: Bool[Array, " acts"]
 
 
-def specialised_step(world: Ontology, rules: Rules, policy: Deployed) -> Callable[..., Step]:
+def specialised_step(
+    world: Ontology, rules: Rules, policy: Deployed, script: Script | None = None
+) -> Callable[..., Step]:
     """`step` from its fourth argument on, for arrays in compact form."""
-    return specialise(partial(step, world, rules, policy), *blank_arguments(world))
+    return specialise(partial(step, world, rules, policy, script=script), *blank_arguments(world))
 
 
 def blank_arguments(world: Ontology) -> tuple[Any, ...]:
@@ -53,10 +57,14 @@ def step(
     affirms: Flag,
     negates: Flag,
     in_words: Flag,
+    script: Script | None = None,
 ) -> Step:
     tracker = _hear(world, tracker, values, flags, closes, affirms, negates)
     seen = rules.observe(world, tracker)
-    action = as_one_step(lambda features, mask: policy.act(Observation(features, mask)), *seen)
+    if script:
+        action = as_one_step(lambda *parts: script(Tracker(*parts)), *tracker)
+    else:
+        action = as_one_step(lambda features, mask: policy.act(Observation(features, mask)), *seen)
     domains = np.array(act_domains(world))
     said = action & ~(pick(flags.answered, domains) & (domains != NONE))
     if rules is GUIDED:  # a person's question is always answered

@@ -1,7 +1,6 @@
 """Simulated users who speak to the live agent in words, and hear the acts of its replies."""
 
 from collections import Counter
-from itertools import chain
 from os import PathLike
 from random import Random
 from typing import Any
@@ -59,11 +58,10 @@ def evaluate_through_text(
 
 def public_goals(task: Task) -> Goal:
     """A goal is read off a row, so none may be of rows that have an owner."""
-    private = {domain.name for domain in task.domains if domain.schema.owner}
-    public = [d for d in task.domains if private.isdisjoint(chain([d.name], *d.schema.takes.values()))]
+    public = task.public_domains
     if not public:
         raise RejoinderError("all of this task's rows have owners, so no simulated user can ask about them.")
-    return sample_goals(task, BATCH, 0, among=public if private else ())
+    return sample_goals(task, BATCH, 0, among=public if public != task.domains else ())
 
 
 class TextUsers:

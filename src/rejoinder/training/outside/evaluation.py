@@ -22,6 +22,7 @@ from rejoinder.talk.llm.journal import patient_model
 from rejoinder.tasks.goals import Goal, playable_goals
 from rejoinder.tasks.loading import load_task
 from rejoinder.tasks.task import Task
+from rejoinder.training.evaluation.live_controls import with_control
 from rejoinder.training.evaluation.policies import MOST_DIALOGUES, Scores, tally
 from rejoinder.training.outside.agents import TIMEOUT, Said, connected
 from rejoinder.training.outside.meetings import Log, Meetings, hold
@@ -48,20 +49,21 @@ def evaluate_agent(
     samples: int = 0,
     selection: bool = False,
     timeout: float = TIMEOUT,
+    control: str | None = None,
 ) -> Scores:
     """Score a command, an object with `reset` and `respond` or `say`, or a run's live agent (give a `Path`).
 
     `user` is a simulated one (by default, agenda) or a class in plain Python; with `llm`, that server's
     `model` plays the user, and the file `resume` keeps its answers.
     With `text` a user's acts are put into words, and with `typed` they are JSON
-    objects with confidences. See docs/outside.md.
+    objects with confidences. A `control` takes the place of a run's policy. See docs/outside.md.
     """
     if not 1 <= dialogues <= MOST_DIALOGUES:
         raise RejoinderError(f"dialogues is {dialogues}. Ask for 1 to {MOST_DIALOGUES:,}.")
     person = _person(user, llm, model, resume)
     if person and noise:
         raise RejoinderError("noise is for the simulator's own users. Leave it out.")
-    agent, task, goals = _with_goals(agent, task, data)
+    agent, task, goals = _with_goals(agent, task, data, control)
     simulator = Simulator(task)
     goals = simulator.selection_goals if selection else goals
     wordings = Wordings(task, "practice" if selection else "held_out") if text else None
@@ -83,12 +85,14 @@ def _person(user: Any, llm: str | None, model: str | None, resume: str | PathLik
     return partial(ModelUser, patient_model(llm or "", model, resume))
 
 
-def _with_goals(agent: Any, task: str | Path | Task, data: str | Path | None) -> tuple[Any, Task, Goal]:
+def _with_goals(
+    agent: Any, task: str | Path | Task, data: str | Path | None, control: str | None
+) -> tuple[Any, Task, Goal]:
     """A run brings its own task."""
     if isinstance(agent, PathLike):
         run = Run.open(agent, "dialogue")
         own = task_of(run)
-        return _Live(run), own, evaluation_goals(run, own)
+        return _Live(run, control), own, evaluation_goals(run, own)
     loaded = task if isinstance(task, Task) else load_task(task, data)
     return agent, loaded, playable_goals(loaded, evaluation_wishes(loaded))
 
@@ -134,8 +138,8 @@ def plain_user(user: Any) -> Callable[..., Any] | None:
 class _Live:
     """A run's agent, which loads its understanding only if it meets words."""
 
-    def __init__(self, run: Run) -> None:
-        self._agent = Agent.load(run)
+    def __init__(self, run: Run, control: str | None = None) -> None:
+        self._agent = with_control(Agent.load(run), control) if control else Agent.load(run)
 
     @cached_property
     def _speaker(self) -> TextAgent:
