@@ -36,6 +36,12 @@ def test_both_ends_of_a_constraint_are_in_the_evening(script, form):
     assert sorted(ends) == ["20:00", "23:00"]
 
 
+@pytest.mark.parametrize("slot", ["day", "time"])
+def test_a_day_and_a_time_in_one_value_fill_both_slots(script, slot):
+    say = script()(Book("restaurant"), Inform("restaurant", slot, ("Sunday at 7:15 pm",)))
+    assert say.conversation.state.domains["restaurant"].details == {"day": "sunday", "time": "19:15"}
+
+
 def test_a_part_of_the_day_is_no_time_to_book(script):
     say = script()(Book("restaurant"), Inform("restaurant", "time", ("17:00", "24:00"), "between"))
     assert "one time" in say.the(Invalid).reason

@@ -54,10 +54,12 @@ def at_an_offer(town_run):
     return chat, reader
 
 
-def test_a_bare_yes_takes_an_offer_whatever_a_reader_hears(at_an_offer):
+@pytest.mark.parametrize("text", ["Yes, please.", "That would be great!", "Yes, I fancy that one"])
+def test_a_yes_takes_an_offer_even_if_a_reader_hears_a_goodbye(at_an_offer, text):
     chat, reader = at_an_offer
     reader.acts = [Bye()]
-    assert chat.say("Yes, please.").text.endswith("On which day?")
+    assert chat.say(text).text.endswith("On which day?")
+    assert chat.say("that's all, cheers").text.endswith("Goodbye.")
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from rejoinder.agent.flows.rows import is_unknown_name, report_unknown_name
 from rejoinder.agent.flows.search import refresh
 from rejoinder.agent.handlers import times
 from rejoinder.agent.handlers.asides import without_domain
-from rejoinder.agent.ranges import with_whole_ranges
+from rejoinder.agent.ranges import with_days_and_times, with_whole_ranges
 from rejoinder.agent.resolution import COURTESIES, as_meant, placed, spelled_out, with_shared_details
 from rejoinder.agent.sources.base import SourceDownError
 from rejoinder.agent.turn import GENERAL_ACTS, DomainHandler, DomainTurn, Handler, Turn
@@ -43,7 +43,9 @@ def dispatch(turn: Turn, heard: Sequence[UserAct], table: Handlers, attempted: C
     """`attempted` are keys that a hook was called with and did not answer."""
     acts = list(placed(turn, (*turn.before.deferred, *heard)))
     turn.gate = writes.gate_for(turn, acts)
-    turn.acts = spelled_out(turn, with_shared_details(turn, with_whole_ranges(turn, acts)))
+    turn.acts = spelled_out(
+        turn, with_shared_details(turn, with_whole_ranges(turn, with_days_and_times(turn, acts)))
+    )
     turn.apply(writes.write_at_once(turn, attempted))
     for act in [act for act in turn.acts if not (act.domain or isinstance(act, GENERAL_ACTS))]:
         turn.apply(without_domain(turn, act))

@@ -1,4 +1,4 @@
-"""The ranges among a turn's acts. Their ends are completed from each other before either is handled."""
+"""Values that complete each other before either is handled: a range's ends, a day and a time."""
 
 from itertools import permutations
 
@@ -7,9 +7,11 @@ from msgspec.structs import replace
 from rejoinder.agent.flows.constraints import LOWER, UPPER
 from rejoinder.agent.turn import Turn
 from rejoinder.dialogue.acts import Inform, Until, UserAct
-from rejoinder.english.ranges import split_range, whole_ends
+from rejoinder.english.ranges import also_gives, split_range, whole_ends
 from rejoinder.english.slots import span_of
 from rejoinder.tasks.task import Field
+
+_OTHER_HALF = {"time": ("date", "weekday"), "date": ("time",), "weekday": ("time",)}
 
 
 def with_whole_ranges(turn: Turn, acts: list[UserAct]) -> list[UserAct]:
@@ -20,6 +22,24 @@ def with_whole_ranges(turn: Turn, acts: list[UserAct]) -> list[UserAct]:
         if isinstance(start, Inform) and isinstance(end, Inform | Until) and _are_ends(turn, start, end):
             acts[one], acts[other] = _completed(turn, start, end)
     return acts
+
+
+def with_days_and_times(turn: Turn, acts: list[UserAct]) -> list[UserAct]:
+    """A day and a time that came as one value go each to its own slot."""
+    informs = [act for act in acts if isinstance(act, Inform) and act.domain]
+    given = {(act.domain, act.slot) for act in informs}
+    others = [other for act in informs if (other := _other_half(turn, act))]
+    return [*acts, *(act for act in others if (act.domain, act.slot) not in given)]
+
+
+def _other_half(turn: Turn, act: Inform) -> Inform | None:
+    each = _field(turn, act)
+    if not each.detail or act.operator or len(act.values) != 1:
+        return None
+    others = [other for other in each.domain.details if other.kind in _OTHER_HALF.get(each.kind, ())]
+    if len(others) == 1 and also_gives(others[0], act.values[0], turn.now):
+        return replace(act, slot=others[0].slot)
+    return None
 
 
 def _as_range(turn: Turn, act: Inform) -> Inform:

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Literal
 
+from rejoinder.english.clauses import may_close
 from rejoinder.tasks.values import parse_time
 
 Action = Literal["book", "amend", "cancel"]
@@ -97,9 +98,8 @@ def is_plain_yes(text: str, values: Iterable[str] = (), action: Action = "book")
 
 
 def is_bare_yes(text: str) -> bool:
-    """A yes and at most a please, which answers any yes-or-no question."""
-    words = " ".join(_words(_normalised(text)))
-    return is_plain_yes(text) and bool(re.fullmatch(f"(?:{_YES})(?: please)?", words))
+    """A plain yes that neither orders a booking nor closes, and so answers any yes-or-no question."""
+    return is_plain_yes(text) and not re.search(r"(?i)book|reserv|order", text) and not may_close(text)
 
 
 def leans_to_yes(text: str, action: Action = "book") -> bool:

@@ -23,6 +23,10 @@ _CORRECTION = re.compile(
     r"|call me|(?:my|the) (?:\w+ )?name)\b"
 )
 _WANTS_FACTS = re.compile(r"(?i)\b(?:tell|describe|more|info\w*|details?|know|explain|show|curious|like\W*$)")
+_CLOSING = re.compile(
+    r"(?i)bye|thank|n't|\b(?:thx|ty|ta|cheers|appreciate\w*|no|nope|nah|not|nothing|all|enough|done|set|later"
+    r"|see (?:you|ya|u)|cya|ciao|night|day|care|leave|off|going|gotta|think|everything|help\w*|that'?s it)\b"
+)
 _AMOUNT = re.compile(r"\b\d\S*(?: [a-z]+\b)?")
 _SAYS_NOTHING = frozenset(
     """a about accept allow allowed along am an and any anything are at be bring by can come could did do does
@@ -59,6 +63,11 @@ def is_request(clause: str) -> bool:
 
 def asks_to_be_told(text: str) -> bool:
     return any(map(asks, split_clauses(text))) or bool(_WANTS_FACTS.search(text))
+
+
+def may_close(text: str) -> bool:
+    """Whether a message has a word that people end a conversation with."""
+    return bool(_CLOSING.search(text))
 
 
 def may_correct(text: str) -> bool:

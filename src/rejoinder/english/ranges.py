@@ -12,7 +12,16 @@ from rejoinder.english.quantities import MULTIPLES, NUMBER, UNITS, in_digits
 from rejoinder.english.reasons import ENDS_ANOTHER_DAY
 from rejoinder.english.values import amount_of, read_value
 from rejoinder.tasks.task import Field
-from rejoinder.tasks.values import DAY, MONTHS, InvalidValueError, clock_text, parse_time, place_in, plain
+from rejoinder.tasks.values import (
+    DAY,
+    MONTHS,
+    WEEKDAYS,
+    InvalidValueError,
+    clock_text,
+    parse_time,
+    place_in,
+    plain,
+)
 
 _RANGE = re.compile(
     r"between (.+?) (?:and|&) (.+)"
@@ -28,6 +37,8 @@ _DURATION = re.compile(
     rf"(?:for |about |only )*((?:(?:{NUMBER}|an?)[ -]?"
     r"(?:hour|hr|minute|min|day|night|week|fortnight)s?(?: and | )?)+)(?:long|later)?"
 )
+_A_CLOCK = re.compile(r"\d ?[ap]\.?m\b|\d:\d\d|\b(?:noon|midday|midnight|o'?clock)\b|\bat \d\d?$")
+_A_DAY = re.compile(rf"\b(?:{'|'.join(WEEKDAYS + MONTHS)}|today|tonight|tomorrow)\b|\d(?:st|nd|rd|th)\b")
 _MOST_DAYS = 36_500
 _YEAR = re.compile(r"\b\d{4}\b")
 
@@ -39,6 +50,12 @@ def split_range(field: Field, text: str, now: datetime) -> tuple[str, str] | Non
         return None
     ends = whole_ends(field, found[1] or found[3], found[2] or found[4], now)
     return ends if all(_reads(field, end, now) for end in ends) else None
+
+
+def also_gives(field: Field, text: str, now: datetime) -> bool:
+    """Whether a time's words hold a day too, or a day's words a time: "Sunday at 10:15"."""
+    cue = _A_CLOCK if field.kind == "time" else _A_DAY
+    return bool(cue.search(in_digits(text))) and _reads(field, text, now)
 
 
 def whole_ends(field: Field, first: str, last: str, now: datetime) -> tuple[str, str]:

@@ -4,7 +4,8 @@ from rejoinder.agent import replies as said
 from rejoinder.agent.conversation import Conversation
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import UserAct
-from rejoinder.english.clauses import asks_to_be_told, may_correct
+from rejoinder.english.assent import leans_to_yes
+from rejoinder.english.clauses import asks_to_be_told, may_close, may_correct
 from rejoinder.tasks.task import Field
 from rejoinder.tasks.values import loose
 
@@ -12,6 +13,8 @@ from rejoinder.tasks.values import loose
 def without_slips(text: str, conversation: Conversation, acts: list[UserAct]) -> list[UserAct]:
     """A value outweighs "I don't mind" on the same slot. A name that only seems to be one is quoted back."""
     acts = _without_idle_indifference(acts)
+    if conversation.questions and user.Bye in map(type, acts) and not may_close(text):
+        acts = _as_an_answer(text, acts)
     match conversation.questions:
         case [said.Ask() as question] if not may_correct(text):
             return [_unless_in_passing(act, question, conversation, acts) for act in acts]
@@ -25,6 +28,12 @@ def _without_idle_indifference(acts: list[UserAct]) -> list[UserAct]:
         (act.domain, act.slot) for act in acts if isinstance(act, user.Inform) and act.operator != "is not"
     }
     return [act for act in acts if not (isinstance(act, user.DontCare) and (act.domain, act.slot) in given)]
+
+
+def _as_an_answer(text: str, acts: list[UserAct]) -> list[UserAct]:
+    """A reply with no closing word ends nothing: "yes, I like the sound of that" is a yes."""
+    others = [act for act in acts if not isinstance(act, user.Bye | user.Thank)]
+    return others or ([user.Affirm()] if leans_to_yes(text) else [])
 
 
 def _as_a_choice(act: UserAct, conversation: Conversation) -> UserAct:

@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rejoinder.agent.booking import Booking
+from rejoinder.agent.replies import ReadBack
 from rejoinder.dialogue.acts import Inform
+from rejoinder.english.prompts import YES
 from rejoinder.talk.chat import Chat, TextAgent
 from rejoinder.tasks.corpora.sgd import sgd_task
 from rejoinder.tasks.corpora.sgd_files import read_sgd
@@ -19,6 +21,7 @@ from rejoinder.training.policy.dialogue import train
 
 UNSEEN = "Hotels_4", "Restaurants_2", "Services_4"
 """Those of dev/ that train/ lacks, and that book a named entity on a date."""
+_SHARES = "right", "right_at_once", "wrong", "right_from_acts", "wrong_from_acts"
 _TODAY = datetime(2019, 3, 1)
 
 
@@ -56,14 +59,14 @@ def evaluate_bookings(
             for suffix in ("_from_acts", ""):
                 chat = speaker.chat()
                 transcript = list(_play(chat, order, in_words=not suffix))
+                counts["right_at_once" + suffix] += _outcome(order, chat.conversation.bookings) == "right"
+                transcript += _say_yes_again(chat)
                 outcome = _outcome(order, chat.conversation.bookings)
                 counts[outcome + suffix] += 1
                 if outcome != "right" and len(failed) < failures:
                     failed.append({"outcome": outcome + suffix, "wanted": order[1:], "turns": transcript})
     total = sum(outcomes.values(), Counter())
-    shares = {
-        k: total[k] / total["dialogues"] for k in ("right", "wrong", "right_from_acts", "wrong_from_acts")
-    }
+    shares = {name: total[name] / total["dialogues"] for name in _SHARES}
     return {"dialogues": total["dialogues"], **shares, "services": outcomes, "failed": failed}
 
 
@@ -103,6 +106,14 @@ def _play(chat: Chat, order: _Order, in_words: bool) -> Iterator[dict[str, Any]]
         ]:
             given.update(act.slot for act in defaults)
             yield {"default": defaults, "reply": chat.say("", defaults).text}
+
+
+def _say_yes_again(chat: Chat) -> list[dict[str, Any]]:
+    """The last logged turn is a yes. If the bot heard so, and asks for a plain one, it gets one."""
+    if not any(isinstance(each, ReadBack) and each.again for each in chat.conversation.last):
+        return []
+    answer = chat.say(YES)
+    return [{"typed": YES, "heard": answer.acts, "reply": answer.text}]
 
 
 def _outcome(order: _Order, bookings: list[Booking]) -> str:
