@@ -154,3 +154,10 @@ def test_transcripts_of_format_1_are_listed_and_searched(speaker, sqlite):
     )
     first = next(each for each in listed if each["opening"])
     assert first["id"] in owner.found(words=first["opening"])
+
+
+def test_a_store_of_format_3_opens_with_what_it_was_taught(speaker, sqlite):
+    owner = Owner(speaker, shutil.copy(STORES / "format-3.sqlite", sqlite))
+    assert [len(owner.found(only=only)) for only in ("", "booked", "failed", "corrected")] == [3, 1, 1, 1]
+    assert [each["reference"] for each in owner("GET", "bookings")] == ["R-1"]
+    assert [owner.talk(text).last["heard"][0][1] for text in ("tom yum", "digs")] == ["restaurant", "hotel"]

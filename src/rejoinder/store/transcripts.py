@@ -7,7 +7,7 @@ from typing import Any, Literal
 import msgspec
 import sqlalchemy as sql
 
-from rejoinder.store.tables import exchanges, gaps, insert_into, lessons, transcripts
+from rejoinder.store.tables import exchanges, gaps, insert_into, lessons, retrainings, transcripts
 from rejoinder.tasks.values import words_of
 
 GapKind = Literal["question", "words", "wish", "name", "time"]
@@ -76,11 +76,11 @@ def recount_corrections(connection: sql.Connection, session: str) -> None:
     connection.execute(transcripts.update().where(transcripts.c.session == session).values(counts))
 
 
-def delete_transcripts(connection: sql.Connection, bot: str, ids: Collection[str]) -> int:
-    """With their corrections, and what those taught. Returns how many there were."""
+def delete_transcripts(connection: sql.Connection, bot: str, ids: Collection[str]) -> None:
+    """With their corrections, what those taught, and the reports that may quote them."""
     for table in (exchanges, gaps, lessons, transcripts):
-        deleted = connection.execute(table.delete().where(table.c.bot == bot, table.c.session.in_(ids)))
-    return deleted.rowcount
+        connection.execute(table.delete().where(table.c.bot == bot, table.c.session.in_(ids)))
+    connection.execute(retrainings.update().filter_by(bot=bot).values(report=None))
 
 
 def _figures(row: Mapping[str, Any], notes: Notes) -> dict[str, Any]:

@@ -57,8 +57,8 @@ class Sessions:
         self.store, self._most, self._expiry = store, most, expiry
         self.finish: Callable[[Session], Awaitable[None]] | None = None
         """Finishes an unfinished turn that nobody has sent again."""
-        self.refresh: Callable[[], object] | None = None
-        """Takes in what other servers have changed. It runs in a thread, at each sweep."""
+        self.refreshes: list[Callable[[], object]] = []
+        """They take in what other servers have changed. Each runs in a thread, at every sweep."""
         self._locks = WeakValueDictionary[str, asyncio.Lock]()
         self._tidying: asyncio.Task[None] | None = None
         self._admitted = self._added = 0
@@ -125,8 +125,8 @@ class Sessions:
                     for id in set(await self.store.sweep()).difference(self._locks):
                         finishing.create_task(self._finish(id))
                     await self._count()
-                    if self.refresh:
-                        await asyncio.to_thread(self.refresh)
+                    for refresh in self.refreshes:
+                        await asyncio.to_thread(refresh)
                 except Exception as error:
                     logging.getLogger("rejoinder").error("A sweep failed: %s", getattr(error, "orig", error))
                 await asyncio.sleep(SWEEP_SECONDS)

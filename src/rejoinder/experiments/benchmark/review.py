@@ -7,13 +7,13 @@ from itertools import groupby
 from os import PathLike
 from pathlib import Path
 from random import Random
-from statistics import median
 from tempfile import TemporaryDirectory
 from time import perf_counter, time
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.request import Request, urlopen
 
 import orjson
+import psutil
 import sqlalchemy as sql
 
 from rejoinder.experiments.benchmark.serving import running_server
@@ -21,7 +21,7 @@ from rejoinder.store.database import connect
 from rejoinder.store.tables import bookings, exchanges
 from rejoinder.store.transcripts import add_exchanges
 
-_DAYS, _REPEATS = 90, 5
+_DAYS, _REPEATS = 90, 3
 _SCRIPTS = [
     ["a cheap thai restaurant", "what is the address?", "thanks, bye"],
     ["book Tre Gatti for 2 people on friday at 7pm", "yes", "thanks"],
@@ -32,12 +32,20 @@ _SCRIPTS = [
 ]
 
 
-def benchmark_review(run: str | PathLike[str], conversations: int = 100_000) -> dict[str, float]:
-    """The median milliseconds of each view's request. Six conversations are copied over 90 days."""
+class Timing(NamedTuple):
+    """Mean milliseconds."""
+
+    waited: int
+    computed: int
+    """By the server. Other work on the machine adds little to this."""
+
+
+def benchmark_review(run: str | PathLike[str], conversations: int = 100_000) -> dict[str, Timing]:
+    """For each view's request. Six conversations are copied over 90 days."""
     with TemporaryDirectory() as folder:
         store, token = str(Path(folder, "store.sqlite")), secrets.token_urlsafe()
-        with running_server(run, store, "--log", f"--review-token={token}") as (port, _):
-            api = _Api(port, token)
+        with running_server(run, store, "--log", f"--review-token={token}") as (port, server):
+            api = _Api(port, token, server)
             for script in _SCRIPTS:
                 id = api.send("conversations", {})["id"]
                 for text in script:
@@ -89,7 +97,8 @@ def _requests(id: str) -> Iterator[tuple[str, str, Any]]:
 
 
 class _Api:
-    def __init__(self, port: int, token: str) -> None:
+    def __init__(self, port: int, token: str, server: psutil.Process) -> None:
+        self._server = server
         self._address, self._headers = f"http://127.0.0.1:{port}/api", {"authorization": f"Bearer {token}"}
 
     def send(self, path: str, body: Any) -> Any:
@@ -97,10 +106,13 @@ class _Api:
         with urlopen(Request(f"{self._address}/{path}", data, self._headers)) as response:
             return orjson.loads(response.read())
 
-    def timed(self, path: str, body: Any) -> float:
-        seconds = []
+    def timed(self, path: str, body: Any) -> Timing:
+        before = self._clocks()
         for _ in range(_REPEATS):
-            start = perf_counter()
             self.send(path, body)
-            seconds.append(perf_counter() - start)
-        return round(1000 * median(seconds))
+        spans = (end - start for start, end in zip(before, self._clocks(), strict=True))
+        return Timing(*(round(1000 * seconds / _REPEATS) for seconds in spans))
+
+    def _clocks(self) -> tuple[float, float]:
+        used = self._server.cpu_times()
+        return perf_counter(), used.user + used.system

@@ -36,7 +36,7 @@ function submitting(job, ...parts) {
 }
 
 function searchBox(value) {
-  const words = textBox({ id: "words", type: "search", ariaLabel: "Search", placeholder: "A name, a phone or a reference", value });
+  const words = textBox({ id: "words", type: "search", ariaLabel: "Search", placeholder: "Name or reference", value });
   return submitting(() => go("bookings", { words: words.value }), words, element("button", {}, "Search"));
 }
 

@@ -29,7 +29,7 @@ export async function conversationsView({ id = "", turn, ...search }) {
 const itemOf = (id) => [...list.node.querySelectorAll("li a")].find((item) => item.dataset.id === id);
 
 async function listCard(search) {
-  const words = textBox({ id: "words", type: "search", ariaLabel: "Search", placeholder: "Words, a name, a phone or a reference", value: search.words ?? "" });
+  const words = textBox({ id: "words", type: "search", ariaLabel: "Search", placeholder: "Words, phone or reference", value: search.words ?? "" });
   const submit = () => go("conversations", { ...search, words: words.value, only: only.value, order: order.value });
   const only = choice({ id: "only", ariaLabel: "Show", onchange: submit }, ONLY, search.only);
   const order = choice({ id: "order", ariaLabel: "Order", onchange: submit }, { "": "Newest first", worst: "Worst first" }, search.order);

@@ -3,8 +3,6 @@
 import { ask, element, quiet } from "./parts.js";
 import { bot, call, counted, field, link, reading, textBox } from "./review-parts.js";
 
-const MOST_SHOWN = 5;
-
 // A list of what a customer may mean, and a box for its value where it needs one.
 // `picked()` gives its act and plain words for it, or the FAQ's question, or else nothing.
 export function meaningPicker(label, choices, questions = []) {
@@ -34,15 +32,15 @@ export function meaningPicker(label, choices, questions = []) {
   return { node: element("div", { className: "fields" }, field(label, select), valueField, values), picked, select, value, reset };
 }
 
-export function effectView({ checked, mended, changed }) {
+export function effectView({ checked, mended, changed }, most = 5) {
   if (!checked) return quiet("No other earlier message holds these words.");
   return element("div", { className: "effect" },
     quiet(`Of ${counted(checked, "earlier message")}, this mends ${mended.length} and changes ${changed.length} that seemed right.`),
-    differences("Changed", changed, "bad"), differences("Mended", mended, ""));
+    differences("Changed", changed.slice(0, most), "bad"), differences("Mended", mended.slice(0, most), ""));
 }
 
 function differences(title, found, kind) {
-  const items = found.slice(0, MOST_SHOWN).map(({ id, number, text, before, after }) =>
+  const items = found.map(({ id, number, text, before, after }) =>
     element("li", {}, element("span", { className: `badge ${kind}` }, title), link(`“${text}”`, "conversations", { id, turn: number }),
       element("small", {}, `${reading(before)} → ${reading(after)}`)));
   return items.length > 0 && element("ul", { className: "plain" }, ...items);

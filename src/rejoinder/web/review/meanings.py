@@ -122,7 +122,7 @@ def _saying(task: Task, act: UserAct) -> str:
         domain = task.find(act.domain)
         usual = domain.schema.compare.get(act.slot, "equal") if domain else "equal"
         operator = act.operator or ("is" if usual == "equal" else usual)
-        return constraint_words(Constraint(act.slot, operator, act.values))  # type: ignore[arg-type]
+        return constraint_words(Constraint(act.slot, operator, act.values))
     if isinstance(act, user.Sort | user.Step | user.Compare):
         degree = "a higher" if act.descending else "a lower"
         return f"wants {degree if isinstance(act, user.Step) else _extreme(act.descending)} {slot}"

@@ -1,7 +1,7 @@
 """Earlier messages read again, to see what a change would do. Nothing is stored, and no hook is called."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from pydantic import Field
 
@@ -25,11 +25,14 @@ class Difference(Message):
     before: list[str]
     after: list[str]
     """The two readings, in plain words."""
+    corrected: bool
 
 
 class Effect(Message):
     checked: int = 0
-    """Messages that were read again."""
+    """Messages that were read again. Repeats count once."""
+    right: int = 0
+    """Those of them that seemed to be read rightly before."""
     mended: list[Difference] = Field(default_factory=list)
     """They had gone wrong, and are now read as they were corrected, or else with no word left over."""
     changed: list[Difference] = Field(default_factory=list)
@@ -56,9 +59,6 @@ class Reading(NamedTuple):
         return bool(intents or self.faq) and intents.isdisjoint({"unmatched", "offtopic"})
 
 
-Verdict = Literal["mended", "changed", ""]
-
-
 def replayed(speaker: TextAgent, exchanges: Sequence[Exchange]) -> Chat:
     """The chat after these exchanges, as they were corrected."""
     chat = without_handoff(speaker).chat(hooks=Hooks())
@@ -76,18 +76,39 @@ def effect_of(
 ) -> Effect:
     """Both speakers read each wanted message, after what came before it in its conversation."""
     effect, speakers, task = Effect(), (without_handoff(old), without_handoff(new)), old.agent.task
+    seen: set[str] = set()
     for id, exchanges in conversations:
-        wanted = [each for each in exchanges if each.typed and is_wanted(id, each)]
+        wanted = _new_among(
+            exchanges, [each for each in exchanges if each.typed and is_wanted(id, each)], seen
+        )
         for exchange, saved in _states_before(old, exchanges, wanted):
             before, after = (speaker.restore(saved, Hooks()).say(exchange.typed) for speaker in speakers)
+            was_right = _seems_right(exchange, Reading.of(before.heard, before.faq)) and not is_wrong(
+                exchange
+            )
             effect.checked += 1
-            if verdict := _verdict(exchange, before, after, is_wrong(exchange)):
-                first, second = (_spelt_out(task, answer) for answer in (before, after))
-                found = Difference(
-                    id=id, number=exchange.number, text=exchange.typed, before=first, after=second
-                )
-                getattr(effect, verdict).append(found)
+            effect.right += was_right
+            if _is_worth_telling(exchange, before, after, was_right):
+                found = _difference(task, id, exchange, before, after)
+                (effect.changed if was_right else effect.mended).append(found)
     return effect
+
+
+def _is_worth_telling(exchange: Exchange, before: Answer, after: Answer, was_right: bool) -> bool:
+    """One wrong reading in place of another is not."""
+    old, new = Reading.of(before.heard, before.faq), Reading.of(after.heard, after.faq)
+    return old != new and (was_right or _seems_right(exchange, new))
+
+
+def _new_among(exchanges: Sequence[Exchange], wanted: Sequence[Exchange], seen: set[str]) -> list[Exchange]:
+    """The same message after the same acts is read once."""
+    new = []
+    for exchange in wanted:
+        earlier = [each.heard for each in exchanges if each.number < exchange.number]
+        if (key := repr([earlier, exchange.typed, exchange.correction])) not in seen:
+            seen.add(key)
+            new.append(exchange)
+    return new
 
 
 def _states_before(
@@ -109,16 +130,22 @@ def _replay(chat: Chat, exchange: Exchange) -> None:
         chat.say(exchange.text or "", acts)
 
 
-def _verdict(exchange: Exchange, before: Answer, after: Answer, is_wrong: bool) -> Verdict:
-    old, new = Reading.of(before.heard, before.faq), Reading.of(after.heard, after.faq)
-    if old == new:
-        return ""
+def _seems_right(exchange: Exchange, reading: Reading) -> bool:
+    """It is the turn's correction. Without one, it uses every word, and has not come to nothing."""
     if (correction := exchange.correction) and correction.heard is not None:
-        right = Reading.of(correction.heard, bool(correction.faq))
-        return "mended" if new == right else "changed" if old == right else ""
-    if is_wrong or exchange.lacked or not old.is_whole:
-        return "mended" if new.is_whole else ""
-    return "changed"
+        return reading == Reading.of(correction.heard, bool(correction.faq))
+    return reading.is_whole and not (exchange.lacked and reading == Reading.of(exchange.heard, exchange.faq))
+
+
+def _difference(task: Task, id: str, exchange: Exchange, before: Answer, after: Answer) -> Difference:
+    return Difference(
+        id=id,
+        number=exchange.number,
+        text=exchange.typed,
+        before=_spelt_out(task, before),
+        after=_spelt_out(task, after),
+        corrected=exchange.correction is not None,
+    )
 
 
 def _spelt_out(task: Task, answer: Answer) -> list[str]:

@@ -20,6 +20,7 @@ from rejoinder.web.review.corrections import Corrections, Trial, Tried
 from rejoinder.web.review.meanings import Choice, choices, in_plain_words
 from rejoinder.web.review.overview import Group, Overview, dismiss_group, gap_groups, overview
 from rejoinder.web.review.rehearsal import Effect
+from rejoinder.web.review.retraining import Attempt, Retraining
 from rejoinder.web.review.teaching import Taught, Teaching
 from rejoinder.web.transcripts import Correction, Exchange, Search, Short, Summary, Transcripts
 from rejoinder.web.turns import Text
@@ -34,6 +35,7 @@ class Bot(Message):
     name: str
     keeps_transcripts: bool
     keeps_bookings: bool
+    can_retrain: bool
     today: date
     in_doubt: int
     """How many bookings are."""
@@ -91,7 +93,8 @@ def add_review_routes(app: FastAPI, conversations: Conversations) -> None:
     store, speaker = conversations.sessions.store, conversations.speaker
     transcripts, bookings = Transcripts(store.engine, store.bot), Bookings(Ledger(store.engine, store.bot))
     teaching = Teaching(speaker, transcripts)
-    conversations.sessions.refresh = teaching.refresh
+    retraining = Retraining(teaching, transcripts)
+    conversations.sessions.refreshes += [teaching.refresh, retraining.refresh]
 
     @routes.get("")
     def describe_bot() -> Bot:
@@ -100,6 +103,7 @@ def add_review_routes(app: FastAPI, conversations: Conversations) -> None:
             name=store.bot,
             keeps_transcripts=conversations.log,
             keeps_bookings=speaker.agent.store is not None,
+            can_retrain=retraining.is_possible,
             today=speaker.agent.now().date(),
             in_doubt=bookings.in_doubt(),
             choices=choices(speaker.agent),
@@ -110,6 +114,7 @@ def add_review_routes(app: FastAPI, conversations: Conversations) -> None:
     _add_transcripts(routes, transcripts, teaching)
     _add_corrections(routes, Corrections(teaching, transcripts))
     _add_lessons(routes, transcripts, teaching)
+    _add_retraining(routes, retraining)
     _add_bookings(routes, bookings)
     _add_erasure(routes, transcripts, teaching)
     app.include_router(routes)
@@ -202,6 +207,21 @@ def _add_lessons(routes: APIRouter, transcripts: Transcripts, teaching: Teaching
     @routes.delete("/lessons/{id}", status_code=204)
     def remove_lesson(id: Id) -> None:
         teaching.remove(id)
+
+
+def _add_retraining(routes: APIRouter, retraining: Retraining) -> None:
+    @routes.get("/retrainings")
+    def list_retrainings() -> list[Attempt]:
+        return retraining.attempts()
+
+    @routes.post("/retrainings", status_code=204)
+    def retrain() -> None:
+        """The reader learns from the corrections, and goes live if it reads earlier conversations better."""
+        retraining.start()
+
+    @routes.delete("/retrainings/{id}", status_code=204)
+    def withdraw_retraining(id: Id) -> None:
+        retraining.withdraw(id)
 
 
 def _add_bookings(routes: APIRouter, bookings: Bookings) -> None:

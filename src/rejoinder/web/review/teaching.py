@@ -123,7 +123,7 @@ class Teaching:
         return Faq(list(answers.items()), wordings)
 
 
-def _taught(row: sql.Row) -> Taught:  # type: ignore[type-arg]
+def _taught(row: sql.Row) -> Taught:
     lesson = msgspec.json.decode(row.lesson, type=Lesson)
     return Taught(id=row.id, time=row.time, session=row.session, number=row.number, lesson=lesson)
 
