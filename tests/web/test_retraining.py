@@ -8,7 +8,7 @@ from serving import BOOKING, Owner
 from rejoinder.talk.understanding.encoder import WEIGHTS
 from rejoinder.talk.understanding.network import NETWORK
 from rejoinder.web.review.rehearsal import Difference, Effect
-from rejoinder.web.review.retraining import PATIENCE, verdict_on
+from rejoinder.web.review.retraining import PATIENCE, strictly, verdict_on
 
 PHONE = [["Request", "restaurant", "phone", "?"]]
 OPENING = "I'm looking for Tre Gatti"
@@ -44,12 +44,12 @@ def differences(*corrected):
         ([True, True], [True], 1000, "worse"),
         ([True], [False], 1000, "no better"),
         ([False, False], [], 1000, "no better"),
+        ([True, True, False], [], 100, "worse"),
     ],
 )
 def test_only_a_reader_that_is_known_to_be_better_goes_live(mended, changed, right, status):
-    assert (
-        verdict_on(Effect(right=right, mended=differences(*mended), changed=differences(*changed))) == status
-    )
+    effect = Effect(right=right, mended=differences(*mended), changed=differences(*changed))
+    assert verdict_on(strictly(effect)) == status
 
 
 def test_there_must_be_a_learned_reader_and_a_correction(speaker, reader, sqlite):

@@ -51,7 +51,9 @@ def correct(owner, correction):
 
 @pytest.mark.skipif(not os.environ.get("REJOINDER_FULL_SIZE"), reason="set REJOINDER_FULL_SIZE=1")
 def test_each_holds_most_wordings_with_its_phrase_follow_and_nothing_else_changes(town_run, sqlite):
-    owner = Owner(TextAgent.load(town_run, now=TOWN["now"]), sqlite)
+    # The reader sees the last reply, so a random reference there could tip a close reading.
+    hooks = {"book": lambda _: "R1", "cancel": lambda _: True}
+    owner = Owner(TextAgent.load(town_run, now=TOWN["now"]), sqlite, **hooks)
     before, earlier = tally(owner), earlier_readings(owner)
     saved = sum(correct(owner, each) for each in CORRECTIONS)
     after = tally(owner)

@@ -5,10 +5,10 @@ import { announce, bot, call, card, link, moment, open } from "./review-parts.js
 import { effectView } from "./review-teaching.js";
 
 const OUTCOMES = {
-  running: "Learning, which takes a few minutes. You may leave this page.",
+  running: "Learning, which takes a minute or more. You may leave this page.",
   live: "It read your conversations better, and went live.",
   "no better": "It read your conversations no better, so the bot was left as it was.",
-  worse: "It changed too much that seemed right, so the bot was left as it was.",
+  worse: "It changed too many other readings, so the bot was left as it was.",
   failed: "It failed, so the bot was left as it was. The server’s log says why.",
   withdrawn: "You took it back.",
 };

@@ -35,7 +35,7 @@ export function meaningPicker(label, choices, questions = []) {
 export function effectView({ checked, mended, changed }, most = 5) {
   if (!checked) return quiet("No other earlier message holds these words.");
   return element("div", { className: "effect" },
-    quiet(`Of ${counted(checked, "earlier message")}, this mends ${mended.length} and changes ${changed.length} that seemed right.`),
+    quiet(`Of ${counted(checked, "earlier message")}, this mends ${mended.length} and changes ${counted(changed.length, "other")}.`),
     differences("Changed", changed.slice(0, most), "bad"), differences("Mended", mended.slice(0, most), ""));
 }
 

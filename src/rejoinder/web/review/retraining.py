@@ -133,7 +133,7 @@ class Retraining:
         old, new = self._teaching.speaker_with(others), self._teaching.speaker_with(others)
         new.understanding = reader
         ids = {*corrected, *(each.id for each in self._transcripts.find(Search(), MOST_CHECKED))}
-        return effect_of(old, new, list(self._transcripts.each(ids)), lambda *_: True)
+        return strictly(effect_of(old, new, list(self._transcripts.each(ids)), lambda *_: True))
 
     def _record(self, id: str, was: Status, **values: Any) -> None:
         with self._engine.begin() as connection:
@@ -156,14 +156,18 @@ class Retraining:
         return reader
 
 
+def strictly(effect: Effect) -> Effect:
+    """Only a correction tells what is right. A reader may come to use a word by misreading it."""
+    mended = [each for each in effect.mended if each.corrected]
+    changed = [*effect.changed, *(each for each in effect.mended if not each.corrected)]
+    return effect.model_copy(update={"mended": mended, "changed": changed})
+
+
 def verdict_on(effect: Effect) -> Status:
-    """Only a correction tells what is right, so only those count as gains."""
-    gains = sum(each.corrected for each in effect.mended)
-    if any(each.corrected for each in effect.changed) or len(effect.changed) >= max(
-        1, TOLERANCE * effect.right
-    ):
+    too_many = max(1, TOLERANCE * effect.right)
+    if len(effect.changed) >= too_many or any(each.corrected for each in effect.changed):
         return "worse"
-    return "live" if gains > len(effect.changed) else "no better"
+    return "live" if len(effect.mended) > len(effect.changed) else "no better"
 
 
 def _attempt(row: sql.Row[Any]) -> Attempt:
