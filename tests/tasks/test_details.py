@@ -160,7 +160,7 @@ REFUSED = {
              "next week": "need a day", "March": "need a day", "tomorrow, Monday": "is a Thursday",
              "the 32nd": "no such", "in 99999999 days": "", "tomorrow the 9th": "Tomorrow is Thursday",
              "this weekend": "Saturday 9 January 2027 or Sunday 10", "11 in the morning": "need a day",
-             "Mother's Day": "need a day", "bank holiday Monday": "need a day"},
+             "two": "need a day", "Mother's Day": "need a day", "bank holiday Monday": "need a day"},
     "day": {"Friday 15 January": "day of the week", "Friday in two weeks": "22 January",
         "4 July": "the week", "two": "the week"},
     "email": {"tom@": "email", "tom@example": "email", "a@example.org, b@example.org": "email",

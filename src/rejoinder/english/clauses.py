@@ -22,7 +22,9 @@ _CORRECTION = re.compile(
     r"(?i)\b(?:actually|instead|rather|change\w*|switch|sorry|wrong|meant?|spel\w+|under"
     r"|call me|(?:my|the) (?:\w+ )?name)\b"
 )
-_WANTS_FACTS = re.compile(r"(?i)\b(?:tell|describe|more|info\w*|details?|know|explain|show|curious|like\W*$)")
+_WANTS_FACTS = re.compile(
+    r"(?i)\b(?:tell|describe|more|info\w*|details?|to know|explain|show|curious|like\W*$)"
+)
 _CLOSING = re.compile(
     r"(?i)bye|thank|n't|\b(?:thx|ty|ta|cheers|appreciate\w*|no|nope|nah|not|nothing|all|enough|done|set|later"
     r"|see (?:you|ya|u)|cya|ciao|night|day|care|leave|off|going|gotta|think|everything|help\w*|that'?s it)\b"
@@ -61,8 +63,11 @@ def is_request(clause: str) -> bool:
     return bool(_REQUEST.match(without_link(clause)))
 
 
-def asks_to_be_told(text: str) -> bool:
-    return any(map(asks, split_clauses(text))) or bool(_WANTS_FACTS.search(text))
+def asks_about(text: str, name: str) -> bool:
+    """Whether the clause with a name wants facts. Where none spells it, any clause may."""
+    clauses, words = split_clauses(text), set(topic_words(name)) or set(words_of(name))
+    own = [clause for clause in clauses if words.intersection(words_of(clause))]
+    return any(asks(clause) or _WANTS_FACTS.search(clause) for clause in own or clauses)
 
 
 def may_close(text: str) -> bool:

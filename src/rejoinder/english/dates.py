@@ -9,6 +9,7 @@ from rapidfuzz import fuzz, process
 
 from rejoinder.english.clock import length_of, moment_ahead
 from rejoinder.english.quantities import NUMBER, in_digits, rewritten
+from rejoinder.english.reasons import NEEDS_A_DAY
 from rejoinder.tasks.values import MONTHS, WEEKDAYS, InvalidValueError, date_readings, place_in
 
 _NAMES = [
@@ -231,5 +232,5 @@ def _date_parts(said: str) -> list[str]:
     parts = re.findall(r"\d+(?:st|nd|rd|th)?|[a-z]+", said)
     is_dated = len(parts) == 3 or (len(parts) == 2 and re.search(r"(?<!\d)\d\d?(?!\d)", said))
     if not is_dated or any(part.isalpha() and place_in(MONTHS, part) is None for part in parts):
-        raise InvalidValueError("I need a day, such as next Friday or 9 February.")
+        raise InvalidValueError(NEEDS_A_DAY)
     return parts

@@ -9,7 +9,7 @@ from dateutil.relativedelta import relativedelta
 from rejoinder.english.clock import length_of, possible_times
 from rejoinder.english.dates import read_date
 from rejoinder.english.quantities import MULTIPLES, NUMBER, UNITS, in_digits
-from rejoinder.english.reasons import ENDS_ANOTHER_DAY
+from rejoinder.english.reasons import ENDS_ANOTHER_DAY, NEEDS_A_DAY
 from rejoinder.english.values import amount_of, read_value
 from rejoinder.tasks.task import Field
 from rejoinder.tasks.values import (
@@ -157,7 +157,7 @@ def _day(field: Field, text: str, now: datetime) -> date:
     try:
         return date.fromisoformat(read_value(field, text, now))
     except ValueError:  # a month or a year
-        raise InvalidValueError("I need a day.") from None
+        raise InvalidValueError(NEEDS_A_DAY) from None
 
 
 def _day_after(start: date, text: str) -> str:

@@ -8,6 +8,7 @@ from rejoinder.english.clock import read_time
 from rejoinder.english.contacts import read_email, read_person, read_phone
 from rejoinder.english.dates import in_full, read_date
 from rejoinder.english.quantities import UNITS, in_digits, is_party, read_number, read_party
+from rejoinder.english.reasons import NEEDS_A_DAY
 from rejoinder.tasks.problems import some
 from rejoinder.tasks.task import Field
 from rejoinder.tasks.values import (
@@ -202,6 +203,8 @@ def _time_in_a_column(field: Field, text: str, now: datetime, near: int | None) 
 
 def _date(field: Field, text: str, now: datetime) -> str:
     order = field.domain.schema.dates
+    if text.isalpha() and in_digits(text).isdigit():  # the "two" of "two beds"
+        raise InvalidValueError(NEEDS_A_DAY)
     if field.detail:
         return read_date(text, now, order, past=field.range[1] <= 0)
     past = (field.column.extent or (0, math.inf))[1] < now.toordinal()

@@ -5,7 +5,7 @@ from rejoinder.agent.conversation import Conversation
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import UserAct
 from rejoinder.english.assent import leans_to_yes
-from rejoinder.english.clauses import asks_to_be_told, may_close, may_correct
+from rejoinder.english.clauses import asks_about, may_close, may_correct
 from rejoinder.tasks.task import Field
 from rejoinder.tasks.values import loose
 
@@ -18,8 +18,8 @@ def without_slips(text: str, conversation: Conversation, acts: list[UserAct]) ->
     match conversation.questions:
         case [said.Ask() as question] if not may_correct(text):
             return [_unless_in_passing(act, question, conversation, acts) for act in acts]
-        case [*_, said.Offer() | said.OfferBooking()] if not asks_to_be_told(text):
-            return [_as_a_choice(act, conversation) for act in acts]
+        case [*_, said.Offer() | said.OfferBooking()]:
+            return [_as_a_choice(text, act, conversation) for act in acts]
     return acts
 
 
@@ -32,16 +32,18 @@ def _without_idle_indifference(acts: list[UserAct]) -> list[UserAct]:
 
 def _as_an_answer(text: str, acts: list[UserAct]) -> list[UserAct]:
     """A reply with no closing word ends nothing: "yes, I like the sound of that" is a yes."""
-    others = [act for act in acts if not isinstance(act, user.Bye | user.Thank)]
-    return others or ([user.Affirm()] if leans_to_yes(text) else [])
+    others: list[UserAct] = [act for act in acts if not isinstance(act, user.Bye | user.Thank)]
+    return [user.Affirm()] if not others and leans_to_yes(text) else others
 
 
-def _as_a_choice(act: UserAct, conversation: Conversation) -> UserAct:
+def _as_a_choice(text: str, act: UserAct, conversation: Conversation) -> UserAct:
     """Another row that is named in answer to an offer, with no question about it, is the one to book."""
     if not (isinstance(act, user.Describe) and len(act.of) == 1 and isinstance(act.of[0], str)):
         return act
     domain = conversation.task.find(act.domain)
-    return user.Inform(act.domain, domain.label.slot, (act.of[0],)) if domain and domain.label else act
+    if not (domain and domain.label) or asks_about(text, act.of[0]):
+        return act
+    return user.Inform(act.domain, domain.label.slot, (act.of[0],))
 
 
 def _unless_in_passing(
@@ -58,10 +60,10 @@ def _unless_in_passing(
 
 
 def _replaces_a_name(each: Field, value: str, conversation: Conversation) -> bool:
-    """That of a person or a place, or that of the row by one that the table lacks."""
+    """That of a person, or that of the row by one that the table lacks."""
     state = conversation.state.domains[each.domain.name]
     if each.detail:
-        return each.kind in ("person", "text") and loose(state.details.get(each.slot) or value) != loose(
+        return each.kind == "person" and loose(state.details.get(each.slot) or value) != loose(
             value
         )
     return each is each.domain.label and bool(state.draft and state.named) and not each.column.spelling(value)
