@@ -55,7 +55,8 @@ def addresses_added(client):
 
 
 def test_corrections_teach_the_reader_and_the_policy(reader, sqlite, tmp_path):
-    before = client_of(reader, tmp_path / "before.sqlite")
+    # A named store would make bookings real, and rules would then answer these questions in acts too.
+    before = client_of(reader, None)
     assert understood(before, UNSEEN) <= 1 and addresses_added(before) == 0
 
     client = client_of(reader, sqlite, log=True, review_token=REVIEW_TOKEN)
@@ -73,6 +74,6 @@ def test_corrections_teach_the_reader_and_the_policy(reader, sqlite, tmp_path):
     task.write_text('dialogues = "logs.jsonl"\n' + task.read_text(encoding="utf-8"), encoding="utf-8")
     run = rejoinder.train(task, out=tmp_path / "run", settings={"fault_weight": 0})
 
-    after = client_of(run, tmp_path / "after.sqlite")
+    after = client_of(run, None)
     assert understood(after, UNSEEN) >= len(UNSEEN) - 1 and addresses_added(after) > 0.5
     assert understood(after, ["what is the phone number?"]) and not understood(after, ["can I bring my dog?"])

@@ -35,13 +35,13 @@ export function meaningPicker(label, choices, questions = []) {
 export function effectView({ checked, mended, changed }, most = 5) {
   if (!checked) return quiet("No other earlier message holds these words.");
   return element("div", { className: "effect" },
-    quiet(`Of ${counted(checked, "earlier message")}, this mends ${mended.length} and changes ${counted(changed.length, "other")}.`),
+    quiet(`Of ${counted(checked, "earlier message")}, ${mended.length} that had gone wrong and ${counted(changed.length, "other")} are read anew.`),
     differences("Changed", changed.slice(0, most), "bad"), differences("Mended", mended.slice(0, most), ""));
 }
 
 function differences(title, found, kind) {
-  const items = found.map(({ id, number, text, before, after }) =>
-    element("li", {}, element("span", { className: `badge ${kind}` }, title), link(`“${text}”`, "conversations", { id, turn: number }),
+  const items = found.map(({ id, number, text, before, after, corrected }) =>
+    element("li", {}, element("span", { className: `badge ${kind}` }, kind || corrected ? title : "Now read"), link(`“${text}”`, "conversations", { id, turn: number }),
       element("small", {}, `${reading(before)} → ${reading(after)}`)));
   return items.length > 0 && element("ul", { className: "plain" }, ...items);
 }
