@@ -1,5 +1,6 @@
 """The reader's figures on public corpora. See docs/understanding.md."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection
 from itertools import chain
@@ -79,9 +80,10 @@ def span_f1(path: Path, weights: Weights | None) -> float:
     reader = Reader(task, open_sources(task), weights)
 
     def span(text: str, mention: Mention) -> tuple[str, str]:
-        """The corpus takes "people" into a party's span, and the reader leaves it out."""
+        """The corpus takes "people" into a party's span, and leaves "the" out of "the 9th"."""
         noun = PEOPLE.match(text, mention.end) if mention.key[1] == "people" else None
-        return mention.key[1], text[mention.start : noun.end() if noun else mention.end].strip(". ")
+        said = text[mention.start : noun.end() if noun else mention.end].strip(". ")
+        return mention.key[1], re.sub(r"^the (?=\d)", "", said)
 
     for example in examples:
         heard = reader.read(example.text, example.lexicons, example.situation).mentions

@@ -1,6 +1,7 @@
 """A reading, put together as typed acts: those of its moves, and then those of its mentions."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from rejoinder.dialogue import acts as user
@@ -37,10 +38,12 @@ _OF_THE_DOMAIN: dict[str, Any] = {
 
 
 def acts_of(reading: Reading, text: str, context: Context, lexicons: Mapping[str, Lexicon]) -> list[UserAct]:
+    is_named = reading.domain in domains_named(text, lexicons.values())
+    if not is_named and reading.domain == getattr(context.topic, "name", None):
+        reading = replace(reading, moves=reading.moves | {"open": 0})  # it is open already
     moves = _moves_made(reading)
     if cues.only_asks(text):
         moves.pop("yes", None)
-    is_named = reading.domain in domains_named(text, lexicons.values())
     has_slot = any(mention.key != NO_SLOT for mention in reading.mentions)
     is_shown = is_named or has_slot or "open" in moves
     domain = reading.domain if is_shown else _usual_domain(context)

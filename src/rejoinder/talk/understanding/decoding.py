@@ -182,10 +182,17 @@ class Decoder:
         return not cues.introduces(self._message.text[: self._message.places[span.first].start()])
 
     def _of_type(self, span: Span, each: Field) -> float:
-        unit = self._of_unit(span, each) if each.kind == "number" else 0
+        unit = self._of_unit(span, each) if each.kind == "number" else self._of_name(span, each)
         if not _fits(each, self._message.said(*span), self._now):
             return unit + _MISFIT
         return unit + _SPELT * (span in self._spans.spelt)  # Sunday may be a name as well as a day
+
+    def _of_name(self, span: Span, each: Field) -> float:
+        """A slot's name just before a time or a day tells a check-out from a check-in."""
+        before = "".join(self._message.plain[max(span.first - _SHORT, 0) : span.first])
+        names = (words_of(name) for name in self._indexes[each.domain.name, each.slot].slot.names)
+        telling = ("".join(word for word in name if word != each.kind) for name in names)
+        return _UNIT * any(len(name) > 4 and name in before for name in telling)
 
     def _of_unit(self, span: Span, each: Field) -> float:
         """The word after a number may name its slot, or measure what the slot does."""

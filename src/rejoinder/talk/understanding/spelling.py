@@ -32,9 +32,18 @@ def spelling_of(text: str, index: SlotIndex, idle: frozenset[str] = frozenset())
     """
     if value := index.value(text):
         return Spelling(value)
-    idle = idle.union(index.name_stems, index.related, TITLES).difference(index.stems)
-    found = _within(Message(text), index, idle) or _by_words(text, index, idle)
-    return found or _by_words(in_digits(text), index, idle) or _guess(text, index)
+    idle = idle.union(index.name_stems, index.related, TITLES)
+    unlisted = idle.difference(index.stems)
+    found = _within(Message(text), index, unlisted) or _by_words(text, index, unlisted)
+    found = (
+        found or _by_words(in_digits(text), index, unlisted) or _by_words(_without(text, idle), index, idle)
+    )
+    return found or _guess(text, index)
+
+
+def _without(text: str, idle: frozenset[str]) -> str:
+    words = words_of(text)
+    return " ".join(word for word, stem in zip(words, stems(words), strict=True) if stem not in idle)
 
 
 def _within(message: Message, index: SlotIndex, idle: frozenset[str]) -> Spelling | None:

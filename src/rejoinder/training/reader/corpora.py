@@ -32,6 +32,7 @@ _UNLIKE_OURS = frozenset({"stop", "pick", "amend", "open"})
 _SGD_MOVES = ("yes", "no", "book", "another")
 _ASKS_WHETHER = re.compile(r"(?i)confirm|correct|right\?|(would you like|do you want|shall i|should i).*\?")
 _OF_A_STANDING_BOOKING = re.compile(r"(?i)cancel|chang|move|booked|\b(my|our|have a) (book|reserv)")
+_PROPER_NAME = re.compile(r"(?<=[a-z] )[A-Z][a-z][\w'-]*(?: [A-Z][\w'-]+)*")
 _NAMES = ("first_name", "last_name")
 _QUESTIONS = {"date": "On which day?", "time": "At what time?", "people": "For how many people?"}
 
@@ -136,12 +137,19 @@ def _for_learning(example: Example, joined: Lexicon) -> list[Example]:
     text = example.text
     role = "= was" if _OF_A_STANDING_BOOKING.search(text) else "="
     mentions = [_trimmed(mention, text)._replace(role=role) for mention in example.reading.mentions]
-    if not mentions and re.search(r"\d", text):  # it may ask about anything, but its numbers are no details
-        mentions = [Mention(*word.span(), NO_SLOT, UNSURE) for word in re.finditer(r"[^\W\d]{4,}", text)]
+    mentions = mentions or _of_no_detail(text)
     example = example.with_mentions(mentions)._replace(trust=0.6, unknown_moves=frozenset(MOVES))
     if any(mention.key[1] in _NAMES for mention in mentions):
         return [example, _with_whole_name(example, joined)]
     return [example] if mentions else []
+
+
+def _of_no_detail(text: str) -> list[Mention]:
+    """Such a message may ask about anything. But its numbers are no details, and its names no customer's."""
+    names = [Mention(*found.span(), NO_SLOT, "?") for found in _PROPER_NAME.finditer(text)]
+    if not (names or re.search(r"\d", text)):
+        return []
+    return [Mention(*word.span(), NO_SLOT, UNSURE) for word in re.finditer(r"[^\W\d]{3,}", text)] + names
 
 
 def _trimmed(mention: Mention, text: str) -> Mention:
