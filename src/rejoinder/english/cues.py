@@ -56,6 +56,10 @@ PROMPTS = {
 PHONE = re.compile(
     r"(?i)(?<![\w:/])\(?\+?\d(?:[ ().-]{0,3}\d){6,14}(?:,? ?(?:x|ext\.?|extension) ?\d+)?(?![\w:/])"
 )
+PARTY = re.compile(
+    r"(?i)\b(?:(?:me|myself) (?:and|&|plus) (?:my|our|a) (?:(?:two|three|four|\d|best|other|little) )?\w+"
+    r"|my \w+ (?:and|&) (?:i|me|myself))\b"
+)
 _MORE = "more|greater|higher|later|bigger|larger|longer|heavier|taller|wider|dearer"
 _LESS = "less|fewer|lower|earlier|smaller|shorter|lighter|narrower|cheaper"
 _MOST = re.compile(
@@ -191,6 +195,11 @@ def is_question(text: str, at: int) -> bool:
     """Whether the sentence around a place in the text asks something."""
     start = max((found.end() for found in re.finditer(r"[.!?,]\s", text[:at])), default=0)
     return bool(_QUESTION.match(text[start:]) or re.match(r"[^.!]*\?", text[at:]))
+
+
+def asks_degree(text: str) -> bool:
+    """Whether the text ends as "how expensive" does."""
+    return bool(re.search(r"(?i)\bhow (?!about)[a-z]+$", text))
 
 
 def only_asks(text: str) -> bool:

@@ -65,7 +65,7 @@ class Values:
     def is_a_value(self, mention: Mention) -> bool:
         """As "cheap" is in "is it cheap?", whereas "price" only names its column."""
         index, said = self._index(mention), self.said(mention)
-        if index.slot.is_detail:
+        if index.slot.is_detail or cues.asks_degree(self._text[: mention.start] + said):
             return False
         if index.slot.kind != "text":
             return self.field(mention).column.has_order and any(map(str.isdigit, said))

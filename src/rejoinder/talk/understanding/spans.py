@@ -1,12 +1,13 @@
 """Account: which runs of words are mentions. None is dropped unless it is confidently small talk."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from rejoinder.english.cues import PHONE, time_tail
+from rejoinder.english.cues import PARTY, PHONE, time_tail
 from rejoinder.english.tokens import find_words
 from rejoinder.talk.understanding.labels import ROLES, SLOTLESS, Key
 from rejoinder.talk.understanding.lexicon import Lexicon, Message, value_key
@@ -43,12 +44,9 @@ class Spans:
     def find(self) -> list[Span]:
         """The network's mentions, made whole by the index and the parsers, and then the suspects."""
         spans = list(self._runs(self._mentioned >= 0.5))
-        for whole in [
-            *self._phones(),
-            *self._emails(),
-            *self._whole_times(spans),
-            *self._whole_values(spans),
-        ]:
+        parties = [party for party in self._claims(PARTY, "number", 0.5) if any(map(party.overlaps, spans))]
+        contacts = [*self._claims(PHONE, "phone", 0.1), *self._emails()]
+        for whole in [*parties, *contacts, *self._whole_times(spans), *self._whole_values(spans)]:
             parts = [whole, *filter(whole.overlaps, spans)]
             spans = [span for span in spans if span not in parts]
             spans.append(Span(min(part.first for part in parts), max(part.end for part in parts)))
@@ -84,11 +82,12 @@ class Spans:
             return not self._message.plain[place - 1] and self._begins[place] > 0.5
         return bool(self._begins[place] > (0.5 if shared > 0.2 else 0.15))
 
-    def _phones(self) -> Iterator[Span]:
+    def _claims(self, pattern: re.Pattern[str], kind: str, least: float) -> Iterator[Span]:
+        """A phone number or a party claims all its words, if any of them may be of a slot of its kind."""
         places = self._message.places
-        for found in PHONE.finditer(self._message.text):
+        for found in pattern.finditer(self._message.text):
             words = [n for n, word in enumerate(places) if found.start() <= word.start() < found.end()]
-            if any(self._may_be(word, "phone") for word in words):
+            if any(self._may_be(word, kind, least) for word in words):
                 yield Span(words[0], words[-1] + 1)
 
     def _emails(self) -> Iterator[Span]:
@@ -129,9 +128,13 @@ class Spans:
                 yield span
         least = np.where(np.isnan(self._message.numbers), _SUSPECT, _SUSPECT_VALUE)
         for span in self._runs((self._mentioned > least) & (self._mentioned < 0.5)):
-            is_all_there_is = self.chance(span) > _SUSPECT and self._mentioned.max() < 0.5
-            if is_all_there_is or any(is_content[slice(*span)]):
+            if any(is_content[slice(*span)]) or self._may_matter(span):
                 yield span
+
+    def _may_matter(self, span: Span) -> bool:
+        """Small words do where they are a number, or all that the message says."""
+        is_number = not np.isnan(self._message.numbers[slice(*span)]).all()
+        return self.chance(span) > _SUSPECT and (is_number or self._mentioned.max() < 0.5)
 
     def _is_edge(self, suspect: Span, span: Span) -> bool:
         """Whether the suspect is only the doubtful edge of a mention."""

@@ -1,6 +1,7 @@
 """Examples as padded arrays, and the loss of the network's scores on them."""
 
 import random
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
@@ -18,6 +19,10 @@ from rejoinder.training.reader.examples import UNSURE, Example
 
 MOST_SLOTS = 40
 _MOST_UNPLACED = 2
+_MANNERS = re.compile(
+    r"(?i)thank|thx|cheers|apprec|grateful|bye|\bta\b|\bhi\b|hello|hey|hiya|"
+    r"\ball\b|see you|good (day|night|morning)"
+)
 _NEVER = -1e4
 Item = TypeVar("Item")
 
@@ -73,7 +78,13 @@ def _targets(example: Example, message: Message) -> Targets:
 
 
 def _moves(example: Example) -> np.ndarray:
-    truths = dict.fromkeys(example.unknown_moves, -1) | dict.fromkeys(example.reading.moves, 1)
+    """Corpora label manners unevenly, but a message with no word of them has none."""
+    unknown = (
+        example.unknown_moves
+        if _MANNERS.search(example.text)
+        else example.unknown_moves - {"greet", "thanks", "bye"}
+    )
+    truths = dict.fromkeys(unknown, -1) | dict.fromkeys(example.reading.moves, 1)
     return np.array([truths.get(move, 0) for move in MOVES], np.float32)
 
 
