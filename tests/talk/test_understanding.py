@@ -84,6 +84,13 @@ def hear(reader, text, *system, **more):
     return {replace(act, confidence=1.0) if hasattr(act, "confidence") else act for act in acts}
 
 
+def acts_of_values(dealer, text, slot, parts):
+    """The acts of a reading in which these parts of the text are values of one slot of a car."""
+    mentions = [Mention(text.index(part), text.index(part) + len(part), ("car", slot), "=") for part in parts]
+    context = Context(dealer.task)
+    return acts_of(Reading("car", {}, mentions), text, context, dealer.lexicons(context))
+
+
 def inform(name, *values, operator=None):
     return user.Inform(*name.split("."), values, operator)
 
@@ -168,15 +175,25 @@ def test_a_detail_is_taken_whole_and_nothing_else_changes(dealer, slot, text, va
         ("10 pm, no wait, 11 pm", "time", ["10 pm", "11 pm"], (None, "11 pm")),
         ("asap, 3pm would do", "time", ["asap", "3pm"], (None, "3pm")),
         ("Ada Okafor", "customer", ["Ada", "Okafor"], (None, "Ada Okafor")),
-        ("Ada here, and Li told me of you", "customer", ["Ada", "Li"], (None, "Ada")),
         ("the Yaris was awful, so I will try the Avant", "name", ["Yaris", "Avant"], (None, "Audi A4 Avant")),
     ],
 )
 def test_two_values_for_one_slot(dealer, text, slot, parts, wish):
-    mentions = [Mention(text.index(part), text.index(part) + len(part), ("car", slot), "=") for part in parts]
-    context = Context(dealer.task)
-    acts = acts_of(Reading("car", {}, mentions), text, context, dealer.lexicons(context))
+    acts = acts_of_values(dealer, text, slot, parts)
     assert acts == [inform(f"car.{slot}", *wish[1:], operator=wish[0])]
+
+
+@pytest.mark.parametrize(
+    ("text", "slot", "meant", "stray"),
+    [
+        ("Li told me of you, and my name is Ada", "customer", "Ada", "Li"),
+        ("towels on May 17th", "date", "May 17th", "towels"),
+        ("a zippy Diesel", "fuel", "Diesel", "zippy"),
+    ],
+)
+def test_a_second_value_that_cannot_be_meant_is_quoted_back(dealer, text, slot, meant, stray):
+    acts = acts_of_values(dealer, text, slot, [stray, meant])
+    assert acts == [user.Unmatched("car", stray), inform(f"car.{slot}", meant)]
 
 
 def test_a_stay_has_both_its_ends(dealer):

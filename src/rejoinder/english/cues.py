@@ -279,5 +279,9 @@ def introduces(before: str) -> bool:
     return bool(re.search(rf"(?:^|\b(?:{cue})(?: the| my| an?)?)$", " ".join(words_of(before))))
 
 
+def is_own_name(before: str) -> bool:
+    return bool(re.search(r"(?:my name is|my names|im|i am|this is)$", " ".join(words_of(before))))
+
+
 def is_vague_time(text: str) -> bool:
     return bool(re.fullmatch(r"(?i)(?:right )?(?:now|away)|asap|as soon as possible|soon", text))

@@ -15,7 +15,7 @@ from rejoinder.talk.context import Context
 from rejoinder.talk.understanding.labels import VALUE_ROLES, Mention
 from rejoinder.talk.understanding.lexicon import Lexicon, Slot, SlotIndex
 from rejoinder.talk.understanding.spelling import Spelling, spelling_of
-from rejoinder.talk.understanding.wholes import whole_value
+from rejoinder.talk.understanding.wholes import meaning, whole_value
 from rejoinder.tasks.constraints import Operator
 from rejoinder.tasks.task import Field
 from rejoinder.tasks.values import parse_time
@@ -74,12 +74,29 @@ class Values:
         return spelling.is_known and spelling.confidence > 0.5 and not names_slot
 
     def strays(self, mentions: Sequence[Mention]) -> list[Mention]:
-        """Unknown values beside a known one of their column, where the message offers no choice."""
-        if self.slot(mentions[0]).kind != "text" or cues.offers_choice(self._text):
-            return []
+        """Those that cannot be meant beside the others of their slot. They are quoted back."""
         wanted = [mention for mention in mentions if mention.role == "="]
-        unknown = [mention for mention in wanted if not self.spelling(mention).is_known]
-        return unknown if len(unknown) < len(wanted) else []
+        if len(wanted) < 2:
+            return []
+        if self.slot(wanted[0]).kind == "person":
+            return self._other_people(wanted)
+        unfit = [mention for mention in wanted if not self._fits(mention)]
+        return unfit if len(unfit) < len(wanted) else []
+
+    def _fits(self, mention: Mention) -> bool:
+        """An unknown value may still be one of a choice."""
+        each, said = self.field(mention), self.said(mention)
+        if self.slot(mention).kind == "text":
+            return cues.offers_choice(self._text) or self.spelling(mention).is_known
+        return meaning(each, said) is not None or bool(each.kind == "time" and cues.part_of_day(said))
+
+    def _other_people(self, names: list[Mention]) -> list[Mention]:
+        """Names that are neither parts of one nor a correction. The speaker's own wins, or the surest."""
+        gaps = [self._text[one.end : other.start] for one, other in pairwise(names)]
+        if not any(map(str.strip, gaps)) or cues.corrects(gaps[-1]):
+            return []
+        meant = max(names, key=lambda name: (cues.is_own_name(self._text[: name.start]), name.confidence))
+        return [name for name in names if name != meant]
 
     def wishes(self, mentions: Sequence[Mention]) -> Iterator[Wish]:
         """Of mentions that share their slot."""

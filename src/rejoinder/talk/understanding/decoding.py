@@ -36,7 +36,7 @@ _WORTH_ACTING_ON = 0.35
 # Evidence, as logarithms of odds.
 _SPELT, _IN_VALUES, _UNIT, _ASKED, _NAMED = 2.0, 1.0, 2.0, 1.0, 1.0
 _MISFIT, _AGAINST_CUE, _OTHER_DOMAIN, _TWICE, _SPLIT = -2.0, -5.0, -2.0, -1.5, -4.0
-_UNHERALDED = -1.0
+_UNHERALDED, _ONLY_ANSWER = -1.0, 3.0
 
 
 class Label(NamedTuple):
@@ -171,8 +171,13 @@ class Decoder:
         is_typed = each.kind in _TYPED and (each.detail or each.kind != "person")
         own = self._of_type(span, each) if is_typed else self._of_words(span, each)
         own += _UNHERALDED * self._is_unheralded(span, each)
-        own += _ASKED * (label.key in self._situation.asked)
+        if label.key in self._situation.asked:
+            own += _ONLY_ANSWER if each.detail and self._is_all_that_is_said(span) else _ASKED
         return own + _AGAINST_CUE * bool(self._cued(span, label))
+
+    def _is_all_that_is_said(self, span: Span) -> bool:
+        is_content = self._message.is_content
+        return not any([*is_content[: span.first], *is_content[span.end :]])
 
     def _is_unheralded(self, span: Span, each: Field) -> bool:
         """Any words would fit a name or a free text, so a question or a cue should lead up to them."""

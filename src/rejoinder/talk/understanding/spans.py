@@ -44,9 +44,7 @@ class Spans:
     def find(self) -> list[Span]:
         """The network's mentions, made whole by the index and the parsers, and then the suspects."""
         spans = list(self._runs(self._mentioned >= 0.5))
-        parties = [party for party in self._claims(PARTY, "number", 0.5) if any(map(party.overlaps, spans))]
-        contacts = [*self._claims(PHONE, "phone", 0.1), *self._emails()]
-        for whole in [*parties, *contacts, *self._whole_times(spans), *self._whole_values(spans)]:
+        for whole in self._wholes(spans):
             parts = [whole, *filter(whole.overlaps, spans)]
             spans = [span for span in spans if span not in parts]
             spans.append(Span(min(part.first for part in parts), max(part.end for part in parts)))
@@ -81,6 +79,11 @@ class Spans:
         if shared > 0.5 and not self._message.is_content[place - 1]:
             return not self._message.plain[place - 1] and self._begins[place] > 0.5
         return bool(self._begins[place] > (0.5 if shared > 0.2 else 0.15))
+
+    def _wholes(self, spans: list[Span]) -> list[Span]:
+        parties = [party for party in self._claims(PARTY, "number", 0.5) if any(map(party.overlaps, spans))]
+        contacts = [*self._claims(PHONE, "phone", 0.1), *self._emails()]
+        return [*parties, *contacts, *self._whole_times(spans), *self._whole_values(spans)]
 
     def _claims(self, pattern: re.Pattern[str], kind: str, least: float) -> Iterator[Span]:
         """A phone number or a party claims all its words, if any of them may be of a slot of its kind."""
