@@ -22,6 +22,8 @@ from rejoinder.training.evaluation.in_words.messages import Filled, Fitted, fitt
 
 _MOST_CODES = 30
 """A column with more values than this holds identifiers, which people copy as they are."""
+_COMMON = 4
+"""A word of fewer slots than this is too rare to be what an abbreviation means."""
 _ANY_WORDS = "..."
 
 
@@ -48,7 +50,7 @@ def advise(reader: Reader, sources: Mapping[str, Source], probes: int, seed: int
             advice += [*_cryptic_name(each), *_coded_values(each)]
             tried = _probes(each, frames, probes, Random(f"{seed} {each.name}"))
             failed = [probe for probe in tried if not _is_read(reader, probe)]
-            if len(failed) > max(1, len(tried) / 3):
+            if len(failed) > max(1, len(tried) / 2):
                 misread[each] = failed, len(tried)
     return [*_misread(reader, sources, misread), *advice] if misread else advice
 
@@ -149,7 +151,7 @@ def _written_out(short: str) -> list[str]:
 def _table_words() -> list[str]:
     slots = [slot for each in businesses(held_out=False) for slots in each.domains.values() for slot in slots]
     words = Counter(word for slot in slots for word in words_of(" ".join([*slot.names, *slot.values])))
-    return [word for word, _ in words.most_common()]
+    return [word for word, count in words.most_common() if count >= _COMMON]
 
 
 def _alias_line(each: Field, new: list[str]) -> str:
