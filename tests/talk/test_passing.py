@@ -3,7 +3,7 @@
 import pytest
 
 from rejoinder import TextAgent
-from rejoinder.dialogue.acts import Book, Bye, Describe, DontCare, Inform, Suggest
+from rejoinder.dialogue.acts import Book, Bye, Decline, Describe, DontCare, Inform, Suggest
 from rejoinder.talk.understanding import Heard
 
 
@@ -44,6 +44,12 @@ def test_a_name_is_put_right_beside_an_answer(say):
 
 def test_a_value_outweighs_indifference_to_its_slot(say):
     assert say("a@example.org, I don't care", DontCare("car", "email")).endswith("Shall I book it?")
+
+
+@pytest.mark.parametrize(("date", "stays_open"), [("in 3 days", True), ("tomorrow", False)])
+def test_a_change_of_mind_with_a_new_value_keeps_the_booking_open(say, date, stays_open):
+    say("a@example.org")
+    assert say("I changed my mind", Decline("car"), date=date).endswith("Shall I book it?") == stays_open
 
 
 @pytest.fixture

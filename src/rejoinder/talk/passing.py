@@ -6,8 +6,9 @@ from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import UserAct
 from rejoinder.english.assent import leans_to_yes
 from rejoinder.english.clauses import asks_about, may_close, may_correct
+from rejoinder.english.values import read_value
 from rejoinder.tasks.task import Field
-from rejoinder.tasks.values import loose
+from rejoinder.tasks.values import InvalidValueError, loose
 
 
 def without_slips(text: str, conversation: Conversation, acts: list[UserAct]) -> list[UserAct]:
@@ -15,11 +16,26 @@ def without_slips(text: str, conversation: Conversation, acts: list[UserAct]) ->
     acts = _without_idle_indifference(acts)
     if conversation.questions and user.Bye in map(type, acts) and not may_close(text):
         acts = _as_an_answer(text, acts)
+    return _for_the_question(text, conversation, acts)
+
+
+def _for_the_question(text: str, conversation: Conversation, acts: list[UserAct]) -> list[UserAct]:
     match conversation.questions:
         case [said.Ask() as question] if not may_correct(text):
             return [_unless_in_passing(act, question, conversation, acts) for act in acts]
+        case [said.ReadBack() as question]:
+            return _as_a_correction(question, conversation, acts)
         case [*_, said.Offer() | said.OfferBooking()]:
             return [_as_a_choice(text, act, conversation) for act in acts]
+    return acts
+
+
+def _as_a_correction(
+    question: said.ReadBack, conversation: Conversation, acts: list[UserAct]
+) -> list[UserAct]:
+    """With a new value, "I changed my mind" does not give the booking up."""
+    if any(_gives_a_detail(act, question, conversation) for act in acts):
+        return [act for act in acts if not isinstance(act, user.Decline)]
     return acts
 
 
@@ -34,6 +50,19 @@ def _as_an_answer(text: str, acts: list[UserAct]) -> list[UserAct]:
     """A reply with no closing word ends nothing: "yes, I like the sound of that" is a yes."""
     others: list[UserAct] = [act for act in acts if not isinstance(act, user.Bye | user.Thank)]
     return [user.Affirm()] if not others and leans_to_yes(text) else others
+
+
+def _gives_a_detail(act: UserAct, question: said.ReadBack, conversation: Conversation) -> bool:
+    """One that the booking does not have yet."""
+    if not (isinstance(act, user.Inform) and act.domain == question.domain and act.operator is None):
+        return False
+    each, held = conversation.task.require(act.domain, "act").fields[act.slot], question.booking.details
+    try:
+        return each.detail and read_value(each, "".join(act.values[:1]), conversation.now()) != held.get(
+            act.slot
+        )
+    except InvalidValueError:
+        return False
 
 
 def _as_a_choice(text: str, act: UserAct, conversation: Conversation) -> UserAct:
@@ -63,7 +92,5 @@ def _replaces_a_name(each: Field, value: str, conversation: Conversation) -> boo
     """That of a person, or that of the row by one that the table lacks."""
     state = conversation.state.domains[each.domain.name]
     if each.detail:
-        return each.kind == "person" and loose(state.details.get(each.slot) or value) != loose(
-            value
-        )
+        return each.kind == "person" and loose(state.details.get(each.slot) or value) != loose(value)
     return each is each.domain.label and bool(state.draft and state.named) and not each.column.spelling(value)
