@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
@@ -9,13 +10,15 @@ from pathlib import Path
 import numpy as np
 
 from rejoinder.agent.sources import open_sources
+from rejoinder.english.tokens import content_stems
 from rejoinder.errors import RejoinderError
 from rejoinder.runs.dialogue import task_of
 from rejoinder.runs.folder import Run
+from rejoinder.talk.understanding.labels import Reading
 from rejoinder.talk.understanding.lexicon import Message
 from rejoinder.talk.understanding.network import NETWORK, Network, write_network
 from rejoinder.talk.understanding.reader import Reader, Weights, weights_in
-from rejoinder.talk.understanding.written import businesses
+from rejoinder.talk.understanding.written import Business, businesses
 from rejoinder.tasks.corpora.logs import read_logs
 from rejoinder.tasks.corpus import Dialogue
 from rejoinder.tasks.problems import Problems
@@ -31,6 +34,7 @@ _CORPORA = ("multiwoz", "sgd")
 """The tasks whose logs the shipped weights have learned from."""
 _BUSINESSES, _FEWEST_STEPS, _MOST_STEPS = 20, 100, 300
 _BATCH, _PIECES, _WORDS = 16, 88, 32
+_MOST_LOOKALIKES, _LOOKALIKE_WEIGHT = 60, 8
 _RATE = 5e-4
 
 
@@ -75,7 +79,9 @@ def _adapted(task: Task, weights: Weights) -> Network | None:
     misread = [each for each in logged if _is_misread(reader, each)]
     if not misread:
         return None
-    written = chain.from_iterable(map(examples_of, rng.sample(businesses(held_out=False), _BUSINESSES)))
+    everyone = businesses(held_out=False)
+    written = chain.from_iterable(map(examples_of, rng.sample(everyone, _BUSINESSES)))
+    logged += _lookalikes(reader, misread, everyone, rng)
     kept = [_encoded(narrowed(each, rng), weights) for each in chain(logged, written)]
     taught = [_encoded(narrowed(each, rng), weights) for each in misread]
     lessons = kept + taught * max(1, len(kept) // 3 // len(taught))
@@ -84,6 +90,33 @@ def _adapted(task: Task, weights: Weights) -> Network | None:
     taken = islice(batches(shuffled(lessons, rng), [shape]), steps)
     *_, (model, _) = descend(Model([], weights.network), taken, rates(0, steps), rates(_RATE, steps))
     return model.network
+
+
+def _lookalikes(
+    reader: Reader, misread: Sequence[Example], everyone: Sequence[Business], rng: random.Random
+) -> list[Example]:
+    """Written messages that share a word with a misread turn, and are rightly read as fitting no column.
+
+    Said in that turn's place, they keep a new wording from taking over each of its words.
+    """
+    by_stem = {stem: example for example in misread for stem in content_stems(example.text)}
+    messages = chain.from_iterable(business.messages for business in everyone)
+    found = []
+    for text, _, reading in messages:
+        if shared := sorted(by_stem.keys() & _quoted_stems(text, reading)):
+            turn = by_stem[shared[0]]
+            found.append(
+                Example(text, turn.lexicons, turn.situation, replace(reading, domain=turn.situation.topic))
+            )
+    found = rng.sample(found, min(len(found), _MOST_LOOKALIKES))
+    return [example for example in found if not _is_misread(reader, example)] * _LOOKALIKE_WEIGHT
+
+
+def _quoted_stems(text: str, reading: Reading) -> list[str]:
+    """Of a message that does nothing but ask for what fits no column."""
+    if reading.moves or {mention.role for mention in reading.mentions} != {"?"}:
+        return []
+    return content_stems(" ".join(text[mention.start : mention.end] for mention in reading.mentions))
 
 
 def _sample(dialogues: Sequence[Dialogue], rng: random.Random) -> list[Dialogue]:
