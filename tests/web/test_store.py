@@ -109,9 +109,10 @@ def test_an_unfinished_turn_is_finished_before_another(speaker, store):
 def test_a_yes_never_answers_a_reply_that_the_user_has_not_seen(speaker, sqlite):
     desk = Desk("before")
     talk = Talk(client_of(speaker, sqlite, **desk.hooks))
-    talk.say([*TABLE, *inform("hotel", name="Anchor Inn", day="friday", nights="1", people="2")])
-    assert talk.post(YES).status_code == 502
-    reply = talk.say([*YES, {"act": "greet"}])
+    talk.say(TABLE)
+    stay = inform("hotel", name="Anchor Inn", day="friday", nights="1", people="2")
+    assert talk.post([*YES, *stay]).status_code == 502
+    reply = talk.say(YES)
     assert [act["act"] for act in reply["typed_acts"]] == ["booked", "readback"] and len(desk.standing) == 1
     assert "send the last one again" in reply["diagnostics"][0]
 

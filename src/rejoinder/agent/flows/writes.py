@@ -64,7 +64,8 @@ def ask_once_more(turn: Turn) -> Events:
 
 
 def _can_write_at_once(turn: Turn, question: agent.Write, is_retry: bool) -> bool:
-    is_bare_retry = is_retry and all(isinstance(act, _BARE_YES) for act in turn.acts)
+    own = [act for act in turn.acts if act.domain in ("", question.domain)]
+    is_bare_retry = is_retry and all(isinstance(act, _BARE_YES) for act in own)
     is_approved = turn.gate.is_approved(ledger.proposal_of(turn, question))
     return is_approved and (agent.is_cancelling(question) or is_bare_retry)
 

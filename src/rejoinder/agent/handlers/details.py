@@ -36,11 +36,14 @@ def inform(part: DomainTurn, each: Field, act: user.Inform) -> Events:
         yield from _rule_out(part, each, [_read(part, each, text) for text in act.values])
         return
     text, value = act.values[0], _own_row(part, each, _read(part, each, act.values[0]))
-    moved_to_evening = each.kind == "time" and parse_time(text) != parse_time(value)
-    is_guess = moved_to_evening or act.operator not in (None, "is") or len(act.values) > 1
-    yield _detail(part, each, value, is_guess, _means_today(each, text))
+    yield _detail(part, each, value, _is_guess(each, act, value), _means_today(each, text))
     if act.operator == "between" and _end_of(part, each):
         yield from until(part, user.Until(part.name, each.slot, act.values[-1]))
+
+
+def _is_guess(each: Field, act: user.Inform, value: str) -> bool:
+    moved_to_evening = each.kind == "time" and parse_time(act.values[0]) != parse_time(value)
+    return moved_to_evening or act.operator not in (None, "is") or len(act.values) > 1
 
 
 def until(part: DomainTurn, act: user.Until) -> Events:
