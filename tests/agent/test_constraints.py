@@ -131,3 +131,14 @@ def test_an_order_waits_for_the_required_slots(say):
     assert say("sort ferry leaves=descending").the(said.Ask).slot == "destination"
     say("inform ferry destination=Puffin Island", "inform ferry day=monday", "inform ferry choice=any")
     assert say.the(said.Offer).entity == "F103"
+
+
+@pytest.mark.parametrize("descending", [True, False])
+def test_a_step_with_no_row_in_view_goes_to_that_end(say, script, descending):
+    sorted_first = script(read_back=True)(user.Sort("hotel", "rate", not descending)).the(said.Offer)
+    assert say(user.Step("hotel", "rate", descending)).the(said.Offer) == sorted_first
+
+
+def test_the_cheaper_one_is_one_of_the_rows_compared(say):
+    say(user.Describe("hotel", of=("Kingfisher Lodge", "Anchor Inn")))
+    assert say(user.Step("hotel", "rate", descending=True)).the(said.Offer).entity == "Anchor Inn"

@@ -70,6 +70,12 @@ def asks_about(text: str, name: str) -> bool:
     return any(asks(clause) or _WANTS_FACTS.search(clause) for clause in own or clauses)
 
 
+def nights_in(text: str) -> tuple[str, str] | None:
+    """The length of "for three nights" as typed, and its number."""
+    found = re.search(r"(?i)\b(\d{1,2}|two|three|four|five|six|seven|eight|nine|ten) nights\b", text)
+    return (found[0], found[1]) if found else None
+
+
 def may_close(text: str) -> bool:
     """Whether a message has a word that people end a conversation with."""
     return bool(_CLOSING.search(text))

@@ -17,6 +17,8 @@ _PEOPLE = re.compile(
 _TITLE = re.compile(r"(?i)(?:dr|mr|mrs|ms|miss|prof)\b")
 _STARTS = re.compile(r"\b(?:start\w*|begin\w*|from|check ?in|arriv\w*|pick ?up)\b")
 _ENDS = re.compile(r"\b(?:ends?|finish\w*|to|until|check ?out|depart\w*|leav\w*|return\w*|drop ?off)\b")
+_PARTY = re.compile(r"(?:(?:number|num|no) of )?(?:people|persons|guests|pax|(?:party|group)(?: size)?)")
+_ROOM = re.compile(r"sleeps|berths|accommodates|occupancy|max(?:imum)? (?:guests|people|occupancy)")
 _CURRENCIES = ("£", "$", "€", "pound", "dollar", "euro", "gbp", "usd", "eur")
 
 
@@ -47,6 +49,14 @@ def is_address(each: Field) -> bool:
 
 def counts_nights(each: Field) -> bool:
     return each.detail and each.kind == "number" and bool(_NIGHTS.search(each.words))
+
+
+def party_and_room(domain: Domain) -> tuple[Field, Field] | None:
+    """The slot that counts a booking's people, and the column that says how many a row holds."""
+    numbers = [each for each in domain.fields.values() if each.kind == "number"]
+    parties = [each for each in numbers if each.detail and _PARTY.fullmatch(spaced(each.slot))]
+    rooms = [each for each in numbers if not each.detail and _ROOM.fullmatch(spaced(each.slot))]
+    return (parties[0], rooms[0]) if parties and rooms else None
 
 
 def span_of(domain: Domain) -> tuple[str, str] | None:

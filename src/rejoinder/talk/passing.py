@@ -1,19 +1,25 @@
 """What is said in passing, beside the answer to a question, undoes nothing that was settled."""
 
+from msgspec.structs import replace
+
 from rejoinder.agent import replies as said
 from rejoinder.agent.conversation import Conversation
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import UserAct
 from rejoinder.english.assent import leans_to_yes
-from rejoinder.english.clauses import asks_about, may_close, may_correct
+from rejoinder.english.clauses import asks_about, may_close, may_correct, nights_in
+from rejoinder.english.cues import whole_number
+from rejoinder.english.slots import counts_nights, span_of
 from rejoinder.english.values import read_value
+from rejoinder.english.words import holds_no_wish
 from rejoinder.tasks.task import Field
-from rejoinder.tasks.values import InvalidValueError, loose
+from rejoinder.tasks.values import InvalidValueError, loose, spaced, words_of
 
 
 def without_slips(text: str, conversation: Conversation, acts: list[UserAct]) -> list[UserAct]:
     """A value outweighs "I don't mind" on the same slot. A name that only seems to be one is quoted back."""
-    acts = _without_idle_indifference(acts)
+    acts = _without_idle_quotes(conversation, _without_idle_indifference(acts))
+    acts = _with_length_of_stay(text, conversation, acts)
     if conversation.questions and user.Bye in map(type, acts) and not may_close(text):
         acts = _as_an_answer(text, acts)
     return _for_the_question(text, conversation, acts)
@@ -44,6 +50,38 @@ def _without_idle_indifference(acts: list[UserAct]) -> list[UserAct]:
         (act.domain, act.slot) for act in acts if isinstance(act, user.Inform) and act.operator != "is not"
     }
     return [act for act in acts if not (isinstance(act, user.DontCare) and (act.domain, act.slot) in given)]
+
+
+def _without_idle_quotes(conversation: Conversation, acts: list[UserAct]) -> list[UserAct]:
+    """Beside something understood, "that", or the name of a slot that it uses, is no unmet wish."""
+    understood = [act for act in acts if not isinstance(act, user.Unmatched)]
+    if not any(act.domain for act in understood):
+        return acts
+    names = [name for act in understood for name in (act.domain, getattr(act, "slot", ""))]
+    known = {word for name in names for word in words_of(spaced(name))}
+    return [act for act in acts if not (isinstance(act, user.Unmatched) and holds_no_wish(act.words, known))]
+
+
+def _with_length_of_stay(text: str, conversation: Conversation, acts: list[UserAct]) -> list[UserAct]:
+    """Where a stay has two dates and no slot for its nights, "3 nights" is no price and no party."""
+    domain, found = conversation.task.find(next((a.domain for a in acts if a.domain), "")), nights_in(text)
+    span = domain and span_of(domain)
+    if not (domain and found and span) or any(map(counts_nights, domain.details)):
+        return acts
+    length, number = found
+    is_said_once = words_of(text).count(number.lower()) == 1
+    others = [act for act in acts if not (is_said_once and _is_only(number, act))]
+    if any(isinstance(act, user.Total) for act in others):
+        nights = whole_number(number)
+        return [replace(act, quantity=nights) if isinstance(act, user.Total) else act for act in others]
+    has_end = any(isinstance(act, user.Inform) and act.slot == span[1] for act in others)
+    is_dated = domain.fields[span[1]].kind == "date"
+    return [*others, user.Inform(domain.name, span[1], (length,))] if is_dated and not has_end else others
+
+
+def _is_only(number: str, act: UserAct) -> bool:
+    values = act.values if isinstance(act, user.Inform) else (getattr(act, "words", ""),)
+    return values == (number,)
 
 
 def _as_an_answer(text: str, acts: list[UserAct]) -> list[UserAct]:

@@ -10,7 +10,9 @@ from rejoinder.agent.events import Event, Events, owe
 from rejoinder.agent.sources.base import Row
 from rejoinder.agent.turn import DomainTurn
 from rejoinder.dialogue.acts import Entity
+from rejoinder.english.values import amount_of
 from rejoinder.tasks.constraints import Constraint, Order
+from rejoinder.tasks.task import Field
 
 PAGE = 5
 """Rows that are listed at a time."""
@@ -35,6 +37,12 @@ def move_to(part: DomainTurn, row: Row | None, order: Order | None) -> Events:
         yield events.Moved(part.name)
     elif part.state.count:
         yield owe(agent.NoMore(part.name))
+
+
+def winners(each: Field, descending: bool, rows: list[Row]) -> list[Row]:
+    amounts = {row.key: amount_of(each, row.cells[each.slot]) for row in rows}
+    known = sorted((amount for amount in amounts.values() if amount is not None), reverse=descending)
+    return [row for row in rows if len(known) > 1 and amounts[row.key] == known[0]]
 
 
 def ordered_slots(order: Order | None) -> list[str]:

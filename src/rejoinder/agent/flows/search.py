@@ -10,6 +10,7 @@ from rejoinder.agent.events import Events, owe
 from rejoinder.agent.flows.constraints import LOWER, UPPER, is_sooner, merged
 from rejoinder.agent.sources.base import Row
 from rejoinder.agent.turn import DomainTurn
+from rejoinder.english.slots import party_and_room
 from rejoinder.tasks.constraints import Constraint, Order
 from rejoinder.tasks.task import Field
 
@@ -52,9 +53,11 @@ def refresh(part: DomainTurn) -> Events:
         yield from _reconcile_times(part)
         yield from _reconcile_name(part)
         yield events.Searched(part.name)
-    count, rows = part.first_match(sort_order(part))
-    yield events.Counted(part.name, count)
-    yield from _refocus(part, rows[0] if rows else None)
+    yield from _recount(part)
+    if room := _room_needed(part):
+        yield from constrain(part, part.domain.fields[room.slot], room)
+        yield events.Searched(part.name)
+        yield from _recount(part)
 
 
 def sort_order(part: DomainTurn) -> Order | None:
@@ -114,6 +117,22 @@ def _lost(earlier: Sequence[Constraint], held: Sequence[Constraint]) -> tuple[Co
 
 def _terms(constraints: Iterable[Constraint]) -> list[tuple[str, tuple[str, ...]]]:
     return [(each.operator, each.values) for each in constraints]
+
+
+def _recount(part: DomainTurn) -> Events:
+    count, rows = part.first_match(sort_order(part))
+    yield events.Counted(part.name, count)
+    yield from _refocus(part, rows[0] if rows else None)
+
+
+def _room_needed(part: DomainTurn) -> Constraint | None:
+    """A party of six wants a row that sleeps six, unless they have said that any size will do."""
+    row, slots = part.state.focus, party_and_room(part.domain) if part.turn.state.reads_back else None
+    if not (row and slots and (size := part.details.get(slots[0].slot))):
+        return None
+    room, held = Constraint(slots[1].slot, "at least", (size,)), part.state.constraints.get(slots[1].slot)
+    is_settled = held is not None and (not held or room in held)
+    return None if is_settled or not row.cells[room.slot] or not part.misses(row, [room]) else room
 
 
 def _refocus(part: DomainTurn, first: Row | None) -> Events:

@@ -5,8 +5,9 @@ from rejoinder.agent import replies as agent
 from rejoinder.agent.events import Events, owe
 from rejoinder.agent.flows import listing
 from rejoinder.agent.flows.constraints import read_order
-from rejoinder.agent.flows.rows import PAGE, find, move_to, offer
+from rejoinder.agent.flows.rows import PAGE, find, move_to, offer, winners
 from rejoinder.agent.flows.search import give_up, leave_name, sort_order
+from rejoinder.agent.sources.base import Row
 from rejoinder.agent.turn import DomainTurn
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import UserAct
@@ -17,7 +18,7 @@ from rejoinder.tasks.values import InvalidValueError
 LONGEST_LIST = 20
 
 
-def set_order(part: DomainTurn, act: user.Sort | user.Step) -> Events:
+def set_order(part: DomainTurn, act: user.Sort) -> Events:
     """Several in one turn weigh together."""
     if not part.domain.has_table:
         raise InvalidValueError(reasons.NO_ORDER)
@@ -42,13 +43,18 @@ def go_to_first(part: DomainTurn) -> Events:
 
 
 def step(part: DomainTurn, act: user.Step) -> Events:
+    """Of rows that were just compared, "the cheaper one" is the cheapest of them."""
+    if best := _best_compared(part, act):
+        yield events.Chosen(part.name, best)
+        yield from move_to(part, best, Order(act.slot, not act.descending))
+        return
     focus = part.state.focus if part.state.named else None
     if focus and focus.cells.get(act.slot) and part.domain.has_table and not part.has(user.Show):
         order = read_order(part.domain.fields[act.slot], act.descending)
         yield from _step_beyond(part, order, focus.cells[act.slot])
         return
     # With no row to step from, "a cheaper one" is the cheapest.
-    yield from set_order(part, act)
+    yield from set_order(part, user.Sort(part.name, act.slot, not act.descending))
     if not part.has(user.Show):
         yield from go_to_first(part)
 
@@ -113,6 +119,15 @@ def _has_no_choice(part: DomainTurn, place: int) -> bool:
     if state.count <= 1 or state.listed or state.compared:
         return False
     return len(state.offered) < 2 if place < 0 else place > len(state.offered)
+
+
+def _best_compared(part: DomainTurn, act: user.Step) -> Row | None:
+    """None if the user has that one in view already, and so wants a row beyond it."""
+    if part.has(user.Show) or part.informed or not part.state.compared:
+        return None
+    each, rows = part.domain.fields[act.slot], part.rows(part.state.compared)
+    best = winners(each, not act.descending, rows) if not each.detail else []
+    return best[0] if len(best) == 1 and best[0].key != part.known_row else None
 
 
 def _step_beyond(part: DomainTurn, order: Order, cell: str) -> Events:

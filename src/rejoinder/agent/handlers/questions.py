@@ -7,7 +7,7 @@ from rejoinder.agent import replies as agent
 from rejoinder.agent.events import Event, Events, owe
 from rejoinder.agent.flows.constraints import read_constraint
 from rejoinder.agent.flows.listing import show_values
-from rejoinder.agent.flows.rows import PAGE, find, in_view, main_facts, offer
+from rejoinder.agent.flows.rows import PAGE, find, in_view, main_facts, offer, winners
 from rejoinder.agent.handlers.browsing import go_to_first, set_order
 from rejoinder.agent.sources.base import Row
 from rejoinder.agent.turn import DomainTurn
@@ -150,18 +150,12 @@ def _rivals(part: DomainTurn, entities: Sequence[Entity]) -> Generator[Event, No
 
 
 def _comparison(part: DomainTurn, each: Field, descending: bool, rows: list[Row]) -> Events:
-    winners = _winners(each, descending, rows)
-    if len(winners) == 1 and not part.state.draft:
-        yield events.Chosen(part.name, winners[0])
+    best = winners(each, descending, rows)
+    if len(best) == 1 and not part.state.draft:
+        yield events.Chosen(part.name, best[0])
     yield events.Compared(part.name, tuple(row.key for row in rows))
     shown = tuple(agent.Shown(part.name_of(row), {each.slot: row.cells[each.slot]}) for row in rows)
-    yield owe(agent.Comparison(part.name, each.slot, descending, shown, tuple(map(part.name_of, winners))))
-
-
-def _winners(each: Field, descending: bool, rows: list[Row]) -> list[Row]:
-    amounts = {row.key: amount_of(each, row.cells[each.slot]) for row in rows}
-    known = sorted((amount for amount in amounts.values() if amount is not None), reverse=descending)
-    return [row for row in rows if len(known) > 1 and amounts[row.key] == known[0]]
+    yield owe(agent.Comparison(part.name, each.slot, descending, shown, tuple(map(part.name_of, best))))
 
 
 def _times(each: Field, cell: str, quantity: int) -> str:

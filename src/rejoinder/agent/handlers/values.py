@@ -65,7 +65,7 @@ def value_referred_to(part: DomainTurn, act: user.Refer) -> str:
     topics = [part.turn.task.require(name, "topic") for name in state.domains]
     if source := referent(each, act.to, topics, lambda other: bool(_known_value(state, other))):
         return _known_value(state, source)
-    return "" if act.to else _last_booked(state, part.name).get(each.slot, "")
+    return "" if act.to else _last_booked(state, part.name).get(each.slot) or _known_value(state, each)
 
 
 def _known_value(state: ConversationState, each: Field) -> str:

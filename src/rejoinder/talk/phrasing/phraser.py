@@ -286,6 +286,8 @@ class _Reply:
         if act.kind == "help":
             asked = self.conversation is None or Help in map(type, self.conversation.heard)
             yield self.phraser.abilities(domain, brief=not asked)
+        elif act.kind == "not_booked" and domain and not domain.details:
+            yield self.fill("left_there", domain)
         elif act.kind not in ("reqmore", "stuck", *_ASKING_REMARKS):
             yield self.fill(act.kind, domain or self.topic)
 

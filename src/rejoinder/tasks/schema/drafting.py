@@ -49,6 +49,8 @@ _AT_LEAST = _words(
     "experience votes reviews metascore horsepower mpg gallon zimmer flache leave leaves depart departs "
     "departure start starts closes sleeps berths accommodates battery"
 )
+_LIMITED = _words("age players people guests occupancy passengers nights stay")
+"""Where a column is a limit on one of these, the user's number must lie within it."""
 _LISTS = _words(
     "genre genres tags amenities features cuisines languages actors cast authors categories skills"
 )
@@ -233,6 +235,8 @@ def guess_comparison(slot: str, table: Table) -> str | None:
     words, kind = _words_of(slot), guess_kind(slot, _sample(table, slot), share=0.67)
     if words & _FACTS or kind not in ("number", "time"):
         return None
+    if words & _LIMITED and words & {"min", "minimum", "max", "maximum"}:  # a child of 8 may play a 6+ game
+        return "at most" if words & {"min", "minimum"} else "at least"
     if words & _AT_MOST and not {"miles", "per"} <= words:
         return "at most"
     return "at least" if words & _AT_LEAST or kind == "time" else None

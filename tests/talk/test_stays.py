@@ -1,0 +1,103 @@
+"""Cottages, booked by two dates, whose table says how many each sleeps. The acts are scripted."""
+
+from datetime import datetime
+
+import pytest
+
+import rejoinder
+from rejoinder.dialogue.acts import Inform, Refer, Total, Unmatched
+from rejoinder.talk.understanding import Heard
+
+TABLE = "name,county,sleeps,price\nNook,Devon,2,60\nBarn,Devon,6,120\nCroft,Kent,4,90\n"
+TASK = """
+name = "cottages"
+
+[domains.cottage]
+table = "cottages.csv"
+label = "name"
+search = ["name", "county", "sleeps"]
+request = ["price"]
+book = { check_in = "date", check_out = "date", guests = "number" }
+"""
+
+
+class Scripted:
+    def understand(self, text, context):
+        return Heard(self.acts)
+
+
+def inform(slot, value):
+    return Inform("cottage", slot, (value,))
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cottages")
+    (folder / "cottages.csv").write_text(TABLE)
+    (folder / "task.toml").write_text(TASK)
+    return rejoinder.train(folder, method="bc", out=folder / "run")
+
+
+@pytest.fixture
+def say(run):
+    reader = Scripted()
+    chat = rejoinder.TextAgent.load(run, understanding=reader, now=datetime(2027, 1, 5, 12)).chat()
+
+    def say(text, *acts):
+        reader.acts = list(acts)
+        return chat.say(text).text
+
+    say.conversation = chat.conversation
+    return say
+
+
+def test_a_party_is_offered_only_what_holds_it(say):
+    reply = say("Devon, for 5", inform("county", "Devon"), inform("guests", "5"))
+    assert "room for at least 5" in reply and say.conversation.focus("cottage").cells["name"] == "Barn"
+
+
+@pytest.mark.parametrize(("guests", "fits"), [("2", True), ("3", False)])
+def test_a_named_cottage_is_read_back_only_if_the_party_fits(say, guests, fits):
+    say(
+        "Nook, 5 to 7 March",
+        inform("name", "Nook"),
+        inform("check_in", "5 March"),
+        inform("check_out", "7 March"),
+    )
+    assert say(guests, inform("guests", guests)).endswith("Shall I book it?") == fits
+
+
+def test_nights_end_the_stay_and_are_no_party(say):
+    say(
+        "Barn, 5 March for three nights",
+        inform("name", "Barn"),
+        inform("check_in", "5 March"),
+        inform("guests", "three"),
+    )
+    assert say.conversation.details("cottage") == {"check_in": "2027-03-05", "check_out": "2027-03-08"}
+
+
+def test_nights_multiply_the_price_and_are_no_price(say):
+    say("Barn", inform("name", "Barn"))
+    assert "360" in say("how much for 3 nights?", inform("price", "3"), Total("cottage", "price"))
+
+
+def test_the_same_day_is_the_one_in_the_draft(say):
+    say("Barn on 5 March", inform("name", "Barn"), inform("check_in", "5 March"))
+    assert "Nothing so far" not in say(
+        "Croft, same day", inform("name", "Croft"), Refer("cottage", "check_in")
+    )
+    assert say.conversation.details("cottage") == {"check_in": "2027-03-05"}
+
+
+@pytest.mark.parametrize(("words", "is_quoted"), [("that", False), ("cottages", False), ("that sauna", True)])
+def test_only_words_that_may_hold_a_wish_are_quoted_back(say, words, is_quoted):
+    reply = say(f"{words} in Kent", inform("county", "Kent"), Unmatched("cottage", words))
+    assert (f"“{words}”" in reply) == is_quoted
+
+
+def test_a_limit_in_a_column_is_drafted_to_admit_the_users_number(tmp_path):
+    (tmp_path / "games.csv").write_text("title,min_age,max_players\nGo,8,2\nSnap,4,6\nTag,5,9\n")
+    rejoinder.new_task(tmp_path)
+    compare = rejoinder.load_task(tmp_path).domains[0].schema.compare
+    assert dict(compare) == {"min_age": "at most", "max_players": "at least"}
