@@ -96,7 +96,9 @@ def test_a_booking_is_downloaded_as_a_calendar_file(browser, speaker, sqlite):
 def test_a_failing_desk_and_an_expiry_drop_no_message(browser, speaker, sqlite):
     desk = Desk("after")
     with page_of(browser, create_app(speaker, store=sqlite, **desk.hooks), PHONE) as page:
-        for text in (BOOKING, "yes", "thai food"):
+        type_in(page, BOOKING)
+        expect_answered(page, BOOKING)  # a yes that is typed before the read-back shows is no consent
+        for text in ("yes", "thai food"):
             type_in(page, text)
         expect(page.locator("#stuck")).to_contain_text("has not confirmed")
         expect(page.locator("#outbox p")).to_have_text(["yes", "thai food"])
