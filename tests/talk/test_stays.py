@@ -5,7 +5,8 @@ from datetime import datetime
 import pytest
 
 import rejoinder
-from rejoinder.dialogue.acts import Inform, Refer, Total, Unmatched
+from rejoinder.dialogue.acts import Inform, Refer, Select, Sort, Total, Unmatched
+from rejoinder.english.cues import leans_high
 from rejoinder.talk.understanding import Heard
 
 TABLE = "name,county,sleeps,price\nNook,Devon,2,60\nBarn,Devon,6,120\nCroft,Kent,4,90\n"
@@ -101,3 +102,21 @@ def test_a_limit_in_a_column_is_drafted_to_admit_the_users_number(tmp_path):
     rejoinder.new_task(tmp_path)
     compare = rejoinder.load_task(tmp_path).domains[0].schema.compare
     assert dict(compare) == {"min_age": "at most", "max_players": "at least"}
+
+
+def test_a_closest_row_can_be_chosen_after_a_name_has_clashed(say):
+    say("book Nook", inform("name", "Nook"), inform("guests", "2"))
+    assert "1. Croft" in say("in Kent instead", inform("county", "Kent"))
+    assert "Which one" not in say("1", Select("cottage", 1))
+    assert say.conversation.focus("cottage").cells["name"] == "Croft"
+
+
+def test_an_offer_says_which_order_it_went_by(say):
+    reply = say("the dearest", Sort("cottage", "price", descending=True))
+    assert reply.startswith("I am going by the highest price. I suggest Barn.")
+
+
+@pytest.mark.parametrize(("word", "of_an_age"), [("oldest", True), ("younger", False)])
+def test_the_oldest_has_the_highest_age_and_the_lowest_year(word, of_an_age):
+    assert leans_high(word, "the ") is of_an_age
+    assert leans_high(word, "the ", is_dated=True) is not of_an_age

@@ -63,9 +63,12 @@ PARTY = re.compile(
 _MORE = "more|greater|higher|later|bigger|larger|longer|heavier|taller|wider|dearer"
 _LESS = "less|fewer|lower|earlier|smaller|shorter|lighter|narrower|cheaper"
 _MOST = re.compile(
-    r"(?i)(?:high|big|bigg|larg|long|heavi|tall|wid|dear|prici)(?:e|er|est)?|most expensive|later"
+    r"(?i)(?:high|big|bigg|larg|long|heavi|tall|wid|dear|prici)(?:e|er|est)?|olde(?:r|st)"
+    r"|most expensive|later"
 )
-_LEAST = re.compile(r"(?i)(?:low|few|small|short|light|narrow|cheap|earli)(?:er|est)?|least expensive")
+_LEAST = re.compile(
+    r"(?i)(?:low|few|small|short|light|narrow|cheap|earli)(?:er|est)?|least expensive|younge(?:r|st)"
+)
 _BEFORE: dict[Operator, str] = {
     "at least": r"at least|atleast|(?:min|minimum)(?: of)?|>=|≥|no (?:less|fewer|earlier|lower) than",
     "at most": r"at most|(?:max|maximum)(?: of)?|up ?to|<=|≤|no (?:more|later|higher) than|within",
@@ -167,7 +170,7 @@ def leans_high(words: str, before: str, is_dated: bool = False) -> bool | None:
 
 def _of_amounts(text: str) -> str:
     """Of dates and years, the older are the lower."""
-    return re.sub(r"\bnew(?=er|est|$)", "high", re.sub(r"\bold(?=er|est|$)", "low", text))
+    return re.sub(r"\b(?:new|young)(?=er|est|$)", "high", re.sub(r"\bold(?=er|est|$)", "low", text))
 
 
 def is_range(between: str) -> bool:

@@ -10,6 +10,7 @@ from rejoinder.agent.events import Events, owe
 from rejoinder.agent.flows.constraints import LOWER, UPPER, is_sooner, merged
 from rejoinder.agent.sources.base import Row
 from rejoinder.agent.turn import DomainTurn
+from rejoinder.dialogue import acts as user
 from rejoinder.english.slots import party_and_room
 from rejoinder.tasks.constraints import Constraint, Order
 from rejoinder.tasks.task import Field
@@ -47,7 +48,10 @@ def give_up(part: DomainTurn, slots: Collection[str]) -> Events:
 
 def refresh(part: DomainTurn) -> Events:
     """Count the matches and settle the focus, which stays while it fits."""
-    if part.has_name and not (part.state.focus or part.informed):  # an unknown name is said once
+    is_choosing = part.has(user.Select) and part.state.listed
+    if part.has_name and not (
+        part.state.focus or part.informed or is_choosing
+    ):  # an unknown name is said once
         yield events.Moved(part.name)
     if part.moved:
         yield from _reconcile_times(part)

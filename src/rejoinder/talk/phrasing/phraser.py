@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from rejoinder.agent import replies as said
 from rejoinder.agent.conversation import Conversation
 from rejoinder.agent.replies import SystemAct
-from rejoinder.dialogue.acts import Help
+from rejoinder.dialogue.acts import Help, Sort
 from rejoinder.english.grammar import capitalised, joined, listed, numbered
 from rejoinder.english.slots import is_of_people
 from rejoinder.talk.choices import sample_answers
@@ -142,6 +142,7 @@ class _Reply:
             isinstance(a, said.Booked) for a in self.acts
         ):
             self.subject = name
+            yield from self._order(domain)
             yield self.fill("recommend", domain, name=name)
         elif not cells and (label or not (is_booking or any(map(_names_an_entity, self.acts)))):
             self.subject = name
@@ -305,6 +306,14 @@ class _Reply:
                 yield self.fill("name", domain, name=name)
             self.subject = name
             yield text
+
+    def _order(self, domain: Domain) -> Iterator[str]:
+        """An order is shown as a constraint is, since it too may have been misread."""
+        heard = self.conversation.heard if self.conversation else ()
+        sorts = [act for act in heard if isinstance(act, Sort) and act.domain == domain.name]
+        ends = [(domain.fields[act.slot], act.descending) for act in sorts]
+        if orders := [f"the {_directions(f)[0][not high]} {self.words.name_of(f)}" for f, high in ends]:
+            yield self.fill("ordered", domain, orders=listed(orders))
 
     def _pronoun(self, domain: Domain, name: str) -> str:
         is_known = not name or (self._goes_without_saying(name) and not is_of_people(domain))
