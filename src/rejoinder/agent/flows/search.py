@@ -131,12 +131,18 @@ def _recount(part: DomainTurn) -> Events:
 
 def _room_needed(part: DomainTurn) -> Constraint | None:
     """A party of six wants a row that sleeps six, unless they have said that any size will do."""
-    row, slots = part.state.focus, party_and_room(part.domain) if part.turn.state.reads_back else None
+    row, slots = part.state.focus, party_and_room(part.domain) if _sizes_by_party(part) else None
     if not (row and slots and (size := part.details.get(slots[0].slot))):
         return None
     room, held = Constraint(slots[1].slot, "at least", (size,)), part.state.constraints.get(slots[1].slot)
     is_settled = held is not None and (not held or room in held)
     return None if is_settled or not row.cells[room.slot] or not part.misses(row, [room]) else room
+
+
+def _sizes_by_party(part: DomainTurn) -> bool:
+    """A calendar with `fits` refuses a large party by itself, and simulated users know no such rule."""
+    calendar = part.domain.schema.calendar
+    return part.turn.state.reads_back and not (calendar and calendar.fits)
 
 
 def _refocus(part: DomainTurn, first: Row | None) -> Events:
