@@ -109,7 +109,8 @@ def _lookalikes(
                 Example(text, turn.lexicons, turn.situation, replace(reading, domain=turn.situation.topic))
             )
     found = rng.sample(found, min(len(found), _MOST_LOOKALIKES))
-    return [example for example in found if not _is_misread(reader, example)] * _LOOKALIKE_WEIGHT
+    weight = min(_LOOKALIKE_WEIGHT, max(1, len(misread) // 2))  # or they would drown a few corrections
+    return [example for example in found if not _is_misread(reader, example)] * weight
 
 
 def _quoted_stems(text: str, reading: Reading) -> list[str]:
