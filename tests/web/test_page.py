@@ -3,6 +3,7 @@
 import csv
 import html
 import sqlite3
+import threading
 
 import httpx
 from browsing import page_of, served
@@ -94,12 +95,18 @@ def test_a_booking_is_downloaded_as_a_calendar_file(browser, speaker, sqlite):
 
 
 def test_a_failing_desk_and_an_expiry_drop_no_message(browser, speaker, sqlite):
-    desk = Desk("after")
-    with page_of(browser, create_app(speaker, store=sqlite, **desk.hooks), PHONE) as page:
+    desk, both_typed = Desk("after"), threading.Event()
+
+    def book(booking):
+        both_typed.wait(60)
+        return desk.book(booking)
+
+    with page_of(browser, create_app(speaker, store=sqlite, book=book, cancel=desk.cancel), PHONE) as page:
         type_in(page, BOOKING)
         expect_answered(page, BOOKING)  # a yes that is typed before the read-back shows is no consent
         for text in ("yes", "thai food"):
             type_in(page, text)
+        both_typed.set()
         expect(page.locator("#stuck")).to_contain_text("has not confirmed")
         expect(page.locator("#outbox p")).to_have_text(["yes", "thai food"])
         press(page, "Try again")
