@@ -29,6 +29,14 @@ def server_with_desk(run, store, folder, *options):
     return Server(run, store, folder, "--book", "kill_desk:book", "--cancel", "kill_desk:cancel", *options)
 
 
+def until_a_hook_begins(desk):
+    """So that the kill is likely to cut one off."""
+    count = "SELECT count(*) FROM calls"
+    before, deadline = desk.execute(count).fetchall(), time.monotonic() + 2
+    while desk.execute(count).fetchall() == before and time.monotonic() < deadline:
+        time.sleep(0.001)
+
+
 def test_no_turn_is_lost_and_nothing_is_booked_twice(town_run, store, tmp_path):
     desk = sqlite3.connect(tmp_path / "desk.sqlite", timeout=60)
     desk.executescript(runpy.run_path(DESK)["TABLES"])
@@ -78,6 +86,7 @@ def test_no_turn_is_lost_and_nothing_is_booked_twice(town_run, store, tmp_path):
                         talk.result() for talk in talks if talk.done()
                     ]
                 assert not all(talk.done() for talk in talks)
+                until_a_hook_begins(desk)
                 (victim := rng.choice(servers)).kill()
                 # A survivor takes over, but must leave some conversations for the next kill.
                 time.sleep(0.2)
