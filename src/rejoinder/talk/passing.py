@@ -18,7 +18,7 @@ from rejoinder.tasks.values import InvalidValueError, loose, spaced, words_of
 
 def without_slips(text: str, conversation: Conversation, acts: list[UserAct]) -> list[UserAct]:
     """A value outweighs "I don't mind" on the same slot. A name that only seems to be one is quoted back."""
-    acts = _without_idle_quotes(conversation, _without_idle_indifference(acts))
+    acts = _without_idle_quotes(_without_idle_indifference(acts))
     acts = _with_length_of_stay(text, conversation, acts)
     if conversation.questions and user.Bye in map(type, acts) and not may_close(text):
         acts = _as_an_answer(text, acts)
@@ -52,7 +52,7 @@ def _without_idle_indifference(acts: list[UserAct]) -> list[UserAct]:
     return [act for act in acts if not (isinstance(act, user.DontCare) and (act.domain, act.slot) in given)]
 
 
-def _without_idle_quotes(conversation: Conversation, acts: list[UserAct]) -> list[UserAct]:
+def _without_idle_quotes(acts: list[UserAct]) -> list[UserAct]:
     """Beside something understood, "that", or the name of a slot that it uses, is no unmet wish."""
     understood = [act for act in acts if not isinstance(act, user.Unmatched)]
     if not any(act.domain for act in understood):

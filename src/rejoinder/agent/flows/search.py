@@ -49,9 +49,8 @@ def give_up(part: DomainTurn, slots: Collection[str]) -> Events:
 def refresh(part: DomainTurn) -> Events:
     """Count the matches and settle the focus, which stays while it fits."""
     is_choosing = part.has(user.Select) and part.state.listed
-    if part.has_name and not (
-        part.state.focus or part.informed or is_choosing
-    ):  # an unknown name is said once
+    # An unknown name is said once.
+    if part.has_name and not (part.state.focus or part.informed or is_choosing):
         yield events.Moved(part.name)
     if part.moved:
         yield from _reconcile_times(part)
