@@ -41,6 +41,8 @@ class Outcome(NamedTuple):
     """The reply would quote words back, check a constraint or say that it did not understand."""
     confidences: list[tuple[float, bool]]
     """Of each constraint that was heard, and whether it is right."""
+    meant: Sequence[user.UserAct]
+    heard: Sequence[user.UserAct]
 
 
 def outcomes(
@@ -60,12 +62,13 @@ def outcomes(
         text, situation, labels = message
         context = Context(task, task.find(situation.topic), reply=situation.reply)
         heard = acts_of(reader.read(text, list(lexicons.values()), situation, _NOW), text, context, lexicons)
-        found, right = spelt(heard), spelt(acts_of(labels, text, context, lexicons))
+        meant = acts_of(labels, text, context, lexicons)
+        found, right = spelt(heard), spelt(meant)
         wishes = [act for act in heard if isinstance(act, user.Inform)]
         confidences = [(wish.confidence, spelt([wish]) <= right) for wish in wishes]
         doubts = [act for act in heard if isinstance(act, user.Unmatched | user.OffTopic)]
         is_flagged = bool(not heard or doubts) or any(wish.confidence < _CHECKED for wish in wishes)
-        yield Outcome(message, right - found, found - right, is_flagged, confidences)
+        yield Outcome(message, right - found, found - right, is_flagged, confidences, meant, heard)
 
 
 def scores_of(outcomes: Iterable[Outcome]) -> dict[str, Any]:
