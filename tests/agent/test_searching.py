@@ -57,7 +57,7 @@ def test_a_step_past_the_users_own_bound_says_that_it_goes(say):
 def test_lists_go_on_and_keep_their_numbers(say):
     first = names(say, "hotel")
     more = say("show hotel none=more").the(said.Listing)
-    assert (more.first, more.count, list(more.rows[0].cells)) == (6, 16, ["area", "stars", "rate"])
+    assert (more.first, more.count, list(more.rows[0].cells)) == (6, 16, ["rate", "area", "stars"])
     assert say("select hotel none=7").the(said.Offer).entity == more.rows[1].entity
     assert say("select hotel none=1").the(said.Offer).entity == first[0]
     assert say("select hotel none=40").the(said.Remark).kind == "ask_which"
@@ -89,7 +89,7 @@ def test_after_a_miss_each_near_row_names_the_wish_that_it_gives_up(say):
         said.NoMatch
     )
     rows = say("nearest restaurant").the(said.Listing).rows
-    assert {row.entity: row.cells for row in rows}["Jade Heron"] == {"price": "expensive"}
+    assert {row.entity: row.cells for row in rows}["Paper Lantern"] == {"price": "moderate"}
     assert all(len(row.misses) == 1 for row in rows)
     say("select restaurant none=1")("request restaurant phone")
     assert say.the(said.Tell).entity == rows[0].entity

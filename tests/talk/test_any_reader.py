@@ -44,6 +44,8 @@ def accounted_for(answer, questions):
             slots |= {each.slot for each in act.wishes}
         elif isinstance(act, said.Invalid):
             slots.add(act.slot)
+        elif isinstance(act, said.CannotTell):
+            slots |= {each.slot for each in answer.acts if act.words in getattr(each, "values", ())}
     return slots
 
 

@@ -39,7 +39,7 @@ def one_column(slot, cells, book=None, **keys):
 @pytest.mark.parametrize(
     ("acts", "words"),
     [
-        ([said.Count("ferry", 12, ()), said.Ask("ferry", "day")], "I found 12 ferries. On which day?"),
+        ([said.Count("ferry", 12, ()), said.Ask("ferry", "day")], "I found 12 ferries in all. On which day?"),
         (
             [said.Offer("hotel", "Elm"), said.Tell("hotel", "Elm", "stars", "1")],
             "I suggest Elm. It has 1 star. Would that suit you?",

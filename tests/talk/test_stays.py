@@ -113,7 +113,7 @@ def test_a_closest_row_can_be_chosen_after_a_name_has_clashed(say):
 
 def test_an_offer_says_which_order_it_went_by(say):
     reply = say("the dearest", Sort("cottage", "price", descending=True))
-    assert reply.startswith("I am going by the highest price. I suggest Barn.")
+    assert reply.startswith("Looking at all the cottages. I am going by the highest price. I suggest Barn.")
 
 
 @pytest.mark.parametrize(("word", "of_an_age"), [("oldest", True), ("younger", False)])

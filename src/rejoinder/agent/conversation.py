@@ -24,7 +24,7 @@ from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import UserAct
 from rejoinder.dialogue.formats.wire import read_acts
 from rejoinder.errors import RejoinderError
-from rejoinder.tasks.constraints import Constraint
+from rejoinder.tasks.constraints import Constraint, Order
 from rejoinder.tasks.task import Domain, Task
 
 if TYPE_CHECKING:
@@ -172,6 +172,9 @@ class Conversation:
 
     def wishes(self, domain: Domain | str) -> tuple[Constraint, ...]:
         return self._part(domain).query
+
+    def order(self, domain: Domain | str) -> Order | None:
+        return self._part(domain).order
 
     def details(self, domain: Domain | str) -> dict[str, str]:
         """Of the booking in the making."""

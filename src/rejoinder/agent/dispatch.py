@@ -15,6 +15,7 @@ from rejoinder.agent.flows.rows import is_unknown_name, report_unknown_name
 from rejoinder.agent.flows.search import refresh
 from rejoinder.agent.handlers import times
 from rejoinder.agent.handlers.asides import without_domain
+from rejoinder.agent.handlers.questions import repeat_question
 from rejoinder.agent.ranges import with_days_and_times, with_whole_ranges
 from rejoinder.agent.resolution import COURTESIES, as_meant, placed, spelled_out, with_shared_details
 from rejoinder.agent.sources.base import SourceDownError
@@ -126,6 +127,7 @@ def _domain_events(part: DomainTurn, table: Handlers) -> Events:
         yield from _each(part, {**table.after_the_search, **handlers.WITHOUT_A_TABLE})
     else:
         yield from _each(part, table.after_the_search)
+        yield from repeat_question(part)
         yield from show_own_rows(part)
         yield from _follow_up_constraints(part)
     yield from table.open_draft(part)

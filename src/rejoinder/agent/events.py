@@ -14,7 +14,7 @@ from rejoinder.tasks.constraints import Constraint, Order
 
 MOST_REMEMBERED = 100
 """Rows listed or offered, that a user can go back to."""
-_MOST_DEFERRED, _MOST_SUSPENDED = 50, 5
+_MOST_DEFERRED, _MOST_SUSPENDED, _MOST_DISCUSSED = 50, 5, 5
 
 
 class Event(msgspec.Struct, frozen=True):
@@ -161,6 +161,11 @@ class Ordered(Event, frozen=True):
         part.order, part.listed = self.order, ()
 
 
+class Unordered(Event, frozen=True):
+    def change(self, part: DomainState) -> None:
+        part.order, part.listed = None, ()
+
+
 class Searched(Event, frozen=True):
     """New constraints void the last list, and the user's choice from it."""
 
@@ -194,6 +199,7 @@ class Refocused(Event, frozen=True):
     def change(self, part: DomainState) -> None:
         part.focus, part.named, part.pinned = self.row, self.named, False
         part.offered = () if self.forgets_offers else part.offered
+        part.discussed = _discussed(part, self.row) if self.row and self.named else ()
 
 
 class Named(Event, frozen=True):
@@ -208,6 +214,7 @@ class Chosen(Event, frozen=True):
 
     def change(self, part: DomainState) -> None:
         part.focus, part.named, part.pinned, part.compared = self.row, True, True, ()
+        part.discussed = _discussed(part, self.row)
 
 
 class Offered(Event, frozen=True):
@@ -215,9 +222,20 @@ class Offered(Event, frozen=True):
 
     def change(self, part: DomainState) -> None:
         part.pinned &= part.focus is not None and part.focus.key == self.row.key
-        part.focus, part.named = self.row, True
+        part.focus, part.named, part.discussed = self.row, True, _discussed(part, self.row)
         if self.row.key not in part.offered:
             part.offered = (*part.offered, self.row.key)[-MOST_REMEMBERED:]
+
+
+def _discussed(part: DomainState, row: Row) -> tuple[str, ...]:
+    return (*(key for key in part.discussed if key != row.key), row.key)[-_MOST_DISCUSSED:]
+
+
+class Rejected(Event, frozen=True):
+    key: str
+
+    def change(self, part: DomainState) -> None:
+        part.rejected = tuple(dict.fromkeys((*part.rejected, self.key)))[-MOST_REMEMBERED:]
 
 
 class Listed(Event, frozen=True):

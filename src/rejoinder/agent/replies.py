@@ -42,7 +42,7 @@ class Tell(_Act, frozen=True):
 
 
 class Noted(_Act, frozen=True):
-    """Repeats wishes or booking details, so that the user can correct them."""
+    """Repeats wishes or booking details, so that the user can correct them. With none, all rows count."""
 
     wishes: tuple[Constraint, ...]
 

@@ -214,12 +214,16 @@ def _yes(turn: Turn, question: SystemAct, acts: list[UserAct]) -> Iterator[UserA
     match question:
         case agent.OfferBooking() | agent.Remark(kind="ask_change") if not moves_on:
             yield user.Book(domain, confidence=0.0)
-        case agent.AskToRelax(wish=wish):
+        case agent.AskToRelax(wish=wish) if not _gives_a_value(acts, wish.slot):
             yield user.DontCare(domain, wish.slot)
         case agent.Check(wish=wish) if wish not in turn.before.domains[domain].query:  # a name, respelled
             yield user.Inform(domain, wish.slot, wish.values, wish.operator)
         case agent.Ask(slot=slot) if _asks_whether(turn, question):
             yield user.Inform(domain, slot, ("yes",))
+
+
+def _gives_a_value(acts: Sequence[UserAct], slot: str) -> bool:
+    return any(isinstance(act, user.Inform) and act.slot == slot for act in acts)
 
 
 def _no(turn: Turn, question: SystemAct, acts: list[UserAct]) -> Iterator[UserAct]:

@@ -49,6 +49,10 @@ class DomainState(msgspec.Struct, omit_defaults=True):
     listed: tuple[str, ...] = ()
     """The keys of the rows in the numbered list, as `offered` has those named one by one."""
     offered: tuple[str, ...] = ()
+    discussed: tuple[str, ...] = ()
+    """The keys of the last few rows that either side has named, since the last search or list."""
+    rejected: tuple[str, ...] = ()
+    """The keys of rows that the user has turned down. A later search offers them last."""
     compared: tuple[str, ...] = ()
     """The keys of rows that were asked about together, and that the next question is about too."""
     details: dict[str, str] = {}

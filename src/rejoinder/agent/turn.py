@@ -112,7 +112,13 @@ class DomainTurn:
     def is_answered(self) -> bool:
         """A handler or a flow has answered, so the policy has nothing to add."""
         answers = [event for event in self.logged(events.Owed) if not _is_aside(event.act)]
-        return bool(answers or self.logged(events.Blocked))
+        return bool(answers or self.logged(events.Blocked)) or self._asks_in_vain
+
+    @property
+    def _asks_in_vain(self) -> bool:
+        """Nothing that the turn asks can be done, and a row that is picked at random would not help."""
+        vain = (user.Unmatched,) if self.domain.details else (user.Unmatched, user.Book)
+        return self.has(*vain) and all(isinstance(act, (*vain, user.Greet, user.Negate)) for act in self.acts)
 
     # What this turn has changed
 

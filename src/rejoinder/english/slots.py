@@ -19,6 +19,11 @@ _STARTS = re.compile(r"\b(?:start\w*|begin\w*|from|check ?in|arriv\w*|pick ?up)\
 _ENDS = re.compile(r"\b(?:ends?|finish\w*|to|until|check ?out|depart\w*|leav\w*|return\w*|drop ?off)\b")
 _PARTY = re.compile(r"(?:(?:number|num|no) of )?(?:people|persons|guests|pax|(?:party|group)(?: size)?)")
 _ROOM = re.compile(r"sleeps|berths|accommodates|occupancy|max(?:imum)? (?:guests|people|occupancy)")
+_LIMIT = re.compile(
+    r"\b(?:min|max|minimum|maximum|sleeps|berths|seats|accommodates|occupancy|capacity|stock)\b"
+)
+_MERIT = re.compile(r"\b(?:stars?|ratings?|scores?|reviews?|votes|experience|battery|stock)\b")
+_LENGTH = re.compile(r"\b(?:duration|length)\b")
 _CURRENCIES = ("£", "$", "€", "pound", "dollar", "euro", "gbp", "usd", "eur")
 
 
@@ -30,12 +35,33 @@ def is_price(each: Field) -> bool:
 
 def is_place(each: Field) -> bool:
     """A place large enough that nobody would go to another instead."""
-    return each.kind == "text" and bool(_PLACE.search(each.words))
+    return each.kind == "text" and bool(_PLACE.search(each.words) or is_journey_end(each))
+
+
+def is_journey_end(each: Field) -> bool:
+    return each.kind == "text" and spaced(each.slot) in ("from", "to", "origin", "destination")
+
+
+def is_timetable(domain: Domain) -> bool:
+    """Whether its rows take place at a time, as classes and sailings do. A shop only opens at one."""
+    return any(each.kind == "time" and not re.search("open|clos", each.words) for each in domain.searched)
+
+
+def is_size(each: Field) -> bool:
+    """A bounded column in which the very number asked for is best: berths, but no price or rating."""
+    if each.domain.schema.compare.get(each.slot) == "at most":
+        return each.kind == "number" and bool(_LENGTH.search(each.words))
+    return each.kind == "number" and each.ordered and not _MERIT.search(each.words)
+
+
+def is_limit(each: Field) -> bool:
+    """A column that any number within it suits: a cottage that sleeps six also sleeps four."""
+    return bool(_LIMIT.search(each.words.removesuffix(" min")))
 
 
 def is_of_people(domain: Domain) -> bool:
     """Whether its rows are people, who are never "it"."""
-    if not domain.label:
+    if not domain.label or any(map(str.isdigit, domain.label.texts[0])):  # a coach may be the C144
         return False
     is_a_trade = _PEOPLE.fullmatch(spaced(domain.name).rpartition(" ")[2]) and not domain.name.endswith(
         "list"

@@ -71,6 +71,8 @@ def _as_bounds(each: Field, values: tuple[str, ...]) -> tuple[str, ...]:
 
 def _left_of(each: Field, old: Constraint, new: Constraint) -> list[Constraint]:
     """What still holds of an earlier constraint."""
+    if old.operator == "is not" and new.operator in ("is", "any of") and each.kind != "list":
+        return []
     either_excludes = old.operator in EXCLUDING or new.operator in EXCLUDING
     if either_excludes and old.operator in ("is", "any of", "is not", *BY_WORDS):
         others = _other_values(old, new)

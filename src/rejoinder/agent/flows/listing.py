@@ -7,16 +7,19 @@ from rejoinder.agent import events
 from rejoinder.agent import replies as agent
 from rejoinder.agent.events import MOST_REMEMBERED, Events, owe
 from rejoinder.agent.flows.rows import PAGE, move_to, offer, ordered_slots
-from rejoinder.agent.flows.search import leave_name, matches_without, sort_order
+from rejoinder.agent.flows.search import is_amount, leave_name, matches_without, sort_order
 from rejoinder.agent.replies import Shown
 from rejoinder.agent.sources.base import Row
 from rejoinder.agent.turn import DomainTurn
-from rejoinder.english.slots import is_place
+from rejoinder.dialogue import acts as user
+from rejoinder.english.slots import is_place, is_price
 from rejoinder.tasks.constraints import Constraint
 from rejoinder.tasks.task import Field
 
-MOST_VALUES = 10
-"""Of a slot, that are told at a time."""
+MOST_VALUES = 30
+"""Of a slot, that are told to whoever asks for them."""
+_FEW_VALUES = 12
+"""That are told unasked."""
 _COLUMNS, _NEAREST, _SLOTS_IN_PAIRS = 3, 3, 8
 _LONGEST_CELL = 40
 """Characters. A longer one would swamp a list."""
@@ -51,7 +54,7 @@ def show_best_description(part: DomainTurn, new: Sequence[Constraint]) -> Events
 def show_nearest(part: DomainTurn) -> Events:
     """List the rows that miss the fewest constraints, taking each way to miss in turn."""
     slots = [slot for slot, held in part.state.constraints.items() if held]
-    minor = [slot for slot in slots if not is_essential(part, slot)]
+    minor = [slot for slot in slots if not (is_essential(part, slot) or _is_by_words(part, slot))]
     for size, among in ((1, minor), (2, minor[:_SLOTS_IN_PAIRS]), (1, slots), (2, slots[:_SLOTS_IN_PAIRS])):
         if rows := _nearest(part, among, size):
             yield events.Listed(part.name, tuple(row.key for row in rows))
@@ -60,9 +63,9 @@ def show_nearest(part: DomainTurn) -> Events:
 
 
 def show_values(part: DomainTurn, each: Field) -> Events:
-    values = each.listed if each.detail else part.source.values(each.slot, MOST_VALUES + 1)
+    values = each.listed if each.detail else part.source.values(each.slot, _FEW_VALUES + 1)
     if values:
-        yield owe(agent.Values(part.name, each.slot, tuple(values[:MOST_VALUES]), len(values) > MOST_VALUES))
+        yield owe(agent.Values(part.name, each.slot, tuple(values[:_FEW_VALUES]), len(values) > _FEW_VALUES))
     else:
         yield owe(agent.Ask(part.name, each.slot))
 
@@ -88,9 +91,20 @@ def _distinct_matches(part: DomainTurn, limit: int) -> tuple[list[Row], int]:
 
 
 def _nearest(part: DomainTurn, slots: Sequence[str], size: int) -> list[Row]:
-    ways = [matches_without(part, missed, _NEAREST) for missed in combinations(slots, size)]
+    misses = [missed for missed in combinations(slots, size) if _leaves_a_likeness(part, missed)]
+    ways = [matches_without(part, missed, _NEAREST) for missed in misses]
     taken = {rows[place].key: rows[place] for place in range(_NEAREST) for rows in ways if rows[place:]}
     return list(taken.values())[:_NEAREST]
+
+
+def _is_by_words(part: DomainTurn, slot: str) -> bool:
+    return part.domain.fields[slot].column.is_prose
+
+
+def _leaves_a_likeness(part: DomainTurn, missed: Sequence[str]) -> bool:
+    """A row that meets no constraint, and is near none, is no closer than any other."""
+    is_near = any(each.slot not in missed or is_amount(part, each) for each in part.state.query)
+    return is_near or part.has(user.Nearest)
 
 
 def _near_miss(part: DomainTurn, row: Row) -> Shown:
@@ -102,22 +116,28 @@ def _near_miss(part: DomainTurn, row: Row) -> Shown:
 def _telling_apart(part: DomainTurn, rows: Sequence[Row]) -> list[str]:
     """A few columns, and as many more as it takes for no two lines to be the same."""
     candidates = _columns_to_show(part, rows)
-    searched = [
-        slot for slot in candidates if part.domain.fields[slot].searched or _is_ordered_by(part, slot)
-    ]
-    slots = searched[:_COLUMNS] or candidates[:1]
+    wished = [slot for slot in candidates if _is_ordered_by(part, slot) or part.state.constraints.get(slot)]
+    others = [slot for slot in candidates if slot not in wished and _adds_to_the_names(part, rows, slot)]
+    slots = [*wished, *others[: max(_COLUMNS - len(wished), 1)]] or candidates[:1]
     for slot in candidates:
         if _distinct_lines(part, rows, [*slots, slot]) > _distinct_lines(part, rows, slots):
             slots.append(slot)
     return slots
 
 
+def _adds_to_the_names(part: DomainTurn, rows: Sequence[Row], slot: str) -> bool:
+    """The level of Beginner Pottery goes without saying."""
+    is_in_names = all(row.cells[slot] in part.name_of(row) for row in rows)
+    return part.domain.fields[slot].searched and not is_in_names
+
+
 def _columns_to_show(part: DomainTurn, rows: Sequence[Row]) -> list[str]:
-    """The sort order's column, then the short ones that differ among the rows, constrained ones first."""
+    """The sort order's column, then the short ones that differ: constrained ones and prices first."""
     schema = part.domain.schema
     ordered = [slot for slot in schema.columns if _is_ordered_by(part, slot)]
     constrained = [each.slot for each in part.state.query]
-    differing = [slot for slot in (*constrained, *schema.columns) if _is_worth_showing(rows, slot)]
+    prices = [slot for slot in schema.columns if is_price(part.domain.fields[slot])]
+    differing = [slot for slot in (*constrained, *prices, *schema.columns) if _is_worth_showing(rows, slot)]
     return [slot for slot in dict.fromkeys([*ordered, *differing]) if slot != part.label]
 
 

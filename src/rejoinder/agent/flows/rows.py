@@ -16,7 +16,9 @@ from rejoinder.tasks.task import Field
 
 PAGE = 5
 """Rows that are listed at a time."""
-_MOST_NAMES, _MAIN_FACTS = 20_000, 6
+LONG_PAGE = 12
+"""Whoever asks for a list gets all that is left of it, up to so many."""
+_MOST_NAMES, _MAIN_FACTS = 20_000, 10
 _SIMILAR, _TYPO = 70, 85
 """How alike two names are, in hundredths."""
 
@@ -59,7 +61,7 @@ def in_view(part: DomainTurn) -> list[Row]:
     state = part.state
     if state.compared:
         return part.rows(state.compared)
-    return [state.focus] if state.focus and state.named else part.rows(state.listed[-PAGE:])
+    return [state.focus] if state.focus and state.named else part.rows(state.listed[-LONG_PAGE:])
 
 
 def find(part: DomainTurn, entity: Entity) -> Generator[Event, None, Row | None]:

@@ -1,22 +1,25 @@
 """The search flow: constraints come in, and the count and the row in focus follow from them."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
 from rejoinder.agent import events
 from rejoinder.agent import replies as agent
 from rejoinder.agent.events import Events, owe
-from rejoinder.agent.flows.constraints import LOWER, UPPER, is_sooner, merged
+from rejoinder.agent.flows.constraints import UPPER, is_sooner, merged
 from rejoinder.agent.sources.base import Row
 from rejoinder.agent.turn import DomainTurn
 from rejoinder.dialogue import acts as user
-from rejoinder.english.slots import party_and_room
-from rejoinder.tasks.constraints import Constraint, Order
+from rejoinder.dialogue.acts import UserAct
+from rejoinder.english.slots import is_size, party_and_room
+from rejoinder.english.values import amount_of
+from rejoinder.tasks.constraints import BY_WORDS, EXCLUDING, Constraint, Order
 from rejoinder.tasks.task import Field
 
 _MOST_ITEMS = 10
 """That are wanted of one list cell."""
+_SEARCHES = (user.Inform, user.Sort, user.Step, user.Show, user.Suggest, user.Aggregate)
 
 
 def constrain(part: DomainTurn, each: Field, new: Constraint | None) -> Events:
@@ -52,6 +55,9 @@ def refresh(part: DomainTurn) -> Events:
     # An unknown name is said once.
     if part.has_name and not (part.state.focus or part.informed or is_choosing):
         yield events.Moved(part.name)
+    if hopeless := _hopeless_slots(part):
+        yield from give_up(part, hopeless)
+        yield events.Moved(part.name)
     if part.moved:
         yield from _reconcile_times(part)
         yield from _reconcile_name(part)
@@ -70,7 +76,8 @@ def sort_order(part: DomainTurn) -> Order | None:
     times = [each for each in part.state.query if part.domain.fields[each.slot].kind == "time"]
     if times and all(each.operator in UPPER for each in times):
         return Order(times[-1].slot, descending=True)
-    return None
+    exact = _met_exactly(part)
+    return Order(exact.slot, descending=exact.operator in UPPER) if exact else None
 
 
 def leave_name(part: DomainTurn) -> Events:
@@ -91,11 +98,69 @@ def blocking_slots(part: DomainTurn) -> list[str]:
 
 
 def matches_without(part: DomainTurn, slots: Sequence[str], limit: int = 1) -> list[Row]:
-    """Matches of the other constraints, those closest to a missed bound first."""
-    query = part.state.query
-    bounds = [each for each in query if each.slot in slots and each.operator in (*LOWER, *UPPER)]
-    order = Order(bounds[0].slot, bounds[0].operator in LOWER) if bounds else part.state.order
-    return part.source.search([each for each in query if each.slot not in slots], order, limit).rows
+    """Matches of the other constraints, those closest to a missed amount first."""
+    others = [each for each in part.state.query if each.slot not in slots]
+    if not (amounts := [each for each in part.state.query if each.slot in slots and is_amount(part, each)]):
+        return part.source.search(others, part.state.order, limit).rows
+    each, values = (
+        part.domain.fields[amounts[0].slot],
+        [v for a in amounts if a.slot == amounts[0].slot for v in a.values],
+    )
+    rows = {row.key: row for value in values for row in _on_either_side(part, others, each, value, limit)}
+    closest = sorted(rows.values(), key=lambda row: _distance(each, row.cells[each.slot], values))
+    return closest[:limit] or part.source.search(others, part.state.order, limit).rows
+
+
+def is_amount(part: DomainTurn, wish: Constraint) -> bool:
+    """Whether a row can miss it by more or by less."""
+    each = part.domain.fields[wish.slot]
+    is_ordered = each.column.has_order and wish.operator not in (*EXCLUDING, *BY_WORDS)
+    return is_ordered and all(amount_of(each, value) is not None for value in wish.values)
+
+
+def _on_either_side(
+    part: DomainTurn, others: Sequence[Constraint], each: Field, value: str, limit: int
+) -> Iterator[Row]:
+    above, below = Constraint(each.slot, "at least", (value,)), Constraint(each.slot, "below", (value,))
+    yield from part.source.search([*others, above], Order(each.slot), limit).rows
+    yield from part.source.search([*others, below], Order(each.slot, descending=True), limit).rows
+
+
+def _distance(each: Field, cell: str, values: Sequence[str]) -> float:
+    return min(abs((amount_of(each, cell) or 0) - (amount_of(each, value) or 0)) for value in values)
+
+
+def _met_exactly(part: DomainTurn) -> Constraint | None:
+    """Whoever asks for two berths would rather have two than six. A budget need not be spent."""
+    query, fields = part.state.query, part.domain.fields
+    if not part.turn.in_words or any(fields[each.slot].column.is_prose for each in query):
+        return None
+    for bound in (each for each in query if _is_a_size(fields[each.slot], each)):
+        if part.count([*query, Constraint(bound.slot, "is", bound.values)]):
+            return bound
+    return None
+
+
+def _is_a_size(each: Field, wish: Constraint) -> bool:
+    """A whole number, in the direction that a bare one has in its column."""
+    is_usual = wish.operator == each.domain.schema.compare.get(each.slot)
+    return is_usual and wish.values[0].isdigit() and is_size(each)
+
+
+def _hopeless_slots(part: DomainTurn) -> list[str]:
+    """A value that no row has would block every later search. An amount goes if it is now sorted by."""
+    if part.state.count or not (part.turn.in_words and part.state.constraints):
+        return []
+    if not any(_is_about_the_search(part, act) for act in part.acts):
+        return []
+    ordered = [act.slot for act in (*part.all(user.Sort), *part.all(user.Step))]
+    earlier = [slot for slot in unmet_slots(part) if slot not in (*part.informed, part.label)]
+    return [slot for slot in earlier if slot in ordered or part.domain.fields[slot].kind in ("text", "list")]
+
+
+def _is_about_the_search(part: DomainTurn, act: UserAct) -> bool:
+    is_a_detail = isinstance(act, user.Inform) and part.domain.fields[act.slot].detail
+    return isinstance(act, _SEARCHES) and not is_a_detail
 
 
 def _together(
@@ -123,8 +188,12 @@ def _terms(constraints: Iterable[Constraint]) -> list[tuple[str, tuple[str, ...]
 
 
 def _recount(part: DomainTurn) -> Events:
-    count, rows = part.first_match(sort_order(part))
+    order, rejected = sort_order(part), part.state.rejected
+    count, rows = part.first_match(order)
     yield events.Counted(part.name, count)
+    if rows and rows[0].key in rejected:
+        found = part.source.search(part.state.query, order, len(rejected) + 1).rows
+        rows = [row for row in found if row.key not in rejected] or rows
     yield from _refocus(part, rows[0] if rows else None)
 
 
@@ -146,7 +215,7 @@ def _sizes_by_party(part: DomainTurn) -> bool:
 
 def _refocus(part: DomainTurn, first: Row | None) -> Events:
     state, before = part.state, part.state.focus
-    if before and state.named:
+    if before and state.named and not (first and _is_outdone(part, before, first)):
         is_first = first is not None and first.key == before.key
         if kept := first if is_first else part.source.get(before.key, () if state.pinned else state.query):
             yield events.Refreshed(part.name, kept)
@@ -155,6 +224,19 @@ def _refocus(part: DomainTurn, first: Row | None) -> Events:
             yield owe(agent.UnknownName(part.name, part.name_of(before), gone=True))
             yield events.Blocked(part.name)
     yield events.Refocused(part.name, first, state.count == 1 and part.has_name, forgets_offers=part.moved)
+
+
+def _is_outdone(part: DomainTurn, row: Row, first: Row) -> bool:
+    """A row that still fits gives way to one that now leads the user's order, or has their very number."""
+    state = part.state
+    if state.pinned or state.draft or first.key == row.key or not (part.turn.in_words and part.informed):
+        return False
+    if part.has(user.Step, user.Book, user.Affirm):
+        return False
+    if state.order:
+        return part.moved and first.key not in state.offered
+    exact = _met_exactly(part)
+    return bool(exact and exact.slot in part.informed and row.cells[exact.slot] != first.cells[exact.slot])
 
 
 def _reconcile_times(part: DomainTurn) -> Events:
@@ -168,6 +250,8 @@ def _reconcile_times(part: DomainTurn) -> Events:
 
 def _reconcile_name(part: DomainTurn) -> Events:
     """Where a name and a search rule each other out, the one that was given earlier goes."""
+    if _has_left_name(part):
+        yield from withdraw(part, [part.label])
     if not part.has_name or part.first_match(sort_order(part)).count:
         return
     if part.label not in part.informed:
@@ -178,10 +262,18 @@ def _reconcile_name(part: DomainTurn) -> Events:
         yield from give_up(part, [each.slot for each in part.misses(rows[0], part.state.query)])
 
 
+def _has_left_name(part: DomainTurn) -> bool:
+    """The user has since turned to a row of another name."""
+    state = part.state
+    if not (part.has_name and state.pinned and state.focus) or part.label in part.informed:
+        return False
+    return bool(part.misses(state.focus, state.constraints[part.label]))
+
+
 def _drop_name(part: DomainTurn) -> Events:
     """While its booking is in the making, a real name goes only if the user says so."""
     state, unmet = part.state, unmet_slots(part)
-    if part.label in unmet or (state.focus and not (state.draft or unmet)):
+    if part.label in unmet or (state.focus and not (unmet or (state.draft and not part.has(user.Amend)))):
         yield from withdraw(part, [part.label])
         if state.draft:
             yield events.Drafted(part.name, replace(state.draft, asked=False))

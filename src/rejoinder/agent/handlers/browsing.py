@@ -5,7 +5,7 @@ from rejoinder.agent import replies as agent
 from rejoinder.agent.events import Events, owe
 from rejoinder.agent.flows import listing
 from rejoinder.agent.flows.constraints import read_order
-from rejoinder.agent.flows.rows import PAGE, find, move_to, offer, winners
+from rejoinder.agent.flows.rows import LONG_PAGE, PAGE, find, move_to, offer, ordered_slots, winners
 from rejoinder.agent.flows.search import give_up, leave_name, sort_order
 from rejoinder.agent.sources.base import Row
 from rejoinder.agent.turn import DomainTurn
@@ -32,7 +32,11 @@ def sort(part: DomainTurn, act: user.Sort) -> Events:
     """`set_order` has run before the search. With `Show`, the list takes the place of its first row."""
     if part.open_required and not part.has(user.Show):  # the planner asks, and the order holds for later
         return
-    if part.logged(events.Ordered) and not (part.has(user.Show) or part.logged(events.Offered)):
+    if not part.logged(events.Ordered) or part.has(user.Show) or part.logged(events.Offered):
+        return
+    if _is_next_in_order(part):
+        yield from _go_to_unseen(part)
+    else:
         yield from go_to_first(part)
 
 
@@ -72,8 +76,10 @@ def without_rows(part: DomainTurn, act: UserAct) -> Events:
 
 def show(part: DomainTurn, act: user.Show) -> Events:
     if _has_matches(part):
-        limit = min(act.count, LONGEST_LIST) if act.count > 0 else PAGE
-        yield from listing.show(part, act.more and not part.has(user.Sort, user.Step), limit)
+        more = (act.more or _asks_again(part, act)) and not part.has(user.Sort, user.Step)
+        left = part.state.count - (len(part.state.listed) if more else 0)
+        page = LONG_PAGE if left <= LONG_PAGE else PAGE
+        yield from listing.show(part, more, min(act.count, LONGEST_LIST) if act.count > 0 else page)
 
 
 def nearest(part: DomainTurn, act: user.Nearest) -> Events:
@@ -87,10 +93,12 @@ def another(part: DomainTurn, act: user.Another) -> Events:
     has_moved_on = part.moved and not state.named
     if not _has_matches(part) or has_moved_on or part.has(user.Sort, user.Step):
         return
-    yield from leave_name(part)
-    seen = {*state.offered, *([state.focus.key] if state.focus and state.named else [])}
-    rows = part.source.search(state.query, sort_order(part), len(seen) + 1).rows
-    yield from move_to(part, next((row for row in rows if row.key not in seen), None), state.order)
+    if state.listed and not state.named and part.turn.in_words:  # others than those of the list
+        yield from show(part, user.Show(part.name, more=True))
+        return
+    if state.focus and state.named and part.turn.in_words:
+        yield events.Rejected(part.name, state.focus.key)
+    yield from _go_to_unseen(part)
 
 
 def select(part: DomainTurn, act: user.Select) -> Events:
@@ -99,6 +107,10 @@ def select(part: DomainTurn, act: user.Select) -> Events:
     if act.place == -1 and times and _has_no_choice(part, act.place):  # the last of a timetable
         yield events.Ordered(part.name, Order(times[0], descending=True))
         yield from go_to_first(part)
+    elif row := _further_down(part, act.place):
+        yield events.Chosen(part.name, row)
+        yield from offer(part, row, ordered_slots(part.state.order), suggested=False)
+        yield events.Moved(part.name)
     elif _has_no_choice(part, act.place):
         yield from listing.show(part)
         yield events.Blocked(part.name)
@@ -108,6 +120,38 @@ def select(part: DomainTurn, act: user.Select) -> Events:
         yield events.Moved(part.name)
     else:
         yield events.Blocked(part.name)
+
+
+def _go_to_unseen(part: DomainTurn) -> Events:
+    yield from leave_name(part)
+    state = part.state
+    seen = {*state.offered, *([state.focus.key] if state.focus and state.named else [])}
+    rows = part.source.search(state.query, sort_order(part), len(seen) + 1).rows
+    yield from move_to(part, next((row for row in rows if row.key not in seen), None), state.order)
+
+
+def _is_next_in_order(part: DomainTurn) -> bool:
+    """As "the next cheapest" is, once the cheapest has been offered."""
+    before = part.turn.before.domains.get(part.name)
+    return bool(part.has(user.Another) and before and before.order == part.state.order and part.state.named)
+
+
+def _asks_again(part: DomainTurn, act: user.Show) -> bool:
+    """Straight after part of a list, nobody wants the same part."""
+    was_cut = any(
+        isinstance(each, agent.Listing) and each.first + len(each.rows) <= each.count
+        for each in part.turn.before.last
+    )
+    return was_cut and not act.count and bool(part.state.listed)
+
+
+def _further_down(part: DomainTurn, place: int) -> Row | None:
+    """The sixth of a list that showed five, or "the second cheapest"."""
+    state = part.state
+    is_beyond_the_list = 0 < len(state.listed) < place
+    if not (is_beyond_the_list or (place > 0 and part.logged(events.Ordered))):
+        return None
+    return next(iter(part.source.search(state.query, sort_order(part), 1, place - 1).rows), None)
 
 
 def _has_matches(part: DomainTurn) -> bool:

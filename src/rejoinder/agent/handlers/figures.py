@@ -11,6 +11,7 @@ from rejoinder.tasks.task import Field
 from rejoinder.tasks.values import plain, spaced
 
 Query = tuple[Constraint, ...]
+_MOST_AMOUNTS = _MOST_TIED = 10
 
 
 def aggregate(part: DomainTurn, act: user.Aggregate) -> Events:
@@ -80,7 +81,7 @@ def _commonest(part: DomainTurn, each: Field, act: user.Aggregate) -> Events:
         return
     most = max(tally.values())
     tied = sorted((value for value, rows in tally.items() if rows == most), key=plain)
-    shown, more = tuple(tied[:MOST_VALUES]), len(tied) > MOST_VALUES
+    shown, more = tuple(tied[:_MOST_TIED]), len(tied) > _MOST_TIED
     yield owe(agent.Figure(part.name, each.slot, "commonest", shown, most, part.count(query), query, more))
 
 
@@ -90,7 +91,7 @@ def _values(part: DomainTurn, each: Field, query: Query) -> Events:
     amounts = {value: amount for value in tally if (amount := each.column.amount(value)) is not None}
     if not tally:
         yield owe(agent.CannotTell(part.name, spaced(each.slot), question=True))
-    elif each.column.has_order and len(amounts) > MOST_VALUES:
+    elif each.column.has_order and len(amounts) > _MOST_AMOUNTS:
         ends = min(amounts, key=amounts.__getitem__), max(amounts, key=amounts.__getitem__)
         yield owe(
             agent.Figure(part.name, each.slot, "range", ends, sum(tally.values()), part.count(query), query)

@@ -1,13 +1,14 @@
 """Questions about rows and about the table. None of them changes a constraint or a booking."""
 
 from collections.abc import Generator, Sequence
+from typing import TypeGuard
 
 from rejoinder.agent import events
 from rejoinder.agent import replies as agent
 from rejoinder.agent.events import Event, Events, owe
 from rejoinder.agent.flows.constraints import read_constraint
 from rejoinder.agent.flows.listing import show_values
-from rejoinder.agent.flows.rows import PAGE, find, in_view, main_facts, offer, winners
+from rejoinder.agent.flows.rows import LONG_PAGE, find, in_view, main_facts, offer, winners
 from rejoinder.agent.handlers.browsing import go_to_first, set_order
 from rejoinder.agent.sources.base import Row
 from rejoinder.agent.turn import DomainTurn
@@ -15,6 +16,7 @@ from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import Entity
 from rejoinder.dialogue.formats.wire import REFERENCE
 from rejoinder.english.figures import in_form_of
+from rejoinder.english.slots import is_limit
 from rejoinder.english.values import amount_of
 from rejoinder.tasks.constraints import Constraint
 from rejoinder.tasks.task import Field
@@ -29,7 +31,7 @@ def request(part: DomainTurn, act: user.Request) -> Events:
         yield from tell_detail(part, each)
     elif act.of or in_view(part):
         for row in (yield from _subjects(part, act.of)):
-            yield _fact(part, row, each.slot)
+            yield from (_fact(part, row, slot) for slot in _with_its_day(part, each))
     elif _is_of_the_table(part, each):
         yield from show_values(part, each)
     else:
@@ -42,8 +44,8 @@ def verify(part: DomainTurn, act: user.Verify) -> Events:
         yield from tell_detail(part, each)
         return
     for row in (yield from _subjects(part, act.of)):
-        if cell := row.cells[each.slot]:
-            holds = not part.misses(row, [read_constraint(each, act, part.source, part.turn.now)])
+        cell = row.cells[each.slot]
+        if cell and (holds := _holds(part, row, each, act)) is not None:
             yield owe(agent.Verdict(part.name, part.name_of(row), each.slot, cell, holds))
         else:
             yield _fact(part, row, each.slot)
@@ -70,6 +72,17 @@ def describe(part: DomainTurn, act: user.Describe) -> Events:
         return
     for row in (yield from _subjects(part, act.of)):
         yield from (_fact(part, row, slot) for slot in main_facts(part, row))
+
+
+def repeat_question(part: DomainTurn) -> Events:
+    """After a question about one row, "and the Strathdoon?" asks the same of another."""
+    state, name = part.state, part.name_of(part.state.focus)
+    if state.draft or not (state.focus and state.named and part.turn.in_words and _only_names_a_row(part)):
+        return
+    answers = [act for act in part.turn.before.last if act.domain == part.name and _is_an_answer(act)]
+    if all(act.entity != name for act in answers):
+        slots = dict.fromkeys(act.slot for act in answers if act.slot in state.focus.cells)
+        yield from (_fact(part, state.focus, slot) for slot in slots)
 
 
 def compare(part: DomainTurn, act: user.Compare) -> Events:
@@ -99,6 +112,35 @@ def tell_detail(part: DomainTurn, each: Field) -> Events:
         yield from show_values(part, each)
     else:
         yield owe(agent.CannotTell(part.name, spaced(each.slot), question=True))
+
+
+def _is_an_answer(act: agent.SystemAct) -> TypeGuard[agent.Tell | agent.Verdict | agent.Sum]:
+    return isinstance(act, agent.Verdict | agent.Sum) or (isinstance(act, agent.Tell) and act.asked)
+
+
+def _only_names_a_row(part: DomainTurn) -> bool:
+    names = [act for act in part.all(user.Inform) if act.slot == part.label]
+    return 0 < len(names) + len(part.all(user.Select)) == len(part.acts)
+
+
+def _holds(part: DomainTurn, row: Row, each: Field, act: user.Verify) -> bool | None:
+    """None where the cell must speak for itself: "is it a one-bed?" may mean exactly one, or at least."""
+    wish = read_constraint(each, act, part.source, part.turn.now)
+    if part.misses(row, [wish]):
+        return False
+    is_plain = act.operator or not each.ordered or is_limit(each)
+    return True if is_plain or not part.misses(row, [Constraint(each.slot, "is", wish.values)]) else None
+
+
+def _with_its_day(part: DomainTurn, each: Field) -> list[str]:
+    """ "When is it?" is about both the day and the time, where a row has one day."""
+    columns = [other for other in part.domain.searched if other is not part.domain.label]
+    days = [other.slot for other in columns if other.kind in ("weekday", "date")]
+    times = [other.slot for other in columns if other.kind == "time"]
+    if not (part.turn.in_words and len(days) == 1 and times and each.slot in (days[0], times[0])):
+        return [each.slot]
+    settled = [held.slot for held in part.state.query if held.operator == "is" and held.slot != each.slot]
+    return [slot for slot in (days[0], times[0]) if slot not in settled]
 
 
 def _is_of_the_booking(part: DomainTurn, each: Field) -> bool:
@@ -143,7 +185,8 @@ def _rivals(part: DomainTurn, entities: Sequence[Entity]) -> Generator[Event, No
     """One that is named is set against the one in view."""
     state = part.state
     if not entities:
-        return part.rows(state.compared or state.listed[-PAGE:] or state.offered[-PAGE:])
+        discussed = state.discussed if len(state.discussed) > 1 else ()
+        return part.rows(state.compared or discussed or state.listed[-LONG_PAGE:])
     rows = yield from _found(part, entities)
     rows = [*in_view(part)[:1], *rows] if len(entities) == 1 else rows
     return list({row.key: row for row in rows}.values())

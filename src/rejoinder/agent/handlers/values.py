@@ -1,9 +1,13 @@
 """Values that a user gives: constraints on a search, details of a booking, and references back."""
 
+from msgspec.structs import replace
+
 from rejoinder.agent import events
 from rejoinder.agent import replies as agent
 from rejoinder.agent.events import Events, owe
-from rejoinder.agent.flows.constraints import read_constraint
+from rejoinder.agent.flows.constraints import LOWER, UPPER, read_constraint
+from rejoinder.agent.flows.listing import is_essential
+from rejoinder.agent.flows.rows import ordered_slots
 from rejoinder.agent.flows.search import constrain
 from rejoinder.agent.flows.words import as_far_as_met
 from rejoinder.agent.handlers import details
@@ -12,6 +16,7 @@ from rejoinder.agent.turn import DomainTurn
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.tracking.references import referent
 from rejoinder.english import reasons
+from rejoinder.tasks.constraints import Constraint
 from rejoinder.tasks.task import Field
 from rejoinder.tasks.values import InvalidValueError
 
@@ -28,10 +33,38 @@ def inform(part: DomainTurn, act: user.Inform) -> Events:
 
 def _search_by(part: DomainTurn, each: Field, act: user.Inform) -> Events:
     new = read_constraint(each, act, part.source, part.turn.now)
+    if part.turn.in_words and _rules_out_nothing(part, each, new):
+        yield from (owe(agent.CannotTell(part.name, value)) for value in new.values)
+        return
+    if part.turn.in_words and (elsewhere := _in_another_column(part, each, new)):
+        each, new = part.domain.fields[elsewhere.slot], elsewhere
     if each.column.is_prose:
         new, unused = as_far_as_met(new, part.source)
         yield from (owe(agent.CannotTell(part.name, word)) for word in unused)
     yield from constrain(part, each, new)
+
+
+def _in_another_column(part: DomainTurn, each: Field, new: Constraint) -> Constraint | None:
+    """Words that no row has as a category may be a row's name, or stand in its description: "pirates"."""
+    is_a_category = (
+        each.kind in ("text", "list") and each is not part.domain.label and not each.column.is_prose
+    )
+    if not is_a_category or is_essential(part, each.slot) or new.operator != "is" or part.count([new]):
+        return None
+    prose = [
+        other.slot for other in part.domain.fields.values() if not other.detail and other.column.is_prose
+    ]
+    others = [
+        replace(new, slot=part.label),
+        *(replace(new, slot=slot, operator="contains") for slot in prose),
+    ]
+    return next((other for other in others if part.count([other])), None)
+
+
+def _rules_out_nothing(part: DomainTurn, each: Field, new: Constraint) -> bool:
+    """To exclude words that no row has is no limit, and must not be said to be one."""
+    is_of_words = new.operator == "is not" and each.kind in ("text", "list")
+    return is_of_words and not part.count([Constraint(new.slot, "any of", new.values)])
 
 
 def dont_care(part: DomainTurn, act: user.DontCare) -> Events:
@@ -45,6 +78,8 @@ def dont_care(part: DomainTurn, act: user.DontCare) -> Events:
     yield events.GivenUp(
         part.name, tuple(old for old in asked if old in part.state.constraints.get(each.slot, ()))
     )
+    if part.turn.in_words and ordered_slots(part.state.order) == [each.slot]:
+        yield events.Unordered(part.name)
     yield from constrain(part, each, None)
 
 
@@ -53,6 +88,10 @@ def unmatched(part: DomainTurn, act: user.Unmatched) -> Events:
 
 
 def refer(part: DomainTurn, act: user.Refer) -> Events:
+    held = part.state.constraints.get(act.slot, ())
+    if act.to in ("", part.name) and any(each.operator in (*LOWER, *UPPER, "between") for each in held):
+        yield events.Constrained(part.name, act.slot, held)  # "the same budget" is not the row's price
+        return
     if not (value := value_referred_to(part, act)):
         part.turn.diagnostics.append(f"nothing earlier tells what is meant for {part.name}.{act.slot}")
         raise InvalidValueError(reasons.NO_REFERENT)

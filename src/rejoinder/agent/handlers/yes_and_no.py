@@ -14,6 +14,18 @@ from rejoinder.dialogue import acts as user
 def affirm(turn: Turn, act: user.Affirm) -> Events:
     for check in _open_checks(turn):
         yield events.Confirmed(check.domain, check.wish.slot)
+    part = turn.about(turn.state.topic) if turn.state.topic else None
+    if part and part.state.focus and _accepts_a_row(part):
+        yield events.Chosen(part.name, part.state.focus)
+        yield owe(agent.Offer(part.name, part.name_of(part.state.focus), suggested=False))
+
+
+def _accepts_a_row(part: DomainTurn) -> bool:
+    """Where nothing can be booked, a yes to the row in view is the end of the search."""
+    turn = part.turn
+    is_bare = all(isinstance(act, user.Affirm | user.Thank) for act in turn.acts)
+    is_to_the_row = all(isinstance(question, agent.Offer) for question in turn.state.questions)
+    return is_bare and is_to_the_row and part.state.named and not (part.domain.details or turn.state.bookings)
 
 
 def deny_check(part: DomainTurn, act: user.Negate) -> Events:

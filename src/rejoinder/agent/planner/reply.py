@@ -7,8 +7,9 @@ from msgspec.structs import replace
 from rejoinder.agent import events
 from rejoinder.agent import replies as agent
 from rejoinder.agent.replies import SystemAct, Urgency, urgency
-from rejoinder.agent.turn import Turn
+from rejoinder.agent.turn import DomainTurn, Turn
 from rejoinder.dialogue import acts as user
+from rejoinder.tasks.constraints import Constraint
 
 MOST_ASKINGS = 2
 """Of one question in a row. Then it is dropped or, if it must have an answer, put as a choice."""
@@ -35,7 +36,7 @@ def with_constraints_shown(turn: Turn, statements: Sequence[SystemAct]) -> Itera
     for act in statements:
         if act.domain not in shown and _is_search_result(turn, act):
             shown.add(act.domain)
-            yield from _constraints(turn, act.domain)
+            yield from _constraints(turn, act.domain, or_all=not isinstance(act, agent.Tell | agent.Verdict))
         yield act
     for name, part in turn.raised.items():
         if name not in shown and part.informed and not part.owes(agent.ReadBack, agent.Booked):
@@ -100,12 +101,22 @@ def _is_search_result(turn: Turn, act: SystemAct) -> bool:
     """A row that the user picked is none."""
     if isinstance(act, agent.Offer):
         return not turn.about(act.domain).state.pinned
-    return isinstance(act, agent.Listing)
+    if isinstance(act, agent.Tell | agent.Verdict):
+        part = turn.about(act.domain)
+        return bool(part.informed) and not part.owes(agent.ReadBack, agent.Booked)
+    return isinstance(act, agent.Listing | agent.NoMore)
 
 
-def _constraints(turn: Turn, name: str) -> Iterator[agent.Noted]:
-    """A name that picks out one row is said as that row's name."""
+def _constraints(turn: Turn, name: str, or_all: bool = False) -> Iterator[agent.Noted]:
+    """A name that picks out one row is said as that row's name. `or_all` also says that there are none."""
     part = turn.about(name)
-    held = tuple(each for each in part.state.query if each.slot != part.label or part.state.count > 1)
-    if held:
+    held = tuple(each for each in part.state.query if not _is_the_rows_name(part, each))
+    if held or (or_all and part.domain.has_table and not (part.state.query or part.domain.schema.owner)):
         yield agent.Noted(name, held)
+
+
+def _is_the_rows_name(part: DomainTurn, wish: Constraint) -> bool:
+    """Part of a name, such as a make of car, is a constraint like any other if it leaves a choice."""
+    if wish.slot != part.label or part.state.count > 1:
+        return False
+    return wish.operator == "is" or part.count([wish]) <= 1

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 from rejoinder.agent import replies as said
 from rejoinder.agent.conversation import Conversation
 from rejoinder.agent.replies import SystemAct
-from rejoinder.dialogue.acts import Help, Sort
+from rejoinder.dialogue.acts import Help, Step
 from rejoinder.english.grammar import capitalised, joined, listed, numbered
 from rejoinder.english.slots import is_of_people
 from rejoinder.talk.choices import sample_answers
 from rejoinder.talk.phrasing import calendar
 from rejoinder.talk.phrasing.figures import figure_sentences
-from rejoinder.talk.phrasing.values import ValueWords, identifying, is_named
-from rejoinder.tasks.constraints import Constraint
+from rejoinder.talk.phrasing.values import ValueWords, chosen_by, identifying, is_named
+from rejoinder.tasks.constraints import Constraint, Order
 from rejoinder.tasks.task import Domain, Field, Task
 
 _CONSENTS = said.ReadBack, said.ReadBackCancel, said.DeskFailed
@@ -124,15 +124,7 @@ class _Reply:
         """An entity's name, if it is offered, and what is told of it."""
         name, tells = self.words.entity(domain, entity), [act for act in acts if isinstance(act, said.Tell)]
         offers = [act for act in acts if isinstance(act, said.Offer)]
-        cells, row = {}, self.conversation and self.conversation.focus(domain)
-        if (
-            offers
-            and row
-            and domain.label
-            and row.cells[domain.label.slot] == entity
-            and not is_named(domain)
-        ):
-            cells = {each.slot: row.cells[each.slot] for each in identifying(domain) if each.kind == "time"}
+        cells = self._with_an_offer(domain, offers[-1]) if offers else {}
         cells |= {act.slot: act.value for act in tells}
         asked = {act.slot for act in tells if act.asked}
         label = cells.pop(domain.label.slot, "") if domain.label else ""
@@ -150,8 +142,10 @@ class _Reply:
         yield from self._tell(domain, name if entity else "", cells)
 
     def noted(self, domain: Domain, act: said.Noted) -> Iterator[str]:
-        new = [wish for wish in act.wishes if (domain.name, wish.slot, wish.values) not in self.stated]
-        self.stated.update((domain.name, wish.slot, wish.values) for wish in new)
+        if not act.wishes:
+            yield self.fill("everything", domain)
+        new = [wish for wish in act.wishes if _as_stated(domain.name, wish) not in self.stated]
+        self.stated.update(_as_stated(domain.name, wish) for wish in new)
         for kind, is_detail in (("noted", False), ("details", True)):
             if wishes := [wish for wish in new if domain.fields[wish.slot].detail == is_detail]:
                 yield self._with_wishes(kind, domain, wishes)
@@ -160,16 +154,21 @@ class _Reply:
         yield self._with_wishes("withdrawn", domain, act.wishes)
 
     def count(self, domain: Domain, act: said.Count) -> Iterator[str]:
-        yield self._with_wishes("count", domain, act.wishes, act.count, count=f"{act.count:,}")
+        wishes = self.words.wishes(domain, act.wishes) or self.fill("in_all", domain)
+        yield self.fill("count", domain, act.count, wishes=wishes, count=f"{act.count:,}")
 
     def listing(self, domain: Domain, act: said.Listing) -> Iterator[str]:
         shown, lines = len(act.rows), []
+        differ = len({row.misses for row in act.rows}) > 1 or said.NoMatch not in map(type, self.acts)
         for row in act.rows:
             cells = (self.words.in_a_list(domain, slot, cell) for slot, cell in row.cells.items())
             about = ", ".join(filter(None, [self.words.entity(domain, row.entity), *cells]))
-            misses = self._with_wishes("misses", domain, row.misses) if row.misses else ""
+            misses = self._with_wishes("misses", domain, row.misses) if row.misses and differ else ""
             lines.append(f"{about} {misses}".strip())
         kind = "nearest" if any(r.misses for r in act.rows) else "list" if shown >= act.count else "list_part"
+        if kind == "list_part" and act.first + shown > act.count:
+            kind = "list_rest"
+        yield from self._order(domain) if kind != "nearest" else ()
         yield self.fill(kind, domain, shown, shown=str(shown), count=f"{act.count:,}")
         yield numbered(lines, act.first)
 
@@ -289,6 +288,8 @@ class _Reply:
             yield self.phraser.abilities(domain, brief=not asked)
         elif act.kind == "not_booked" and domain and not domain.details:
             yield self.fill("left_there", domain)
+        elif act.kind == "waiting" and self.remarks & {"not_booked", "kept"}:
+            return
         elif act.kind not in ("reqmore", "stuck", *_ASKING_REMARKS):
             yield self.fill(act.kind, domain or self.topic)
 
@@ -309,11 +310,29 @@ class _Reply:
 
     def _order(self, domain: Domain) -> Iterator[str]:
         """An order is shown as a constraint is, since it too may have been misread."""
-        heard = self.conversation.heard if self.conversation else ()
-        sorts = [act for act in heard if isinstance(act, Sort) and act.domain == domain.name]
-        ends = [(domain.fields[act.slot], act.descending) for act in sorts]
+        order = self.conversation.order(domain) if self.conversation else None
+        if not (self.conversation and order) or self._has_stepped(self.conversation, domain):
+            return
+        ends = [(domain.fields[part.slot], part.descending) for part in order.parts]
         if orders := [f"the {_directions(f)[0][not high]} {self.words.name_of(f)}" for f, high in ends]:
             yield self.fill("ordered", domain, orders=listed(orders))
+
+    def _has_stepped(self, conversation: Conversation, domain: Domain) -> bool:
+        """A step goes by its own column, which the offer shows."""
+        order = conversation.order(domain)
+        steps = [act for act in conversation.heard if isinstance(act, Step)]
+        return any(order != Order(step.slot, not step.descending) for step in steps)
+
+    def _with_an_offer(self, domain: Domain, offer: said.Offer) -> dict[str, str]:
+        """A timetable's row is told with its times, and a suggestion with the cells that it was chosen by."""
+        row = self.conversation.focus(domain) if self.conversation else None
+        if not (self.conversation and row and domain.label and row.cells[domain.label.slot] == offer.entity):
+            return {}
+        if not offer.suggested:
+            times = [each.slot for each in identifying(domain) if each.kind == "time"]
+            return {} if is_named(domain) else {slot: row.cells[slot] for slot in times}
+        slots = chosen_by(domain, self.conversation.wishes(domain), self.conversation.order(domain))
+        return {slot: row.cells[slot] for slot in slots if row.cells[slot]}
 
     def _pronoun(self, domain: Domain, name: str) -> str:
         is_known = not name or (self._goes_without_saying(name) and not is_of_people(domain))
@@ -332,11 +351,11 @@ class _Reply:
     def _implied(self) -> Iterator[tuple[str, str, tuple[str, ...]]]:
         for act in self.acts:
             if isinstance(act, said.Count | said.NoMatch):
-                yield from ((act.domain, wish.slot, wish.values) for wish in act.wishes)
+                yield from (_as_stated(act.domain, wish) for wish in act.wishes)
             elif isinstance(act, said.Verdict | said.Sum):
                 yield act.domain, act.slot, (act.value,)
             elif isinstance(act, said.Check):
-                yield act.domain, act.wish.slot, act.wish.values
+                yield _as_stated(act.domain, act.wish)
             elif isinstance(act, said.Free):
                 yield from ((act.domain, slot, (value,)) for slot, value in act.details.items())
             elif isinstance(act, said.FreeTimes | said.Unavailable):
@@ -476,6 +495,11 @@ class _Reply:
         return (
             joined([hint, self.fill("reqmore")]) if "reqmore" in self.remarks else hint or self.fill("go_on")
         )
+
+
+def _as_stated(domain: str, wish: Constraint) -> tuple[str, str, tuple[str, ...]]:
+    """A bound does not tell a row's own value, even if that is the same."""
+    return domain, wish.slot, wish.values if wish.operator == "is" else (wish.operator, *wish.values)
 
 
 def _entity_told_of(act: SystemAct) -> str | None:

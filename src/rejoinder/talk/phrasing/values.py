@@ -10,8 +10,9 @@ from rejoinder.agent.booking import Booking
 from rejoinder.english.amounts import on_the_clock, with_unit
 from rejoinder.english.dates import in_full
 from rejoinder.english.grammar import listed
+from rejoinder.english.slots import is_journey_end, is_timetable
 from rejoinder.talk.phrasing.templates import Templates
-from rejoinder.tasks.constraints import Constraint
+from rejoinder.tasks.constraints import Constraint, Order
 from rejoinder.tasks.task import Domain, Field
 from rejoinder.tasks.values import is_blank, parse_truth, split_list
 
@@ -140,9 +141,23 @@ def is_named(domain: Domain) -> bool:
 
 
 def identifying(domain: Domain) -> list[Field]:
-    """The columns that belong beside an entity's label: the required ones, and its day and times."""
+    """The columns that belong beside an entity's label: the required ones, its route, day and times."""
     columns = [each for each in domain.searched if each is not domain.label]
-    return [each for each in columns if each.slot in domain.schema.required or each.kind in _MOMENTS]
+    required = domain.schema.required
+    return [
+        each for each in columns if each.slot in required or each.kind in _MOMENTS or is_journey_end(each)
+    ]
+
+
+def chosen_by(domain: Domain, wishes: Iterable[Constraint], order: Order | None) -> list[str]:
+    """The columns of a timetable, of the order, and of constraints that leave a row's own value open."""
+    timetable = [each.slot for each in identifying(domain)] if is_timetable(domain) else []
+    wished = [wish.slot for wish in wishes if wish.operator != "is" and _is_brief(domain.fields[wish.slot])]
+    return [*timetable, *wished, *(part.slot for part in (order.parts if order else ()))]
+
+
+def _is_brief(each: Field) -> bool:
+    return each is not each.domain.label and not each.column.is_prose
 
 
 def _shared_preposition(one: str, other: str) -> str:

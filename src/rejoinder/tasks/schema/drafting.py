@@ -45,7 +45,7 @@ _AT_MOST = _words(
     "end ends opens"
 )
 _AT_LEAST = _words(
-    "stars rating score rooms bedrooms bed beds bath baths seats capacity size area memory ram storage "
+    "stars rating score bath baths seats capacity size area memory ram storage "
     "experience votes reviews metascore horsepower mpg gallon zimmer flache leave leaves depart departs "
     "departure start starts closes sleeps berths accommodates battery"
 )

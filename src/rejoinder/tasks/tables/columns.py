@@ -26,6 +26,8 @@ _LADDERS = [
         "very expensive, ultra high-end, luxury",
         "none, very low, low, medium, moderate, high, very high",
         "xxs, xs, tiny, s, small, compact, m, medium, midsize, l, large, full-size, xl, huge, xxl",
+        "economy, budget, basic, standard, mid, mid-range, superior, premium, deluxe, luxury",
+        "mild, medium, hot, very hot, extra hot",
         "poor, fair, average, good, very good, excellent",
         "beginner, easy, intermediate, medium, moderate, advanced, hard, difficult, expert",
     )

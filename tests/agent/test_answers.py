@@ -1,0 +1,240 @@
+"""What an answer is computed over, and what it shows of that. The acts are scripted."""
+
+from datetime import datetime
+
+import pytest
+
+import rejoinder
+from rejoinder.agent import replies as said
+from rejoinder.dialogue.acts import (
+    Affirm,
+    Another,
+    Compare,
+    DontCare,
+    Inform,
+    Options,
+    Refer,
+    Request,
+    Select,
+    Show,
+    Sort,
+    Step,
+    Unmatched,
+    Verify,
+)
+
+VANS = """name,berths,doors,price,band,colour,description
+Ash,6,4,900,$$$$,red,"A roomy van with a big awning for long trips."
+Birch,4,2,300,$$,blue,"A tidy van with solar panels on its roof."
+Cedar,2,2,500,$,red,"A small van that is easy to park in town."
+Dogwood,2,5,200,$$$,green,"An old van that was kept in a dry barn."
+"""
+SUBJECTS = [
+    "Art",
+    "Bread",
+    "Chess",
+    "Dance",
+    "Enamel",
+    "French",
+    "Guitar",
+    "History",
+    "Italian",
+    "Judo",
+    "Knitting",
+    "Latin",
+    "Maths",
+    "Netball",
+]
+CLASSES = "name,subject,day,starts,weeks,fee\n" + "".join(
+    f"Class {subject[0] * 3},{subject},{['Monday', 'Friday'][n % 2]},{9 + n}:00,{n + 1},£{10 * (n + 1)}\n"
+    for n, subject in enumerate(SUBJECTS)
+)
+TASK = """
+name = "answers"
+
+[domains.van]
+table = "vans.csv"
+search = ["name", "berths", "doors", "price", "band", "colour"]
+request = ["description"]
+compare = { berths = "at least", doors = "at least", price = "at most" }
+
+[domains.class]
+table = "classes.csv"
+search = ["name", "subject", "day", "starts", "weeks"]
+request = ["fee"]
+book = { places = "number", student = "person" }
+"""
+
+
+def van(slot, *values, operator=None):
+    return Inform("van", slot, values, operator)
+
+
+@pytest.fixture(scope="module")
+def speaker(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("answers")
+    for name, text in {"vans.csv": VANS, "classes.csv": CLASSES, "task.toml": TASK}.items():
+        (folder / name).write_text(text, "utf-8")
+    run = rejoinder.train(folder, method="bc", out=folder / "run")
+    return rejoinder.TextAgent.load(run.path, now=datetime(2027, 1, 5, 12))
+
+
+@pytest.fixture
+def say(speaker):
+    chat = speaker.chat()
+
+    def say(*acts):
+        return chat.say("...", list(acts)).text
+
+    say.conversation = chat.conversation
+    return say
+
+
+def last(say, kind):
+    (act,) = [act for act in say.conversation.last if isinstance(act, kind)]
+    return act
+
+
+def listed(say):
+    return [row.entity for row in last(say, said.Listing).rows]
+
+
+def test_an_offer_shows_the_constraints_and_the_order_in_force_and_its_own_values(say):
+    assert "all the vans" in say(Sort("van", "price"))
+    reply = say(van("berths", "3"))
+    assert all(
+        words in reply for words in ("at least 3 berths", "lowest price", "Birch", "has 4 berths", "300")
+    )
+    assert "lowest price" in say(Show("van"))
+    assert "lowest price" not in say(DontCare("van", "price"), Show("van"))
+
+
+def test_that_there_is_no_cheaper_one_is_said_after_the_constraints(say):
+    say(van("colour", "red"), Sort("van", "price"))
+    reply = say(Step("van", "price", descending=True))
+    assert reply.index("red") < reply.index("none with a lower price")
+
+
+def test_a_wider_search_finds_the_new_leader_of_the_order(say):
+    assert "Cedar" in say(van("colour", "red"), Sort("van", "price"))
+    assert "Dogwood" in say(DontCare("van", "colour"))
+
+
+@pytest.mark.parametrize(
+    "ask", [lambda name: [Request("van", "price", (name,))], lambda name: [van("name", name)]]
+)
+def test_a_comparison_is_of_the_rows_that_were_named_one_by_one(say, ask):
+    say(*ask("Birch"))
+    say(*ask("Cedar"))
+    say(Compare("van", "price", descending=True))
+    assert last(say, said.Comparison).winners == ("Cedar",)
+
+
+def test_the_very_number_comes_first_and_can_be_insisted_on(say):
+    assert "Ash" in say(van("colour", "red"), Sort("van", "berths", descending=True))
+    say(DontCare("van", "berths"))
+    assert "Cedar" in say(van("berths", "2"))
+    assert "no van" in say(van("berths", "4", operator="is"))
+
+
+@pytest.mark.parametrize(
+    ("slot", "value", "operator", "start"),
+    [("doors", "2", None, "Ash has 4 doors"), ("doors", "4", None, "Yes."), ("doors", "5", None, "No."),
+     ("doors", "2", "at least", "Yes."), ("berths", "4", None, "Yes."), ("price", "950", None, "The price")],
+)  # fmt: skip
+def test_a_yes_is_never_given_to_a_number_that_may_have_been_meant_exactly(say, slot, value, operator, start):
+    assert say(Verify("van", slot, (value,), operator, ("Ash",))).startswith(start)
+
+
+def test_bands_take_bounds_and_an_order(say):
+    say(van("band", "$$", operator="at most"), Sort("van", "band", descending=True), Show("van"))
+    assert listed(say) == ["Birch", "Cedar"]
+
+
+def test_a_list_that_is_asked_for_again_goes_on_to_its_end(say):
+    say(Show("class"))
+    assert "the last 9 of the 14" in say(Show("class"))
+    assert "no other class" in say(Show("class", more=True))
+
+
+def test_a_row_beyond_the_list_or_down_an_order_can_be_chosen(say):
+    say(Show("class"))
+    assert "Class FFF" in say(Select("class", 6))
+    assert "Birch" in say(Sort("van", "price"), Select("van", 2))
+
+
+def test_a_dozen_values_are_all_told(say):
+    reply = say(Options("class", "subject"))
+    assert all(subject in reply for subject in SUBJECTS)
+
+
+def test_a_row_that_was_turned_down_comes_last(say):
+    assert "Ash" in say(van("price", "1000"))
+    assert "Birch" in say(Another("van"))
+    assert "Cedar" in say(van("colour", "red"))
+
+
+def test_the_next_cheapest_is_not_the_cheapest(say):
+    say(Sort("van", "price"))
+    assert "Birch" in say(Another("van"), Sort("van", "price"))
+
+
+def test_the_closest_rows_are_closest_on_either_side(say):
+    say(Inform("class", "weeks", ("30",)))
+    assert listed(say) == ["Class NNN", "Class MMM", "Class LLL"]
+    say(van("price", "480", operator="is"))
+    assert listed(say) == ["Cedar", "Birch", "Dogwood"]
+
+
+def test_a_value_that_no_row_has_goes_when_the_customer_moves_on(say):
+    say(van("colour", "birthday"))
+    assert "Ash" in say(van("berths", "5"))
+    assert last(say, said.Withdrawn).wishes[0].values == ("birthday",)
+
+
+def test_to_exclude_what_no_row_has_is_claimed_as_no_limit(say):
+    assert "nothing on “too loud”" in say(van("colour", "too loud", operator="is not"))
+    assert not say.conversation.wishes("van")
+
+
+@pytest.mark.parametrize(("words", "name"), [("solar", "Birch"), ("Dogwood", "Dogwood")])
+def test_words_in_the_wrong_column_are_found_in_a_name_or_a_description(say, words, name):
+    assert name in say(van("colour", words))
+    assert say.conversation.focus("van").cells["name"] == name
+
+
+def test_a_yes_with_a_new_value_keeps_that_value(say):
+    say(van("colour", "pink"))
+    assert "Birch" in say(Affirm(), van("colour", "blue"))
+
+
+def test_a_name_ends_when_the_talk_turns_to_another_row(say):
+    say(van("name", "Ash"))
+    say(Request("van", "price", ("Cedar",)))
+    assert "Cedar" in say(van("colour", "red"))
+
+
+def test_the_same_budget_is_the_customers_and_not_the_rows_price(say):
+    say(van("price", "950"), van("colour", "blue"))
+    say(van("colour", "red"), Refer("van", "price"))
+    assert say.conversation.belief["van"] == {"price": "950", "colour": "red"}
+
+
+def test_when_is_both_the_day_and_the_time(say):
+    assert "is on Friday and starts at 10:00" in say(Request("class", "starts", ("Class BBB",)))
+
+
+def test_a_bare_name_gets_the_last_question_again(say):
+    say(Request("van", "price", ("Ash",)))
+    assert "300" in say(van("name", "Birch"))
+    assert "500" in say(van("name", "Cedar"))
+
+
+def test_a_yes_where_nothing_can_be_booked_takes_the_row(say):
+    say(van("colour", "blue"))
+    assert say(Affirm()).startswith("Birch, then.")
+
+
+def test_a_question_that_no_column_answers_gets_no_row_at_random(say):
+    say(Unmatched("class", "parking", question=True))
+    assert list(map(type, say.conversation.last)) == [said.CannotTell]
