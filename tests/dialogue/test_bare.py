@@ -1,14 +1,16 @@
 import jax
 import numpy as np
-from bench import Visit, action, town
+from bench import Visit, action, acts, town
 
 from rejoinder.arrays.compilation import brief_program
 from rejoinder.dialogue.formats.writing import act_names
+from rejoinder.dialogue.replay import replay
 from rejoinder.dialogue.rules import bare
 from rejoinder.learn.environment import Ending
+from rejoinder.tasks.corpus import Dialogue, Turn
 
 HOTEL = {"hotel": {"search": {"area": "harbour"}, "request": ["phone"]}}
-_ground, _observe = brief_program(bare.ground), brief_program(bare.observe)
+_ground, _observe = brief_program(bare.ground), brief_program(bare.BARE.observe)
 
 
 def say(visit, *names):
@@ -20,7 +22,7 @@ def say(visit, *names):
 
 def seen(visit):
     features = np.asarray(_observe(visit.world, visit.state.tracker).features)
-    return {name for name, on in zip(bare.feature_names(visit.task), features, strict=True) if on}
+    return {name for name, on in zip(bare.BARE.feature_names(visit.task), features, strict=True) if on}
 
 
 def test_the_state_is_both_sides_last_acts_the_belief_and_the_query_result():
@@ -59,3 +61,36 @@ def test_a_booking_can_be_announced_with_no_details():
     visit = Visit(HOTEL)
     assert say(visit, "book hotel") == {"book hotel"}
     assert visit.state.tracker.booked[visit.task.find("hotel").number] >= 0
+
+
+def logged(rules, curated, *turns):
+    """For each system turn of a log: the features that are on, and the acts that a learner is shown."""
+    task, world = town()
+    log = Dialogue([Turn(("user", "system")[n % 2], acts(*turn)) for n, turn in enumerate(turns)])
+    shown = replay(task, world, [log], rules, curated).turns
+    features, names = np.array(rules.feature_names(task)), np.array(act_names(task))
+    return [set(features[on]) for on in shown.seen.features], [set(names[said]) for said in shown.action]
+
+
+NAME, PHONE = "inform hotel name=any", "inform hotel phone=any"
+MOVING = ["inform hotel area=harbour"], [NAME, PHONE], ["inform hotel area=old town"], ["reqmore"]
+
+
+def test_a_fact_is_stale_from_when_the_focus_moves_until_it_is_told_again():
+    features, _ = logged(bare.BARE, False, *MOVING, ["request hotel phone"], [PHONE], ["thank"], ["bye"])
+    stale = [{name for name in turn if name.endswith("stale")} for turn in features]
+    both = {"hotel.name stale", "hotel.phone stale"}
+    assert stale == [set(), both, both, {"hotel.name stale"}]
+
+
+def test_demonstrations_volunteer_no_fact_among_several_matches_and_tell_stale_ones_again():
+    assert logged(bare.BARE, True, *MOVING)[1] == [{"inform hotel.name"}, {"inform hotel.name", "reqmore"}]
+    asked = ["inform hotel area=harbour", "request hotel phone"]
+    for user in (asked, ["inform hotel name=Anchor Inn"]):
+        assert logged(bare.BARE, True, user, [PHONE])[1] == [{"inform hotel.phone"}]
+
+
+def test_the_papers_rules_show_the_logs_as_they_are_and_no_stale_fact():
+    features, shown = logged(bare.PAPER, True, *MOVING)
+    assert shown == [{"inform hotel.name", "inform hotel.phone"}, {"reqmore"}]
+    assert not any(name.endswith("stale") for turn in features for name in turn)

@@ -15,7 +15,7 @@ from rejoinder.learn.observation import Observation
 from rejoinder.learn.weights import save_tree
 from rejoinder.runs.compiled import CompiledPolicy, compiled_reward
 from rejoinder.runs.deployed import deploy_policy, deploy_reward
-from rejoinder.runs.folder import ESTIMATOR, POLICY, Record, Run
+from rejoinder.runs.folder import ESTIMATOR, POLICY, RULES_VERSION, Record, Run
 from rejoinder.runs.models import method_of
 
 CASES = [(method, {}, "guided") for method in METHODS] + [
@@ -33,7 +33,7 @@ def random_run(folder, method, settings, rules):
         seed=0,
         settings=settings,
         environment_version=2,
-        options={"rules": rules},
+        options={"rules": rules, "rules_version": RULES_VERSION},
     )
     run, spec, draw = Run(folder, record), town()[1].spec(rules_named(rules)), np.random.default_rng(0)
 

@@ -45,7 +45,10 @@ DataOption = Annotated[
 USERS = (
     "agenda (many styles), plain (one), vhus (learned), shopper, mixed (agenda and shopper), or module:Class."
 )
-RULES = "guided (only true acts, completed by rules) or bare (the paper's: the policy chooses all)."
+RULES = (
+    "guided (only true acts, completed by rules), bare (the policy chooses all), "
+    "or paper (bare, with the VRB paper's own state and the logs as they are)."
+)
 
 
 @app.command()

@@ -37,8 +37,10 @@ class Replay(NamedTuple):
     """The index of each turn's dialogue."""
 
 
-def replay(task: Task, world: World, dialogues: Sequence[Dialogue], rules: Rules = GUIDED) -> Replay | None:
-    """None if the dialogues hold no system turn."""
+def replay(
+    task: Task, world: World, dialogues: Sequence[Dialogue], rules: Rules = GUIDED, curated: bool = False
+) -> Replay | None:
+    """None if the dialogues hold no system turn. If `curated`, they are as a learner is shown them."""
     lengths = np.array([sum(turn.speaker == "system" for turn in d.turns) for d in dialogues], int)
     total = int(lengths.sum())
     if not total:
@@ -63,7 +65,9 @@ def replay(task: Task, world: World, dialogues: Sequence[Dialogue], rules: Rules
         for number in range(lengths[batch].max()):
             real = number < lengths[batch]
             rows = np.where(real, starts[batch] + number, total)  # the last row is silent padding
-            trackers, result = _replay_turns(rules, device_world, trackers, take(logged, rows))
+            trackers, result = _replay_turns(
+                rules, device_world, trackers, take(logged, rows), np.bool_(curated)
+            )
             found.append(result)
             places.append(rows)
     order = np.unique(np.concatenate(places), return_index=True)[1][:total]
@@ -85,12 +89,14 @@ def _blank_trackers(world: World) -> Packed:
 
 @setup_program
 def _replay_turns(
-    rules: Rules, world: World, trackers: Packed, turns: Packed
+    rules: Rules, world: World, trackers: Packed, turns: Packed, curated: jax.Array
 ) -> tuple[Packed, tuple[Observation, jax.Array, Packed]]:
     def one(tracker: Tracker, heard: UserTurn, said: Action) -> tuple[Tracker, tuple]:
         # The log shows the desk's answer only through the system's NoBook.
         tracker = hear(world, tracker, heard)._replace(full=said.no_booking & world.bookable)
         seen, action = rules.observe(world, tracker), rules.imitate(world, tracker, said)
+        if rules.curate:
+            action = jnp.where(curated, rules.curate(world, tracker, action), action)
         reply = rules.ground(world, tracker, action)
         # People also book when the labels have missed a detail, and that booking stands.
         books = said.book & world.bookable & (tracker.focus != NONE)

@@ -6,7 +6,7 @@ import msgspec
 
 from rejoinder.errors import RejoinderError
 from rejoinder.files import read_bytes, write_bytes
-from rejoinder.runs.folder import Run
+from rejoinder.runs.folder import Run, renamed_rules
 from rejoinder.tasks.corpus import Wish
 from rejoinder.tasks.goals import Goal, decode_goal, playable_goals
 from rejoinder.tasks.loading import restore_task, store_task
@@ -39,7 +39,8 @@ def task_of(run: Run, with_dialogues: bool = True) -> Task:
 
 def rules_of(run: Run) -> str:
     """The name of the rules that a dialogue run's policy learned under."""
-    return run.record.options.get("rules", "guided")
+    options = run.record.options
+    return renamed_rules(options.get("rules", "guided"), options.get("rules_version", 1))
 
 
 def evaluation_goals(run: Run, task: Task) -> Goal:

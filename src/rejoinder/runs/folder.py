@@ -18,6 +18,7 @@ from rejoinder.errors import RejoinderError, validated
 from rejoinder.files import parse_json, read_json, read_text, write_bytes, write_json
 
 FORMAT = 1
+RULES_VERSION = 2
 RECORD = "run.json"
 POLICY = "policy.safetensors"
 ESTIMATOR = "estimator.safetensors"
@@ -25,6 +26,11 @@ CHECKPOINT = "checkpoint.safetensors"
 METRICS = "metrics.jsonl"
 RESULT = "result.json"
 _LOCK = ".lock"
+
+
+def renamed_rules(name: str, version: int) -> str:
+    """Today's name for stored rules. What the first version called `bare` is now `paper`."""
+    return "paper" if (name, version) == ("bare", 1) else name
 
 
 class Record(BaseModel):

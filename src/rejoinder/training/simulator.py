@@ -70,7 +70,8 @@ class Simulator:
 
     def replay(self, split: Split) -> Replay | None:
         if split not in self._replays:
-            self._replays[split] = replay(self.task, self.world, shown_in(self.task, split), self.rules)
+            shown = shown_in(self.task, split)
+            self._replays[split] = replay(self.task, self.world, shown, self.rules, curated=split == "train")
         return self._replays[split]
 
 

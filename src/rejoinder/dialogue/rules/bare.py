@@ -4,12 +4,19 @@ The state is [the user's last acts; the system's last acts; the belief; the quer
 paper, the belief holds the slots that have a value, the requests still open, and the bookings made.
 No act is added, prompted, or masked by the state. So a policy can deny a match that exists, book with no
 details, or stay silent. Only an act with no value to put in it comes to nothing.
+
+That is `PAPER`. Its policies copy people's early facts, and cannot see when those stop being true. So `BARE`
+adds a bit for each fact that has gone stale, and curates the demonstrations.
 """
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from rejoinder.arrays.shapes import Array, Bool
-from rejoinder.dialogue.ontology import NONE, Ontology, pick
+from rejoinder.dialogue.ontology import NONE, FieldMask, Ontology, pick
 from rejoinder.dialogue.rules.registry import Rules
 from rejoinder.dialogue.rules.roles import Features, dialogue_roles
 from rejoinder.dialogue.tracking.tracker import Tracker, blank_tracker
@@ -29,14 +36,15 @@ from rejoinder.tasks.values import UNSET
 
 _BY_DOMAIN = ("count", "recommend", "no_offer", "offer_booking", "book", "no_booking")
 _MATCHES = {"no match": 0, "one match": 1, "up to four matches": 4, "many matches": np.inf}
+Seeing = Callable[[Ontology, Tracker], Features]
 
 
-def observe(world: Ontology, tracker: Tracker) -> Observation:
+def _observe(features: Seeing, world: Ontology, tracker: Tracker) -> Observation:
     xp = world.xp
-    return Observation(xp.concatenate(_features(world, tracker)), xp.asarray(_corpus_acts(world)))
+    return Observation(xp.concatenate(features(world, tracker)), xp.asarray(_corpus_acts(world)))
 
 
-def _features(world: Ontology, tracker: Tracker) -> Features:
+def _paper_state(world: Ontology, tracker: Tracker) -> Features:
     xp = world.xp
     last, informable = unpack(world, tracker.last_acts), world.informable
     band = (tracker.count > np.array([*_MATCHES.values()], np.float32)[:, None]).sum(0)
@@ -55,7 +63,7 @@ def _features(world: Ontology, tracker: Tracker) -> Features:
     )
 
 
-def feature_names(task: Task) -> list[str]:
+def _paper_names(task: Task) -> list[str]:
     fields = [each.name for each in task.fields]
     informable = fields[: task.informable]
     states = [f"last {kind.replace('_', ' ')}" for kind in _BY_DOMAIN]
@@ -69,6 +77,32 @@ def feature_names(task: Task) -> list[str]:
         *(f"last {act}" for act in COURTESIES),
         "closing",
     ]
+
+
+def _stale(world: Ontology, tracker: Tracker) -> FieldMask:
+    """Facts that were told, and are not true of the row now in focus."""
+    has_row = world.spread(tracker.focus != NONE)
+    return (tracker.told != NONE) & (tracker.told != tracker.current) & has_row & ~world.detail
+
+
+def _state_with_stale(world: Ontology, tracker: Tracker) -> Features:
+    state = _paper_state(world, tracker)
+    return state._replace(general=world.xp.concatenate([state.general, _stale(world, tracker)]))
+
+
+def _names_with_stale(task: Task) -> list[str]:
+    return [*_paper_names(task), *(f"{each.name} stale" for each in task.fields)]
+
+
+def curate(world: Ontology, tracker: Tracker, action: Bool[Array, " acts"]) -> Bool[Array, " acts"]:
+    """A logged action that volunteers no fact unless one row matches, and tells stale facts again.
+
+    A domain without a table has one match, so its answers stay.
+    """
+    acts = unpack(world, action)
+    unrequested = world.requestable & ~tracker.pending & (tracker.belief <= UNSET)
+    premature = unrequested & world.spread(tracker.count != 1)
+    return pack(world, acts._replace(inform=(acts.inform & ~premature) | _stale(world, tracker)))
 
 
 def ground(world: Ontology, tracker: Tracker, chosen: Bool[Array, " acts"]) -> SystemTurn:
@@ -94,8 +128,8 @@ def imitate(world: Ontology, tracker: Tracker, said: Action) -> Bool[Array, " ac
     return pack(world, said) & _corpus_acts(world)
 
 
-def layout(world: Ontology) -> Layout:
-    sizes = Features(*map(len, _features(world, blank_tracker(world))))
+def _layout(features: Seeing, world: Ontology) -> Layout:
+    sizes = Features(*map(len, features(world, blank_tracker(world))))
     return Layout(sum(sizes), act_domains(world), dialogue_roles(world, sizes))
 
 
@@ -106,4 +140,9 @@ def _corpus_acts(world: Ontology) -> Bool[Array, " acts"]:
     return pack(world, nothing._replace(**{kind: ~getattr(nothing, kind) for kind in kinds}))
 
 
-BARE = Rules(layout, observe, ground, imitate, feature_names)
+def _rules(features: Seeing, names: Callable[[Task], list[str]]) -> Rules:
+    return Rules(partial(_layout, features), partial(_observe, features), ground, imitate, names)
+
+
+PAPER = _rules(_paper_state, _paper_names)
+BARE = replace(_rules(_state_with_stale, _names_with_stale), curate=curate)

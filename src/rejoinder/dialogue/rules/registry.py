@@ -25,10 +25,16 @@ class Rules:
     """The action that a policy would have to choose in order to say these acts."""
     feature_names: Callable[[Task], list[str]]
     act_names: Callable[[Task], list[str]] = act_names
+    curate: Callable[[Ontology, Tracker, Bool[Array, " acts"]], Bool[Array, " acts"]] | None = None
+    """What a learner is shown of a logged action, if not all of it."""
 
 
 GUIDED = Rules(layout, observe, ground, imitate, feature_names)
-RULES = {"guided": f"{__name__}:GUIDED", "bare": "rejoinder.dialogue.rules.bare:BARE"}
+RULES = {
+    "guided": f"{__name__}:GUIDED",
+    "bare": "rejoinder.dialogue.rules.bare:BARE",
+    "paper": "rejoinder.dialogue.rules.bare:PAPER",
+}
 
 
 def rules_named(name: str) -> Rules:

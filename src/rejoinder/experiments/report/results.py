@@ -9,9 +9,11 @@ from rejoinder.errors import RejoinderError
 from rejoinder.experiments.study.folder import JUDGES, PEOPLE, STUDY, USERS, Study
 from rejoinder.experiments.study.plan import Conditions, Reference
 from rejoinder.files import read_json
+from rejoinder.runs.dialogue import rules_of
 from rejoinder.runs.folder import METRICS, RECORD, RESULT, Run
 
 Scores = dict[str, Any]
+_IN_THE_GROUP = ("rules", "rules_version")
 
 
 @dataclass
@@ -142,11 +144,10 @@ def _rows_of(trials: list[Trial]) -> list[Row]:
     kinds: dict[tuple[str, str], dict[str, list[Trial]]] = defaultdict(lambda: defaultdict(list))
     for trial in trials:
         record = trial.run.record
-        options, group = {"rules": "guided"} | record.options, "Story"
+        group = "Story"
         if record.world == "dialogue":
-            group = (
-                f"{options['task']}, trained with {Conditions(options['user'], options['rules'], None).label}"
-            )
+            conditions = Conditions(record.options["user"], rules_of(trial.run), None)
+            group = f"{record.options['task']}, trained with {conditions.label}"
         kinds[group, record.method][repr(_choices(trial))].append(trial)
     rows = []
     for (group, method), alike in sorted(kinds.items()):
@@ -159,7 +160,8 @@ def _rows_of(trials: list[Trial]) -> list[Row]:
 
 def _choices(trial: Trial) -> dict[str, Any]:
     record = trial.run.record
-    return record.options | record.settings | {name: code[:8] for name, code in record.hashes.items()}
+    options = {name: value for name, value in record.options.items() if name not in _IN_THE_GROUP}
+    return options | record.settings | {name: code[:8] for name, code in record.hashes.items()}
 
 
 def _read_result(folder: Path) -> Scores:

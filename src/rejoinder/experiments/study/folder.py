@@ -13,7 +13,7 @@ from pydantic import Field
 from rejoinder.errors import RejoinderError, validated
 from rejoinder.experiments.study.plan import Cell, Conditions, Plan
 from rejoinder.files import read_json, read_text, write_json
-from rejoinder.runs.folder import RESULT
+from rejoinder.runs.folder import RESULT, RULES_VERSION, renamed_rules
 
 FORMAT = 1
 STUDY = "study.json"
@@ -24,6 +24,7 @@ USERS, JUDGES = "users", "judges"
 
 class StudyRecord(Plan):
     format: int = FORMAT
+    rules_version: int = RULES_VERSION
     hashes: dict[str, str] = Field(default_factory=dict)
     """SHA-256 of each file that the task was read from."""
 
@@ -45,7 +46,11 @@ class Study:
                 f"{path}: a study in format {data['format']}, newer than this release's {FORMAT}. "
                 "Upgrade Rejoinder."
             )
-        return cls(path, validated(StudyRecord, data, path / STUDY))
+        record = validated(StudyRecord, data, path / STUDY)
+        for cell in record.cells:
+            if rules := cell.training.get("rules"):
+                cell.training["rules"] = renamed_rules(rules, data.get("rules_version", 1))
+        return cls(path, record)
 
     def save(self) -> None:
         write_json(self.path / STUDY, self.record.model_dump())

@@ -14,6 +14,7 @@ from rejoinder.dialogue.users import USERS, user_class
 from rejoinder.errors import RejoinderError, unknown, validated
 from rejoinder.files import read_toml
 from rejoinder.learn.methods import method_entry, settings_for
+from rejoinder.runs.folder import RULES_VERSION
 
 BUILTIN = Path(__file__).with_name("builtin")
 MOST_CELLS = MOST_SEEDS = 10_000
@@ -49,7 +50,9 @@ class Conditions(NamedTuple):
 
     @property
     def folder(self) -> str:
-        return _plain(f"{self.user}-{self.rules}-{'default' if self.noise is None else self.noise}")
+        """Of the controls. They neither learn nor read the stale bits, so `paper` shares those of `bare`."""
+        rules = "bare" if self.rules == "paper" else self.rules
+        return _plain(f"{self.user}-{rules}-{'default' if self.noise is None else self.noise}")
 
 
 class Cell(BaseModel):
@@ -115,7 +118,7 @@ class _Choices(BaseModel):
 
     method: str = "vrb"
     user: str = "agenda"
-    rules: Literal["guided", "bare"] = "guided"
+    rules: Literal["guided", "bare", "paper"] = "guided"
     noise: float | None = Field(None, ge=0, le=1)
     demonstrations: int | None = Field(None, ge=1)
 
@@ -184,7 +187,8 @@ def _cell(rows: _Rows, point: dict[str, Any], varied: list[str]) -> Cell:
     # Guided rules go unsaid, as they did in studies from before there were others.
     chosen = choices.model_dump(exclude={"rules"} if choices.rules == "guided" else None)
     training = chosen | {"settings": settings}
-    code = hashlib.sha256(orjson.dumps(training, option=orjson.OPT_SORT_KEYS)).hexdigest()[:8]
+    version = {"rules_version": RULES_VERSION} if choices.rules == "bare" else {}
+    code = hashlib.sha256(orjson.dumps(training | version, option=orjson.OPT_SORT_KEYS)).hexdigest()[:8]
     method = choices.method if ":" in choices.method else choices.method.upper()
     return Cell(
         name=", ".join(filter(None, [method, rows.label, *(f"{key}={point[key]}" for key in varied)])),

@@ -75,8 +75,8 @@ def study(
     return opened
 
 
-def _matching(cells: list[Cell], patterns: Sequence[str]) -> set[str]:
-    """The titles of the cells that any pattern fits, or of all if there is none."""
+def _matching(cells: list[Cell], patterns: Sequence[str]) -> list[Cell]:
+    """The cells that any pattern fits, or all if there is none."""
     found = set()
     for pattern in patterns or ["*"]:
         fitting = {
@@ -88,11 +88,11 @@ def _matching(cells: list[Cell], patterns: Sequence[str]) -> set[str]:
             titles = "; ".join(dict.fromkeys(cell.title for cell in cells[:40]))
             raise RejoinderError(f"--cells {pattern!r} fits no cell. They are: {titles}.")
         found |= fitting
-    return found
+    return [cell for cell in cells if cell.title in found]
 
 
 def _revised(path: Path, plan: Plan, say: Say) -> Study:
-    """The plan, in which cells that were begun earlier keep the defaults that they were begun with."""
+    """The plan, whose cells are changed to keep the defaults and rules that they were begun with."""
     record = StudyRecord(**dict(plan))
     if not (path / STUDY).exists():
         return Study(path, record)
@@ -102,16 +102,15 @@ def _revised(path: Path, plan: Plan, say: Say) -> Study:
     for cell in record.cells:
         old = begun.get(repr(sorted(cell.given.items())), cell)
         if old.folder != cell.folder and (path / "runs" / old.folder).exists():
-            say(f"{cell.title} keeps the default settings that it was begun with; they have changed since.")
             cell.training, cell.folder = old.training, old.folder
+            say(f"{cell.title} keeps the default settings that it was begun with; they have changed since.")
     if Path(earlier.task).name != Path(plan.task).name:
         raise RejoinderError(f"{path}: a study of the task {earlier.task}. Choose another folder with --out.")
     return Study(path, record)
 
 
-def _jobs(opened: Study, wanted: set[str], seeds: int | None) -> tuple[dict[Path, str], dict[Path, Job]]:
+def _jobs(opened: Study, cells: list[Cell], seeds: int | None) -> tuple[dict[Path, str], dict[Path, Job]]:
     """Seed by seed across the cells, so that a study that is cut short is balanced."""
-    cells = [cell for cell in opened.record.cells if cell.title in wanted]
     titles = {opened.path / PEOPLE: "the corpus's own dialogues"}
     trainings: dict[Path, Training] = {}
     runs = [(seed, cell) for cell in cells for seed in range(cell.seeds)[:seeds]]

@@ -43,7 +43,7 @@ def gather_demonstrations(
     """
     task, uncovered = simulator.task, uncovered_domains(simulator.task)
     logged = (
-        replay(task, simulator.world, shown_in(task, "train")[:limit], simulator.rules)
+        replay(task, simulator.world, shown_in(task, "train")[:limit], simulator.rules, curated=True)
         if limit
         else simulator.replay("train")
     )

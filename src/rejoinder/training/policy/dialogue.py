@@ -22,7 +22,7 @@ from rejoinder.learn.method import Material
 from rejoinder.learn.methods import settings_for
 from rejoinder.learn.networks import Policy
 from rejoinder.runs.dialogue import evaluation_goals, rules_of, store_world, task_of
-from rejoinder.runs.folder import Record, Run, claim, fresh_path
+from rejoinder.runs.folder import RULES_VERSION, Record, Run, claim, fresh_path
 from rejoinder.runs.models import load_reward, method_of
 from rejoinder.talk.phrasing.templates import Templates
 from rejoinder.tasks.goals import Goal
@@ -58,6 +58,7 @@ class Options(BaseModel):
     user: str = DEFAULT_USER
     user_version: int = 1
     rules: str = "guided"
+    rules_version: int = RULES_VERSION
     noise: float = Field(0.3, ge=0, le=1)
     demonstrations: int | None = Field(None, ge=1)
 
@@ -137,8 +138,8 @@ def _simulator_to_resume(
     if options.user_version != user_class(options.user).version:
         raise RejoinderError(f"{run.path}: begun with another version of its user. Train a new run.")
     if task is None:
-        return Simulator(task_of(run), options.rules)
-    simulator = _simulator_for(task, data, options.rules)
+        return Simulator(task_of(run), rules_of(run))
+    simulator = _simulator_for(task, data, rules_of(run))
     if simulator.task.hashes != run.record.hashes:
         raise RejoinderError(
             f"{run.path}: begun on other files than this task's. Leave out --task to resume."
@@ -221,7 +222,7 @@ def _require_agreement(
     asked = settings_for(record.method, record.settings | changes).model_dump()
     for stored, given in (
         (record.model_dump(), head),
-        ({"rules": rules_of(run)} | record.options, options),
+        (record.options | {"rules": rules_of(run)}, options),
         (record.settings, asked),
     ):
         for name, value in given.items():
