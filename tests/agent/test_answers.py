@@ -9,6 +9,8 @@ from rejoinder.agent import replies as said
 from rejoinder.dialogue.acts import (
     Affirm,
     Another,
+    Availability,
+    Book,
     Compare,
     DontCare,
     Inform,
@@ -45,8 +47,9 @@ SUBJECTS = [
     "Maths",
     "Netball",
 ]
-CLASSES = "name,subject,day,starts,weeks,fee\n" + "".join(
-    f"Class {subject[0] * 3},{subject},{['Monday', 'Friday'][n % 2]},{9 + n}:00,{n + 1},£{10 * (n + 1)}\n"
+CLASSES = "name,subject,day,starts,weeks,fee,places left\n" + "".join(
+    f"Class {subject[0] * 3},{subject},{['Monday', 'Friday'][n % 2]},{9 + n}:00,"
+    f"{n + 1},£{10 * (n + 1)},{n + 2}\n"
     for n, subject in enumerate(SUBJECTS)
 )
 TASK = """
@@ -61,7 +64,7 @@ compare = { berths = "at least", doors = "at least", price = "at most" }
 [domains.class]
 table = "classes.csv"
 search = ["name", "subject", "day", "starts", "weeks"]
-request = ["fee"]
+request = ["fee", "places left"]
 book = { places = "number", student = "person" }
 """
 
@@ -238,3 +241,29 @@ def test_a_yes_where_nothing_can_be_booked_takes_the_row(say):
 def test_a_question_that_no_column_answers_gets_no_row_at_random(say):
     say(Unmatched("class", "parking", question=True))
     assert list(map(type, say.conversation.last)) == [said.CannotTell]
+
+
+@pytest.mark.parametrize(("places", "total"), [("3", "For 3, that comes to £60."), ("1", None)])
+def test_a_read_back_gives_the_total_for_several_places(say, places, total):
+    given = {"name": "Class BBB", "places": places, "student": "Li Wei"}
+    reply = say(Book("class"), *(Inform("class", slot, (value,)) for slot, value in given.items()))
+    assert total in reply if total else "comes to" not in reply
+
+
+def test_questions_in_the_middle_of_a_booking_are_no_failure_to_answer(say):
+    say(Book("class"), Inform("class", "name", ("Class BBB",)))
+    replies = [say(Request("class", slot)) for slot in ("fee", "weeks", "day")]
+    assert all(reply.endswith("For how many places?") for reply in replies)
+
+
+def test_a_row_that_misses_a_new_wish_can_still_be_asked_about_and_left(say):
+    say(Book("class"), Inform("class", "name", ("Class BBB",)))
+    say(Inform("class", "day", ("Monday",)))
+    assert "The fee of Class BBB is £20" in say(Request("class", "fee"))
+    assert "I suggest Class AAA" in say(Another("class"))
+
+
+def test_what_is_left_answers_whether_there_is_room_and_limits_a_booking(say):
+    assert "has 3 places left" in say(Inform("class", "name", ("Class BBB",)), Availability("class"))
+    reply = say(Inform("class", "places", ("4",)), Inform("class", "student", ("Li Wei",)))
+    assert "no class called Class BBB with at least 4 places left" in reply and "Shall I book" not in reply

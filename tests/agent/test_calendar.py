@@ -370,3 +370,11 @@ def test_the_benchmark_books_the_earliest_times_of_a_full_calendar(calendar_run,
     assert [each["starts"][5:] for each in history if "starts" in each] == ["01-05T11:00"] * 5 + [
         "01-05T11:30"
     ]
+
+
+def test_opening_hours_are_told_and_open_no_booking(clinic):
+    chat = TextAgent(clinic).chat()
+    chat.say("Dr Li Wei", LI)
+    reply = chat.say("what time do you close?").text
+    assert "opening hours of Dr Li Wei are Monday to Friday 09:00 to 17:00" in reply
+    assert said.FreeTimes not in map(type, chat.conversation.last)

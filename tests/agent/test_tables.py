@@ -308,3 +308,9 @@ def test_the_date_of_a_loss_is_in_the_past(speaker):
     chat = speaker.chat()
     say(chat, inform("lost item", "date", "Sunday"))
     assert chat.conversation.details("lost item") == {"date": "2027-01-03"}
+
+
+def test_a_question_that_only_a_linked_row_can_answer_goes_to_that_row(speaker):
+    chat = speaker.chat(caller=C17)
+    say(chat, user.Request("order", "branch", ("A1001",)))
+    assert "Market Square closes at 17:30" in say(chat, user.Unmatched("order", "close", question=True))

@@ -115,6 +115,24 @@ def test_defaults(acts, words):
         ),
         ("US Gross", ["7", "9"], "The US gross of Ash is 7.", "with a US gross of 7"),
         ("cost for two", ["7", "9"], "The cost for two of Ash is 7.", "with a cost for two of 7"),
+        ("borough", ["Brent", "Ealing"], "Ash is in Brent.", "in Brent"),
+        ("in_stock", ["8", "0"], "Ash has 8 in stock.", "with 8 in stock"),
+        (
+            "mins_to_station",
+            ["14", "2"],
+            "Ash is 14 minutes from the station.",
+            "14 minutes from the station",
+        ),
+        ("max_players", ["6", "2"], "Ash takes up to 6 players.", "with room for 6 players"),
+        ("weeks", ["4", "2"], "Ash lasts 4 weeks.", "lasting 4 weeks"),
+        ("ram_gb", ["16", "8"], "The RAM of Ash is 16 GB.", "with a RAM of 16 GB"),
+        ("os", ["Linux", "BSD"], "The OS of Ash is Linux.", "with Linux as the OS"),
+        (
+            "rent_pcm",
+            ["£1,250", "£900"],
+            "The monthly rent of Ash is £1,250.",
+            "with a monthly rent of £1,250",
+        ),
         ("opens", ["09:00", "10:00"], "Ash opens at 09:00.", "opening at 09:00"),
         ("pets_allowed", ["no", "yes"], "Ash does not allow pets.", "not allowing pets"),
         ("rooms", ["1", "2"], "Ash has 1 room.", "with 1 room"),
@@ -223,3 +241,30 @@ def test_a_fact_that_two_entities_share_is_said_of_each():
         for cell in (("stars", "2"), ("rate", "90"))
     ]
     assert phrase(*facts).count("£90") == 2
+
+
+def test_a_description_names_each_row_once_and_before_its_facts():
+    cells = {"rate": "90", "stars": "2", "phone": "016"}
+    facts = [said.Tell("hotel", name, *cell) for name in ("Ash", "Elm") for cell in cells.items()]
+    about = "has 2 stars. The rate is £90 and the phone number is 016."
+    assert phrase(*facts).startswith(f"Ash {about} Elm {about}")
+
+
+def test_each_row_gets_its_own_yes():
+    verdicts = [said.Verdict("hotel", name, "stars", "2", True) for name in ("Ash", "Elm")]
+    assert phrase(*verdicts).startswith("Yes. Ash has 2 stars. Yes. Elm has 2 stars.")
+
+
+def test_an_occasion_is_named_once_for_its_day_and_time():
+    task = one_column(
+        "fee", ["1", "2"], {"viewing_date": "date", "viewing_time": "time", "student": "person"}
+    )
+    details = {"viewing_date": "2027-01-08", "viewing_time": "14:00", "student": "Li Wei"}
+    words = phrase(said.ReadBack("university", Booking("university", 0, {}, details, name="Ash")), task=task)
+    assert "Ash for viewing on Friday 8 January 2027 at 14:00 in the name of Li Wei." in words
+
+
+def test_a_reply_apologises_once_and_waits_for_nobody_who_has_declined():
+    acts = said.Remark("hotel", "cannot_book"), said.CannotTell("hotel", "pool", question=True)
+    assert phrase(*acts).count("Sorry") == 1
+    assert phrase(said.Remark("", "waiting"), said.Remark("hotel", "not_booked")).startswith("All right")

@@ -5,9 +5,15 @@ from datetime import datetime
 import pytest
 
 import rejoinder
+from rejoinder.agent.booking import Booking
+from rejoinder.agent.flows.totals import total_of
 from rejoinder.dialogue.acts import Inform, Refer, Select, Sort, Total, Unmatched
 from rejoinder.english.cues import leans_high
+from rejoinder.english.slots import party_and_room
 from rejoinder.talk.understanding import Heard
+from rejoinder.tasks.schema.definition import TaskSchema
+from rejoinder.tasks.tables.files import Table
+from rejoinder.tasks.task import Task
 
 TABLE = "name,county,sleeps,price\nNook,Devon,2,60\nBarn,Devon,6,120\nCroft,Kent,4,90\n"
 TASK = """
@@ -120,3 +126,26 @@ def test_an_offer_says_which_order_it_went_by(say):
 def test_the_oldest_has_the_highest_age_and_the_lowest_year(word, of_an_age):
     assert leans_high(word, "the ") is of_an_age
     assert leans_high(word, "the ", is_dated=True) is not of_an_age
+
+
+def test_a_read_back_gives_the_total_only_for_a_price_that_is_by_the_night():
+    details = {"check_in": "2027-03-05", "check_out": "2027-03-08", "guests": "2"}
+    book = {"check_in": "date", "check_out": "date", "guests": "number"}
+
+    def total(price):
+        domain = {"table": "t", "search": ["name"], "request": [price], "book": book}
+        table = Table({"name": ["Nook"], price: ["£60"]}, "t")
+        task = Task(TaskSchema(name="t", domains={"cottage": domain}), {"cottage": table})
+        return total_of(task.domains[0], Booking("cottage", 0, {price: "£60"}, details))
+
+    assert (total("price per night").total, total("price")) == ("£180", None)
+
+
+def test_fits_names_a_column_of_any_name_and_a_detail_that_is_a_number():
+    def schema(party):
+        domain = {"table": "t", "search": ["name"], "book": {"crew": "number"}, "fits": {party: "bunks"}}
+        return TaskSchema(name="t", domains={"boat": domain})
+
+    task = Task(schema("crew"), {"boat": Table({"name": ["Tern"], "bunks": ["4"]}, "t")})
+    assert [each.slot for each in party_and_room(task.domains[0])] == ["crew", "bunks"]
+    assert any(mistake.startswith("domains.boat: fits") for mistake in schema("name").mistakes())

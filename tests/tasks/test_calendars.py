@@ -87,7 +87,8 @@ def test_a_draft_finds_the_calendar_of_an_example(tmp_path, example):
     def calendar(folder):
         assert rejoinder.check_task(folder)["notes"] == []
         (domain,) = tomllib.loads((folder / "task.toml").read_text("utf-8"))["domains"].values()
-        return domain.get("span"), domain["calendar"] | {"closed": "away" in domain["calendar"]["closed"]}
+        closed = {"closed": "away" in domain["calendar"]["closed"]}
+        return domain.get("span"), domain.get("fits"), domain["calendar"] | closed
 
     rejoinder.new_task(shutil.copy(next((EXAMPLES / example).glob("*.csv")), tmp_path))
     assert calendar(tmp_path) == calendar(EXAMPLES / example)

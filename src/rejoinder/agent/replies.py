@@ -190,6 +190,8 @@ class ReadBack(_Act, frozen=True):
     """What the user wanted, and this row is not."""
     again: bool = False
     """The user has heard it, and their answer fell short of a plain yes."""
+    total: Sum | None = None
+    """Where the price is plainly that of one night, place or item."""
 
 
 class ReadBackCancel(_Act, frozen=True):
@@ -252,6 +254,13 @@ class Unavailable(_Act, frozen=True):
     """That there are too many of."""
     limit: int = 0
     """The most of those, or the nights or minutes that a booking must keep to."""
+
+
+class Hours(_Act, frozen=True):
+    """A calendar's opening hours, in its own notation: those of an entity or, with none, of all."""
+
+    entity: str
+    hours: str
 
 
 class Clash(_Act, frozen=True):
@@ -350,7 +359,7 @@ SystemAct = (
     | NoMatch | NoMore | UnknownName | CannotTell | Invalid | SourceDown
     | Ask | Check | AskToRelax | OfferBooking
     | ReadBack | ReadBackCancel | Booked | Cancelled | Standing | Free | Refused | DeskFailed | NotCancelled
-    | FreeTimes | Unavailable | Clash | Lapsed
+    | FreeTimes | Unavailable | Hours | Clash | Lapsed
     | InDoubt | Dependent | Resumption | UnknownReference | Remark
 )  # fmt: skip
 

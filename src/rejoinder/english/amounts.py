@@ -14,7 +14,7 @@ _SIGNS = {
 }
 _WEIGHT = re.compile(r"weigh|mass|load")
 _UNGROUPED = re.compile(r"\b(?:year|yr|id|no|number|code|ref)\b")
-_PLAIN = re.compile(r"(-?)(\d+)(?:\.(\d+))?")
+_PLAIN = re.compile(r"(-?)(\d+|\d{1,3}(?:,\d{3})+)(?:\.(\d+))?")
 _AROUND = re.compile(r"([^\d\s.,-]*)\s?\d[\d.,' ]*?(\s?[^\W\d][^\d]*|\s?[%€£$]|)")
 
 
@@ -26,7 +26,8 @@ def with_unit(each: Field, value: str, unit: str) -> str:
     if not (before or after):
         before, after = _around_by_name(each, unit)
     sign, whole, fraction = found.groups()
-    if len(whole) > 4 and whole[0] != "0" and not _UNGROUPED.search(each.words):
+    is_long = len(whole) > 4 or (len(whole) == 4 and _groups_thousands(each))
+    if is_long and whole.isdigit() and whole[0] != "0" and not _UNGROUPED.search(each.words):
         whole = f"{int(whole):,}"
     if fraction and before:
         fraction = fraction.ljust(2, "0")
@@ -39,6 +40,10 @@ def on_the_clock(value: str) -> str:
     if minutes < DAY:
         return value
     return "midnight" if minutes == DAY else f"{clock_text(minutes - DAY)} the next day"
+
+
+def _groups_thousands(each: Field) -> bool:
+    return each.column.convention != "," and any("," in text for text in each.column.texts[:50])
 
 
 def _around_cells(each: Field) -> tuple[str, str]:

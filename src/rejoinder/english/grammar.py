@@ -2,16 +2,20 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import pairwise
 
 import msgspec
 
 from rejoinder.errors import RejoinderError
 from rejoinder.files import cache_folder, read_bytes, write_bytes
 
-_SINGULAR = re.compile(r"(ss|us|is|ics|\bgas|\bnews|\bdata|\bmedia|series|species)$| (for|per|of|in|to) ")
+_SINGULAR = re.compile(
+    r"(ss|us|is|ics|\bgas|\bnews|\bdata|\bmedia|series|species|[A-Z])$| (for|per|of|in|to) "
+)
 """`inflect` takes on trust that a word is a plural, so these must not be put to it."""
+_PLAIN_FACT = re.compile(r"The (?:(?!, | and |\. ).)+ is (?:(?!, | and |\. ).)+\.")
 _UNCOUNTED = re.compile(r"(police|staff|equipment|weather|media|music|news)$")
 
 
@@ -50,6 +54,45 @@ def _noun(word: str) -> Noun:
 
 def listed(items: Sequence[str], joint: str = "and") -> str:
     return f"{', '.join(items[:-1])} {joint} {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def in_a_row(phrases: Sequence[str]) -> str:
+    """Phrases that follow a noun: "in Leeds with wifi, parking and a view". Those in "with" come last."""
+    phrases = _with_one_occasion(phrases)
+    words, others = [], [text for text in phrases if not text.startswith(("with ", "without "))]
+    for before, text in pairwise(["", *others]):
+        is_also_for = before.startswith("for ") and text.startswith("for ")
+        words.append(text.replace("for", "and", 1) if is_also_for else text)
+    if things := [text.removeprefix("with ") for text in phrases if text.startswith("with ")]:
+        words.append(f"with {listed(things)}")
+    return " ".join([*words, *(text for text in phrases if text.startswith("without "))])
+
+
+def _with_one_occasion(phrases: Sequence[str]) -> list[str]:
+    """ "for viewing on Friday at 14:00", where the day and the time each name the viewing."""
+    found: list[str] = []
+    for before, text in pairwise(["", *phrases]):
+        day, time = re.match(r"for (\D+) on ", before), re.match(r"for (\D+) (at .*)", text)
+        found.append(time[2] if day and time and day[1] == time[1] else text)
+    return found
+
+
+def run_together(sentences: Sequence[str]) -> list[str]:
+    """ "The fee is £5, the level is easy and the room is B2." Other sentences stay as they are."""
+    plain = [text for text in sentences if _PLAIN_FACT.fullmatch(text)]
+    if len(plain) < 2:
+        return list(sentences)
+    clauses = [text[0].lower() + text[1:-1] for text in plain]
+    merged = f"{capitalised(listed(clauses))}."
+    return [merged if text == plain[0] else text for text in sentences if text not in plain[1:]]
+
+
+def apologising_once(sentences: Iterable[str]) -> Iterator[str]:
+    has_apologised = False
+    for text in sentences:
+        rest = text.removeprefix("Sorry, ")
+        yield capitalised(rest) if has_apologised and rest != text else text
+        has_apologised |= rest != text
 
 
 def capitalised(text: str) -> str:

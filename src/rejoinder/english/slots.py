@@ -2,6 +2,7 @@
 
 import re
 
+from rejoinder.tasks.schema.fits import PARTY, STOCK, UNITS, guess_fits
 from rejoinder.tasks.task import Domain, Field
 from rejoinder.tasks.values import spaced
 
@@ -12,17 +13,18 @@ _PLACE = re.compile(r"\b(?:city|town|country|location|locality|state|county|regi
 _NIGHTS = re.compile(r"\b(?:nights?|days|stay)\b")
 _PEOPLE = re.compile(
     r"(?:doctor|gp|dentist|vet|nurse|tutor|teacher|coach|trainer|instructor|barber|lawyer|solicitor|plumber"
+    r"|physio|osteopath|chiropractor|counsell?or|advis[eo]r|accountant|hairdresser|midwife|surgeon"
     r"|guide|sitter|carer|cleaner|mechanic|staff|person|people|\w+(?:ist|ician|ioner|sultant|apher))s?"
 )
 _TITLE = re.compile(r"(?i)(?:dr|mr|mrs|ms|miss|prof)\b")
 _STARTS = re.compile(r"\b(?:start\w*|begin\w*|from|check ?in|arriv\w*|pick ?up)\b")
 _ENDS = re.compile(r"\b(?:ends?|finish\w*|to|until|check ?out|depart\w*|leav\w*|return\w*|drop ?off)\b")
-_PARTY = re.compile(r"(?:(?:number|num|no) of )?(?:people|persons|guests|pax|(?:party|group)(?: size)?)")
-_ROOM = re.compile(r"sleeps|berths|accommodates|occupancy|max(?:imum)? (?:guests|people|occupancy)")
+_HEADS = re.compile(rf"{PARTY.pattern}|(?:number of )?(?:passengers|travell?ers|participants|attendees)")
+_PER_HEAD = re.compile(r"\b(?:per (?:person|head|guest|passenger)|pp|ticket|admission)\b")
 _LIMIT = re.compile(
-    r"\b(?:min|max|minimum|maximum|sleeps|berths|seats|accommodates|occupancy|capacity|stock)\b"
+    r"\b(?:min|max|minimum|maximum|sleeps|berths|seats|accommodates|occupancy|capacity|stock|left|remaining)\b"
 )
-_MERIT = re.compile(r"\b(?:stars?|ratings?|scores?|reviews?|votes|experience|battery|stock)\b")
+_MERIT = re.compile(r"\b(?:stars?|ratings?|scores?|reviews?|votes|experience|battery|stock|left|remaining)\b")
 _LENGTH = re.compile(r"\b(?:duration|length)\b")
 _CURRENCIES = ("£", "$", "€", "pound", "dollar", "euro", "gbp", "usd", "eur")
 
@@ -36,6 +38,17 @@ def is_price(each: Field) -> bool:
 def is_place(each: Field) -> bool:
     """A place large enough that nobody would go to another instead."""
     return each.kind == "text" and bool(_PLACE.search(each.words) or is_journey_end(each))
+
+
+def is_a_measure(each: Field) -> bool:
+    """Nobody asks for the highest height."""
+    return bool(re.match(r"(?:height|length|width|depth|size|distance|area)\b", each.words))
+
+
+def is_a_name(label: Field) -> bool:
+    """Whether a label's cells are best called names, as those of "bottle" or "product" are."""
+    has_own_word = re.search(r"name|title|address|model|number|code|\bid\b", label.words)
+    return not has_own_word and " " in label.texts[0].strip()
 
 
 def is_journey_end(each: Field) -> bool:
@@ -77,12 +90,37 @@ def counts_nights(each: Field) -> bool:
     return each.detail and each.kind == "number" and bool(_NIGHTS.search(each.words))
 
 
+def stock_of(domain: Domain) -> Field | None:
+    """The column that says whether any are left, or how many."""
+    for each in domain.fields.values():
+        name = spaced(each.slot)
+        is_a_count = each.kind == "number" and STOCK.fullmatch(name)
+        if not each.detail and (is_a_count or name in ("in stock", "available", "sold out")):
+            return each
+    return None
+
+
+def is_nightly(price: Field) -> bool:
+    return bool(re.search(r"\bnight(?:ly)?\b", price.words))
+
+
+def is_per_head(price: Field) -> bool:
+    return bool(_PER_HEAD.search(price.words))
+
+
+def counts_units(each: Field, price: Field) -> bool:
+    """Whether a booking slot says how many times a price is paid. A table costs the same for any party."""
+    name = spaced(each.slot)
+    is_by_head = is_per_head(price) or "fare" in price.words.split()
+    return each.kind == "number" and bool(UNITS.fullmatch(name) or (is_by_head and _HEADS.fullmatch(name)))
+
+
 def party_and_room(domain: Domain) -> tuple[Field, Field] | None:
-    """The slot that counts a booking's people, and the column that says how many a row holds."""
+    """The task's `fits`, or else what the names of its slots suggest."""
     numbers = [each for each in domain.fields.values() if each.kind == "number"]
-    parties = [each for each in numbers if each.detail and _PARTY.fullmatch(spaced(each.slot))]
-    rooms = [each for each in numbers if not each.detail and _ROOM.fullmatch(spaced(each.slot))]
-    return (parties[0], rooms[0]) if parties and rooms else None
+    details, columns = ([each.slot for each in numbers if each.detail == kind] for kind in (True, False))
+    pairs = (domain.schema.fits or guess_fits(details, columns)).items()
+    return next(((domain.fields[party], domain.fields[room]) for party, room in pairs), None)
 
 
 def span_of(domain: Domain) -> tuple[str, str] | None:

@@ -3,6 +3,7 @@
 from rejoinder.agent.conversation import Conversation
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import UserAct
+from rejoinder.english.hours import OPENING_HOURS, asks_for_hours, is_about_hours
 from rejoinder.english.periods import direction_in_time, means_anyone
 from rejoinder.tasks.task import Domain
 
@@ -33,6 +34,21 @@ def with_anyone(text: str, conversation: Conversation, acts: list[UserAct]) -> l
         act for act in acts if not (isinstance(act, user.Unmatched) and means_anyone(act.words, domain.name))
     ]
     return [*rest, user.DontCare(domain.name, domain.label.slot)]
+
+
+def with_hours(text: str, conversation: Conversation, acts: list[UserAct]) -> list[UserAct]:
+    """ "When do you close?" is about the calendar's hours, and asks for no free time."""
+    domain = _with_calendar(conversation)
+    if not (domain and asks_for_hours(text)):
+        return acts
+    rest = [act for act in acts if not _stands_for_hours(act)]
+    return [*rest, user.Unmatched(domain.name, OPENING_HOURS, question=True)]
+
+
+def _stands_for_hours(act: UserAct) -> bool:
+    if isinstance(act, user.Unmatched):
+        return is_about_hours(act.words)
+    return isinstance(act, user.Availability | user.OffTopic | user.Help)
 
 
 def _with_calendar(conversation: Conversation) -> Domain | None:

@@ -150,7 +150,7 @@ def _calendar_problems(part: DomainSchema, table: Table) -> Iterator[str]:
     """A database's rows are told apart by its primary key."""
     if part.calendar and not any(part.calendar.mistakes(part.book, part.timing)):
         name = None if part.key or part.database else part.label_slot
-        yield from row_problems(part.calendar, table, name)
+        yield from row_problems(part.calendar, part.fits, table, name)
 
 
 def _repeated_keys(table: Table, key: str) -> Iterator[str]:

@@ -113,6 +113,8 @@ def _triples(act: SystemAct, booked: str, with_names: bool) -> Iterator[Triple]:
             )
         case agent.Unavailable(when=when):
             yield from [*_wishes("NoBook", when), ("Reason", "none", act.why)]
+        case agent.Hours(hours=hours):
+            yield intent, "none", hours
         case agent.CannotTell(words=words):
             yield intent, "none", words
         case _:

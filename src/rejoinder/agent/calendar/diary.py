@@ -44,7 +44,8 @@ class Diary:
         assert domain.schema.calendar
         self.domain, self.schema, self.timing = domain, domain.schema.calendar, domain.schema.timing
         self._ledger, self.zone, self._lock = ledger, zone, Lock()
-        self._columns = self.schema.columns
+        self._fits = domain.schema.fits
+        self._columns = [*self.schema.columns, *self._fits.values()]
         self._occupancy = Occupancy(ledger, 0)
         self._rows: Sequence[Row] = ()
         self._keys: list[str] = []
@@ -63,7 +64,9 @@ class Diary:
         own = tuple(cells.get(column, "") for column in self._columns)
         if own not in self._read:
             try:
-                self._read[own] = rules_of(self.schema, dict(zip(self._columns, own, strict=True)))
+                self._read[own] = rules_of(
+                    self.schema, dict(zip(self._columns, own, strict=True)), self._fits
+                )
             except RejoinderError as error:
                 logging.getLogger("rejoinder").warning("%s: %s", self.domain.name, error)
                 self._read[own] = Rules()
@@ -72,12 +75,12 @@ class Diary:
     def need(self, details: Mapping[str, str]) -> Need:
         sizes = {slot: float(details[slot]) for slot in self.size_slots if slot in details}
         units = max(1, math.ceil(sizes.get(self.schema.counts or "", 1)))
-        fitted = tuple((slot, size) for slot, size in sizes.items() if slot in self.schema.fits)
+        fitted = tuple((slot, size) for slot, size in sizes.items() if slot in self._fits)
         return Need(self._length(details), units, fitted)
 
     @property
     def size_slots(self) -> list[str]:
-        return [slot for slot in self.domain.schema.book if slot in (self.schema.counts, *self.schema.fits)]
+        return [slot for slot in self.domain.schema.book if slot in (self.schema.counts, *self._fits)]
 
     def start(self, details: Mapping[str, str]) -> int | None:
         """None while the day or the time is open."""

@@ -13,6 +13,7 @@ from rejoinder.agent.events import Events, owe
 from rejoinder.agent.flows import earlier, form, free_times, ledger
 from rejoinder.agent.flows.listing import show
 from rejoinder.agent.flows.rows import offer
+from rejoinder.agent.flows.totals import total_of
 from rejoinder.agent.sources.base import Row
 from rejoinder.agent.state import Draft, Stage
 from rejoinder.agent.turn import DomainTurn
@@ -186,6 +187,7 @@ def _read_back(part: DomainTurn, row: Row, booking: Booking) -> Events:
             facts=_facts(part, row),
             misses=_misses(part, row),
             again=was_heard and part.has(user.Affirm, user.Book) and not before.paused,
+            total=total_of(part.domain, booking),
         )
     )
 

@@ -12,7 +12,7 @@ from rejoinder.agent.replies import Shown
 from rejoinder.agent.sources.base import Row
 from rejoinder.agent.turn import DomainTurn
 from rejoinder.dialogue import acts as user
-from rejoinder.english.slots import is_place, is_price
+from rejoinder.english.slots import is_journey_end, is_place, is_price
 from rejoinder.tasks.constraints import Constraint
 from rejoinder.tasks.task import Field
 
@@ -53,7 +53,10 @@ def show_best_description(part: DomainTurn, new: Sequence[Constraint]) -> Events
 
 def show_nearest(part: DomainTurn) -> Events:
     """List the rows that miss the fewest constraints, taking each way to miss in turn."""
-    slots = [slot for slot, held in part.state.constraints.items() if held]
+    fields = part.domain.fields
+    slots = [
+        slot for slot, held in part.state.constraints.items() if held and not is_journey_end(fields[slot])
+    ]
     minor = [slot for slot in slots if not (is_essential(part, slot) or _is_by_words(part, slot))]
     for size, among in ((1, minor), (2, minor[:_SLOTS_IN_PAIRS]), (1, slots), (2, slots[:_SLOTS_IN_PAIRS])):
         if rows := _nearest(part, among, size):

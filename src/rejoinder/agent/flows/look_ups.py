@@ -13,6 +13,7 @@ from rejoinder.agent.sources.base import Row, SourceDownError
 from rejoinder.agent.turn import DomainTurn, Turn
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import UserAct
+from rejoinder.english.words import content_words, stem_forms
 from rejoinder.tasks.constraints import Constraint
 from rejoinder.tasks.task import Domain
 
@@ -20,7 +21,7 @@ from rejoinder.tasks.task import Domain
 def as_look_ups(turn: Turn, heard: Sequence[UserAct]) -> list[UserAct]:
     """Someone who asks after their order, or would cancel it, means a row of theirs and no booking."""
     acts: list[UserAct] = []
-    for act in heard:
+    for act in (_about_a_linked_row(turn, act) for act in heard):
         if not (
             isinstance(act, user.Recall | user.Cancel | user.Amend) and (domain := _looked_up_by(turn, act))
         ):
@@ -60,6 +61,19 @@ def follow_link(turn: Turn, domain: Domain) -> Events:
         yield events.Chosen(domain.name, rows[0])
     if len(rows) > 1:
         yield events.Compared(domain.name, tuple(row.key for row in rows))
+
+
+def _about_a_linked_row(turn: Turn, act: UserAct) -> UserAct:
+    """A question that fits no column of the topic may name one of a row that it links to."""
+    topic = turn.task.find(turn.state.topic)
+    if not (topic and isinstance(act, user.Unmatched) and act.question):
+        return act
+    words = [stem_forms(word) for word in content_words(act.words)]
+    for name in topic.schema.links.values():
+        for each in turn.task.require(name, "links").fields.values():
+            if words and not each.detail and all(forms.intersection(each.words.split()) for forms in words):
+                return user.Request(name, each.slot)
+    return act
 
 
 def _looked_up_by(turn: Turn, act: user.Recall | user.Cancel | user.Amend) -> Domain | None:

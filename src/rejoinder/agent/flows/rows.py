@@ -61,7 +61,13 @@ def in_view(part: DomainTurn) -> list[Row]:
     state = part.state
     if state.compared:
         return part.rows(state.compared)
-    return [state.focus] if state.focus and state.named else part.rows(state.listed[-LONG_PAGE:])
+    if state.focus and state.named:
+        return [state.focus]
+    if part.has_name and not state.count:  # the row that was named misses another constraint
+        count, rows = part.source.search(state.constraints[part.label])
+        if count == 1:
+            return rows
+    return part.rows(state.listed[-LONG_PAGE:])
 
 
 def find(part: DomainTurn, entity: Entity) -> Generator[Event, None, Row | None]:

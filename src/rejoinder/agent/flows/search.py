@@ -208,9 +208,9 @@ def _room_needed(part: DomainTurn) -> Constraint | None:
 
 
 def _sizes_by_party(part: DomainTurn) -> bool:
-    """A calendar with `fits` refuses a large party by itself, and simulated users know no such rule."""
-    calendar = part.domain.schema.calendar
-    return part.turn.state.reads_back and not (calendar and calendar.fits)
+    """With `fits`, a calendar refuses a large party by itself, and simulated users know no such rule."""
+    schema = part.domain.schema
+    return part.turn.state.reads_back and not (schema.calendar and schema.fits)
 
 
 def _refocus(part: DomainTurn, first: Row | None) -> Events:
@@ -273,7 +273,8 @@ def _has_left_name(part: DomainTurn) -> bool:
 def _drop_name(part: DomainTurn) -> Events:
     """While its booking is in the making, a real name goes only if the user says so."""
     state, unmet = part.state, unmet_slots(part)
-    if part.label in unmet or (state.focus and not (unmet or (state.draft and not part.has(user.Amend)))):
+    is_held = state.draft and not part.has(user.Amend)
+    if part.label in unmet or part.has(user.Another) or (state.focus and not (unmet or is_held)):
         yield from withdraw(part, [part.label])
         if state.draft:
             yield events.Drafted(part.name, replace(state.draft, asked=False))

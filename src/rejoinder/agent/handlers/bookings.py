@@ -8,13 +8,17 @@ from rejoinder.agent.flows import form, ledger, listing
 from rejoinder.agent.flows.booking import drop
 from rejoinder.agent.flows.identification import bookings_described
 from rejoinder.agent.flows.resuming import interrupt
+from rejoinder.agent.flows.rows import in_view
 from rejoinder.agent.flows.search import constrain, withdraw
 from rejoinder.agent.handlers import times
+from rejoinder.agent.handlers.questions import request
 from rejoinder.agent.sources.base import Row
 from rejoinder.agent.state import Draft
 from rejoinder.agent.turn import DomainTurn, Turn
 from rejoinder.dialogue import acts as user
+from rejoinder.english.slots import stock_of
 from rejoinder.tasks.constraints import Constraint
+from rejoinder.tasks.task import Field
 
 
 def book(turn: Turn, act: user.Book) -> Events:
@@ -54,7 +58,9 @@ def decline(part: DomainTurn, act: user.Decline) -> Events:
 
 def availability(part: DomainTurn, act: user.Availability) -> Events:
     state = part.state
-    if not part.domain.details:
+    if not (part.diary or part.turn.backend.hooks.available) and (stock := stock_of(part.domain)):
+        yield from _tell_stock(part, stock)
+    elif not part.domain.details:
         yield owe(agent.Remark(part.name, "cannot_book"))
     elif part.diary:
         yield from times.availability(part, part.diary)
@@ -87,6 +93,13 @@ def _keep(turn: Turn) -> Events:
     for question in turn.before.questions:
         if isinstance(question, agent.ReadBackCancel):
             yield owe(turn.state.doubt_about(question.booking) or agent.Remark(question.domain, "kept"))
+
+
+def _tell_stock(part: DomainTurn, stock: Field) -> Events:
+    if in_view(part):
+        yield from request(part, user.Request(part.name, stock.slot))
+    elif part.state.count:
+        yield from listing.show(part, columns=[stock.slot])
 
 
 def _tell_whether_free(part: DomainTurn, row: Row) -> Events:

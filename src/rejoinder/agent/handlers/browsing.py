@@ -6,12 +6,13 @@ from rejoinder.agent.events import Events, owe
 from rejoinder.agent.flows import listing
 from rejoinder.agent.flows.constraints import read_order
 from rejoinder.agent.flows.rows import LONG_PAGE, PAGE, find, move_to, offer, ordered_slots, winners
-from rejoinder.agent.flows.search import give_up, leave_name, sort_order
+from rejoinder.agent.flows.search import constrain, give_up, leave_name, sort_order
 from rejoinder.agent.sources.base import Row
 from rejoinder.agent.turn import DomainTurn
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import UserAct
 from rejoinder.english import reasons
+from rejoinder.english.slots import is_journey_end
 from rejoinder.tasks.constraints import Constraint, Order
 from rejoinder.tasks.values import InvalidValueError
 
@@ -174,9 +175,22 @@ def _best_compared(part: DomainTurn, act: user.Step) -> Row | None:
     return best[0] if len(best) == 1 and best[0].key != part.known_row else None
 
 
+def _keep_route(part: DomainTurn, order: Order) -> Events:
+    """ "A later one" goes the same way on the same day, whether or not the user has searched by those."""
+    row, columns = part.state.focus, part.domain.searched
+    is_a_journey = part.domain.fields[order.slot].kind == "time" and any(map(is_journey_end, columns))
+    if not (row and is_a_journey and part.turn.in_words):
+        return
+    for each in columns:
+        is_of_the_route = is_journey_end(each) or each.kind in ("weekday", "date")
+        if is_of_the_route and row.cells[each.slot] and each.slot not in part.state.constraints:
+            yield from constrain(part, each, Constraint(each.slot, "is", (row.cells[each.slot],)))
+
+
 def _step_beyond(part: DomainTurn, order: Order, cell: str) -> Events:
     """The next row beyond the one in focus. If the user's own bound is in the way, it goes."""
     beyond = Constraint(order.slot, "below" if order.descending else "above", (cell,))
+    yield from _keep_route(part, order)
     yield from leave_name(part)
     for dropped in ((), (order.slot,)):
         constraints = [each for each in part.state.query if each.slot not in dropped]

@@ -9,15 +9,14 @@ from rejoinder.agent.events import Event, Events, owe
 from rejoinder.agent.flows.constraints import read_constraint
 from rejoinder.agent.flows.listing import show_values
 from rejoinder.agent.flows.rows import LONG_PAGE, find, in_view, main_facts, offer, winners
+from rejoinder.agent.flows.totals import multiple
 from rejoinder.agent.handlers.browsing import go_to_first, set_order
 from rejoinder.agent.sources.base import Row
 from rejoinder.agent.turn import DomainTurn
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import Entity
 from rejoinder.dialogue.formats.wire import REFERENCE
-from rejoinder.english.figures import in_form_of
 from rejoinder.english.slots import is_limit
-from rejoinder.english.values import amount_of
 from rejoinder.tasks.constraints import Constraint
 from rejoinder.tasks.task import Field
 from rejoinder.tasks.values import spaced
@@ -60,7 +59,7 @@ def total(part: DomainTurn, act: user.Total) -> Events:
     quantity = numbers[0] if act.quantity == 1 and len(numbers) == 1 else act.quantity
     for row in (yield from _subjects(part, act.of)):
         cell = row.cells[each.slot]
-        if product := _times(each, cell, quantity):
+        if product := multiple(each, cell, quantity):
             yield owe(agent.Sum(part.name, part.name_of(row), each.slot, cell, quantity, product))
         else:
             yield _fact(part, row, each.slot)
@@ -95,6 +94,8 @@ def compare(part: DomainTurn, act: user.Compare) -> Events:
     if len(rows) < 2 and not act.of:
         yield from set_order(part, user.Sort(part.name, act.slot, act.descending))
         yield from go_to_first(part)
+    elif len(rows) == 1:
+        yield from request(part, user.Request(part.name, act.slot, (part.name_of(rows[0]),)))
     elif rows:
         yield from _comparison(part, each, act.descending, rows)
 
@@ -199,11 +200,3 @@ def _comparison(part: DomainTurn, each: Field, descending: bool, rows: list[Row]
     yield events.Compared(part.name, tuple(row.key for row in rows))
     shown = tuple(agent.Shown(part.name_of(row), {each.slot: row.cells[each.slot]}) for row in rows)
     yield owe(agent.Comparison(part.name, each.slot, descending, shown, tuple(map(part.name_of, best))))
-
-
-def _times(each: Field, cell: str, quantity: int) -> str:
-    """A multiple of a cell, with the cell's unit. Empty if the cell is no plain number."""
-    amount = amount_of(each, cell)
-    if each.kind != "number" or amount is None or not any(map(str.isdigit, cell)) or quantity < 1:
-        return ""
-    return in_form_of(each, cell, amount * quantity)

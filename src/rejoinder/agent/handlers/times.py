@@ -8,10 +8,13 @@ from rejoinder.agent.calendar.diary import Diary
 from rejoinder.agent.events import Events, owe
 from rejoinder.agent.flows import free_times
 from rejoinder.agent.flows.booking import check_details
+from rejoinder.agent.flows.rows import PAGE, in_view
 from rejoinder.agent.handlers import time_bounds, time_lists
 from rejoinder.agent.state import Draft
 from rejoinder.agent.turn import DomainTurn
 from rejoinder.dialogue import acts as user
+from rejoinder.english.hours import asks_for_hours
+from rejoinder.tasks.calendar.hours import is_written_out, read_hours
 from rejoinder.tasks.calendar.schema import Timing
 
 
@@ -19,6 +22,7 @@ def take(part: DomainTurn) -> Events:
     """Before any other handler of the domain. It uses up the acts that are about the calendar."""
     if not (diary := part.diary):
         return
+    yield from _tell_hours(part, diary)
     if shown := free_times.list_shown(part):
         yield from time_lists.answer(part, diary, shown)
     yield from time_lists.turn_page(part, diary, shown)
@@ -40,6 +44,20 @@ def availability(part: DomainTurn, diary: Diary) -> Events:
         yield events.Drafted(
             part.name, replace(draft, stage="filling", asked=draft.asked or part.has(user.Book))
         )
+
+
+def _tell_hours(part: DomainTurn, diary: Diary) -> Events:
+    """Where each row has its own, they are those of the rows in view, or else of the first few."""
+    asks = tuple(act for act in part.all(user.Unmatched) if asks_for_hours(act.words))
+    if not asks or diary.timing.is_stay or part.turn.backend.hooks.free_times:
+        return
+    if is_written_out(diary.schema.hours):
+        yield events.Used("", asks)
+        yield owe(agent.Hours(part.name, "", read_hours(diary.schema.hours)))
+    elif not part.has(user.Inform):
+        yield events.Used("", asks)
+        for row in in_view(part) or part.source.search(part.state.query, limit=PAGE).rows:
+            yield owe(agent.Hours(part.name, part.name_of(row), diary.rules(row.cells).hours))
 
 
 def _leave_open(part: DomainTurn, timing: Timing) -> Events:

@@ -8,6 +8,7 @@ from rejoinder.agent.flows.listing import is_essential, show_nearest, show_value
 from rejoinder.agent.flows.search import blocking_slots, unmet_slots
 from rejoinder.agent.turn import DomainTurn
 from rejoinder.dialogue import acts as user
+from rejoinder.english.slots import party_and_room
 
 
 def no_match(part: DomainTurn, relaxes: Sequence[str]) -> Events:
@@ -54,5 +55,13 @@ def _is_category(part: DomainTurn, slot: str) -> bool:
 
 def _easiest_to_relax(part: DomainTurn, chosen: Sequence[str]) -> list[str]:
     latest = [each.slot for each in reversed(part.state.query)]
-    slots = [slot for slot in (*chosen, *blocking_slots(part), *latest) if slot != part.label]
-    return sorted(slots, key=lambda slot: is_essential(part, slot))
+    slots = [*chosen, *blocking_slots(part), *latest]
+    return sorted(
+        slots, key=lambda slot: (_holds_the_party(part, slot), slot == part.label, is_essential(part, slot))
+    )
+
+
+def _holds_the_party(part: DomainTurn, slot: str) -> bool:
+    """A party would rather give up a row's name than leave someone behind."""
+    fits = party_and_room(part.domain)
+    return fits is not None and fits[1].slot == slot and fits[0].slot in part.details

@@ -7,12 +7,14 @@ from msgspec.structs import replace
 from rejoinder.agent import events
 from rejoinder.agent import replies as agent
 from rejoinder.agent.replies import SystemAct, Urgency, urgency
+from rejoinder.agent.resolution import QUESTIONS
 from rejoinder.agent.turn import DomainTurn, Turn
 from rejoinder.dialogue import acts as user
 from rejoinder.tasks.constraints import Constraint
 
 MOST_ASKINGS = 2
 """Of one question in a row. Then it is dropped or, if it must have an answer, put as a choice."""
+_FACTS = (agent.Tell, agent.Verdict, agent.Sum)
 _OPTIONAL = (agent.OfferBooking, agent.Check, agent.AskToRelax)
 
 
@@ -36,7 +38,7 @@ def with_constraints_shown(turn: Turn, statements: Sequence[SystemAct]) -> Itera
     for act in statements:
         if act.domain not in shown and _is_search_result(turn, act):
             shown.add(act.domain)
-            yield from _constraints(turn, act.domain, or_all=not isinstance(act, agent.Tell | agent.Verdict))
+            yield from _constraints(turn, act.domain, or_all=not isinstance(act, _FACTS))
         yield act
     for name, part in turn.raised.items():
         if name not in shown and part.informed and not part.owes(agent.ReadBack, agent.Booked):
@@ -85,7 +87,10 @@ def _gist(question: SystemAct) -> object:
 
 
 def _is_progress(turn: Turn) -> bool:
-    """A user who gives one slot while another is asked for has not failed to answer."""
+    """A user who gives another slot, turns to another row or asks about this one has not failed to answer."""
+    is_for_a_slot = any(isinstance(act, agent.Ask) for act in turn.before.questions)
+    if is_for_a_slot and any(part.moved or part.has(*QUESTIONS) for part in turn.raised.values()):
+        return True
     before = turn.before.domains
     return any(
         name in before and part.state.details != before[name].details for name, part in turn.raised.items()
@@ -101,7 +106,7 @@ def _is_search_result(turn: Turn, act: SystemAct) -> bool:
     """A row that the user picked is none."""
     if isinstance(act, agent.Offer):
         return not turn.about(act.domain).state.pinned
-    if isinstance(act, agent.Tell | agent.Verdict):
+    if isinstance(act, _FACTS):
         part = turn.about(act.domain)
         return bool(part.informed) and not part.owes(agent.ReadBack, agent.Booked)
     return isinstance(act, agent.Listing | agent.NoMore)

@@ -10,7 +10,9 @@ from rejoinder.tasks.task import Domain
 
 def figure_sentences(words: ValueWords, domain: Domain, act: Figure) -> Iterator[str]:
     each, wishes = domain.fields[act.slot], words.wishes(domain, act.wishes)
-    rows = words.fill("matches", domain, act.count, count=f"{act.count:,}", wishes=wishes)
+    rows = words.fill(
+        "matches" if wishes else "all_rows", domain, act.count, count=f"{act.count:,}", wishes=wishes
+    )
     shown, about = [words.shown(each, value) for value in act.values], {"slot": words.name_of(each)}
     if act.statistic == "commonest":
         values = listed([*shown, words.fill("others", domain)] if act.more else shown)

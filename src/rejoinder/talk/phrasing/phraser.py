@@ -8,8 +8,9 @@ from rejoinder.agent import replies as said
 from rejoinder.agent.conversation import Conversation
 from rejoinder.agent.replies import SystemAct
 from rejoinder.dialogue.acts import Help, Step
-from rejoinder.english.grammar import capitalised, joined, listed, numbered
-from rejoinder.english.slots import is_of_people
+from rejoinder.english.grammar import apologising_once, capitalised, joined, listed, numbered, run_together
+from rejoinder.english.hours import hours_in_words
+from rejoinder.english.slots import is_a_measure, is_a_name, is_nightly, is_of_people
 from rejoinder.talk.choices import sample_answers
 from rejoinder.talk.phrasing import calendar
 from rejoinder.talk.phrasing.figures import figure_sentences
@@ -23,6 +24,7 @@ _ASKING_REMARKS = "ask_change", "ask_which", "ask_domain"
 _CLOSING_REMARKS = "welcome", "bye"
 _DIRECTIONS = {
     "amount": (("highest", "lowest"), ("a higher", "a lower")),
+    "measure": (("greatest", "smallest"), ("a greater", "a smaller")),
     "moment": (("latest", "earliest"), ("a later", "an earlier")),
 }
 
@@ -40,7 +42,14 @@ class Wording(NamedTuple):
 
     @property
     def text(self) -> str:
-        return joined([*self.statements, *self.notices, *self.read_backs, self.question])
+        return joined(
+            [
+                *apologising_once(dict.fromkeys(self.statements)),
+                *self.notices,
+                *self.read_backs,
+                self.question,
+            ]
+        )
 
 
 class Phraser:
@@ -80,7 +89,8 @@ class Phraser:
         return joined([finding, self.fill("abilities_forms", forms=listed(forms, "or")) if forms else ""])
 
     def _names(self, fields: Sequence[Field], joint: str = "and") -> str:
-        return listed([self.words.name_of(each) for each in fields], joint)
+        labels = [each for each in fields if each is each.domain.label and is_a_name(each)]
+        return listed(["name" if each in labels else self.words.name_of(each) for each in fields], joint)
 
 
 class _Reply:
@@ -128,7 +138,9 @@ class _Reply:
         cells |= {act.slot: act.value for act in tells}
         asked = {act.slot for act in tells if act.asked}
         label = cells.pop(domain.label.slot, "") if domain.label else ""
-        cells = {s: v for s, v in cells.items() if s in asked or (domain.name, s, (v,)) not in self.stated}
+        cells = {s: v for s, v in cells.items() if s in asked or not self._is_stated(domain, s, v)}
+        verified = [act.slot for act in self.acts if isinstance(act, said.Verdict) and act.entity == entity]
+        cells = {slot: value for slot, value in cells.items() if slot not in verified}
         is_booking = any(getattr(act, "booking", None) and act.booking.name == entity for act in self.acts)  # type: ignore[union-attr]
         if any(offer.suggested for offer in offers) and not any(
             isinstance(a, said.Booked) for a in self.acts
@@ -173,8 +185,9 @@ class _Reply:
         yield numbered(lines, act.first)
 
     def verdict(self, domain: Domain, act: said.Verdict) -> Iterator[str]:
-        yield self.fill("yes" if act.holds else "no", domain) if act.value else ""
-        yield from self._tell(domain, self.words.entity(domain, act.entity), {act.slot: act.value})
+        answer = self.fill("yes" if act.holds else "no", domain) if act.value else ""
+        fact = self._tell(domain, self.words.entity(domain, act.entity), {act.slot: act.value})
+        yield joined([answer, *fact])
 
     def comparison(self, domain: Domain, act: said.Comparison) -> Iterator[str]:
         each, words = domain.fields[act.slot], self.words
@@ -188,8 +201,8 @@ class _Reply:
 
     def sum(self, domain: Domain, act: said.Sum) -> Iterator[str]:
         yield from self._tell(domain, self.words.entity(domain, act.entity), {act.slot: act.value})
-        total = self.words.shown(domain.fields[act.slot], act.total)
-        yield self.fill("total", domain, quantity=str(act.quantity), total=total) * (act.quantity != 1)
+        if act.quantity != 1:
+            yield self._total(domain, act)
 
     def values(self, domain: Domain, act: said.Values) -> Iterator[str]:
         each = domain.fields[act.slot]
@@ -256,6 +269,10 @@ class _Reply:
     def unavailable(self, domain: Domain, act: said.Unavailable) -> Iterator[str]:
         yield calendar.unavailable(self.words, domain, act)
 
+    def hours(self, domain: Domain, act: said.Hours) -> Iterator[str]:
+        of_name = act.entity and f"of {self.words.entity(domain, act.entity)}"
+        yield self.fill("hours", domain, of_name=of_name, hours=hours_in_words(act.hours))
+
     def clash(self, domain: Domain, act: said.Clash) -> Iterator[str]:
         yield self.fill("clash", domain, booking=self.words.referenced(act.booking))
 
@@ -294,6 +311,10 @@ class _Reply:
             yield self.fill(act.kind, domain or self.topic)
 
     def _tell(self, domain: Domain, name: str, cells: Mapping[str, str]) -> Iterator[str]:
+        """As one statement, so that a fact which two entities share is said of each."""
+        yield " ".join(run_together(list(self._sentences(domain, name, cells))))
+
+    def _sentences(self, domain: Domain, name: str, cells: Mapping[str, str]) -> Iterator[str]:
         """A template that begins in lower case follows the subject. The others are sentences."""
         tell, fields = self.words.tell, domain.fields
         texts = {slot: tell(fields[slot], value) for slot, value in cells.items()}
@@ -301,11 +322,12 @@ class _Reply:
         if predicates:
             subject, self.subject = self._pronoun(domain, name), name
             yield f"{capitalised(subject)} {listed(predicates)}."
+        is_named_here = bool(predicates) or self._goes_without_saying(name)
         for slot in (slot for slot, text in texts.items() if text not in predicates):
-            text = tell(fields[slot], cells[slot], "" if self._goes_without_saying(name) else name)
+            text = tell(fields[slot], cells[slot], "" if is_named_here else name)
             if name not in ("", self.subject) and text == texts[slot]:
                 yield self.fill("name", domain, name=name)
-            self.subject = name
+            self.subject, is_named_here = name, True
             yield text
 
     def _order(self, domain: Domain) -> Iterator[str]:
@@ -316,6 +338,9 @@ class _Reply:
         ends = [(domain.fields[part.slot], part.descending) for part in order.parts]
         if orders := [f"the {_directions(f)[0][not high]} {self.words.name_of(f)}" for f, high in ends]:
             yield self.fill("ordered", domain, orders=listed(orders))
+
+    def _is_stated(self, domain: Domain, slot: str, cell: str) -> bool:
+        return any((domain.name, slot, (value,)) in self.stated for value in (cell, cell.lower()))
 
     def _has_stepped(self, conversation: Conversation, domain: Domain) -> bool:
         """A step goes by its own column, which the offer shows."""
@@ -398,8 +423,15 @@ class _Reply:
         cells = act.facts | {miss.slot: act.booking.entity[miss.slot] for miss in act.misses}
         name = self.words.entity(domain, act.booking.name)
         yield from self._tell(domain, name, {slot: cell for slot, cell in cells.items() if slot not in told})
+        if act.total and said.Sum not in map(type, self.acts):
+            kind = "total_nights" if is_nightly(domain.fields[act.total.slot]) else "total"
+            yield self._total(domain, act.total, kind)
         if act.misses:
             yield self._with_wishes("you_asked", domain, act.misses)
+
+    def _total(self, domain: Domain, act: said.Sum, kind: str = "total") -> str:
+        total = self.words.shown(domain.fields[act.slot], act.total)
+        return self.fill(kind, domain, quantity=str(act.quantity), total=total)
 
     def _resumption(self) -> str:
         """It leads into the question, after all that there is to say of the last booking."""
@@ -458,6 +490,13 @@ class _Reply:
             return self.words.entity(domain, act.wish.values[0])
         return self.words.filled("{a_domain} {wishes}", domain, wishes=self.words.wishes(domain, [act.wish]))
 
+    def _has_a_row_in_view(self) -> bool:
+        """Whoever has found one, and is only told that something cannot be done, needs no help to search."""
+        parts = self.conversation.state.domains if self.conversation else {}
+        is_known = bool(self.topic and parts[self.topic.name].named)
+        is_a_wish = any(isinstance(act, said.CannotTell) and not act.question for act in self.acts)
+        return is_known and self.remarks <= {"cannot_book"} and not is_a_wish
+
     def _next_step(self, statements: list[str]) -> str:
         """Where the acts ask nothing else. A yes-or-no question needs an act that a yes would answer."""
         if self.remarks.intersection((*_CLOSING_REMARKS, "waiting", "help", "sign_in")):
@@ -483,7 +522,7 @@ class _Reply:
                     return self.fill("try_later", domain)
         kinds, hint = set(map(type, self.acts)), ""
         if kinds <= {said.Remark, said.CannotTell} and not self.remarks & {"reqmore", "not_booked", "kept"}:
-            hint = self.phraser.abilities(self.topic, brief=True)
+            hint = "" if self._has_a_row_in_view() else self.phraser.abilities(self.topic, brief=True)
         elif (
             self.topic
             and self.topic.has_table
@@ -511,4 +550,6 @@ def _names_an_entity(act: SystemAct) -> bool:
 
 
 def _directions(each: Field) -> tuple[tuple[str, str], tuple[str, str]]:
-    return _DIRECTIONS["moment" if each.kind in ("time", "date", "weekday") else "amount"]
+    if each.kind in ("time", "date", "weekday"):
+        return _DIRECTIONS["moment"]
+    return _DIRECTIONS["measure" if is_a_measure(each) else "amount"]

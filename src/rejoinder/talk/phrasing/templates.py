@@ -22,7 +22,9 @@ _OF_A_FIELD = {"slot", "a_slot", "value", "bound", "or_beyond", "when"}
 _ESSENTIAL = {"reference", "booking", "bookings"}
 """Placeholders that no template may leave out."""
 _HOLE = re.compile(r"( ?)\{([^{}]*)\}")
-_UNIT = re.compile(rf"(.+?) ?(?:\((?:in )?(.+)\)| (?:in )?({_DEFAULTS['units'].replace(' ', '|')}))")
+_UNIT = re.compile(
+    rf"(.+?) ?(?:\((?:in )?(.+)\)| (?:in )?({_DEFAULTS['units'].replace(' ', '|')}))", re.IGNORECASE
+)
 
 
 class _Wording(NamedTuple):
@@ -101,6 +103,7 @@ class Templates:
             "a_slot": nouns[self._slot_name(each, kind, name, given, given)].a_one,
             "written": name,
             "given": given,
+            "first": name.partition(" ")[0],
             "rest": name.partition(" ")[2],
             "noun": nouns[given].one,
             "nouns": nouns[given].many,
@@ -127,6 +130,7 @@ def _words(name: str) -> str:
     capitals = (
         {} if name.isupper() else {word.lower(): word for word in re.findall(r"[A-Z]{2,}(?![a-z])", name)}
     )
+    capitals |= {word: word.upper() for word in _DEFAULTS["capitals"].split()}
     return " ".join(capitals.get(word, word) for word in spaced(name).split()) or name
 
 
@@ -134,7 +138,7 @@ def _name_and_unit(each: Field) -> tuple[str, str]:
     """The slot's own name, or its alias where that is the same name spelled out."""
     name = _words(each.slot)
     if each.slot in each.domain.schema.links:  # it is told by its row's name
-        name = name.removesuffix(" id")
+        name = name.removesuffix(" ID")
     aliases = map(_words, each.domain.schema.aliases.get(each.slot, []))
     name = next((alias for alias in aliases if alias.replace(" ", "") == name), name)
     found = _UNIT.fullmatch(name) if each.kind == "number" and " of " not in name else None
@@ -151,6 +155,7 @@ def _candidates(each: Field) -> list[tuple[dict[str, Any], str, str]]:
         fits &= bool(re.fullmatch(kind.get("cells", ".*"), cell, re.DOTALL)) and not (
             unit and "plural" in kind
         )
+        fits &= not kind.get("prose") or (not each.detail and each.column.is_prose)
         fits &= any(re.fullmatch(kind.get("beside", ".*"), _words(slot)) for slot in each.domain.fields)
         # An alias tells the kind only by being one of its names, not by its form.
         known_as = names[:1] if ".+" in kind["names"] else names

@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import date
-from itertools import pairwise
 
 from rejoinder.agent.booking import Booking
 from rejoinder.english.amounts import on_the_clock, with_unit
 from rejoinder.english.dates import in_full
-from rejoinder.english.grammar import listed
-from rejoinder.english.slots import is_journey_end, is_timetable
+from rejoinder.english.grammar import in_a_row, listed
+from rejoinder.english.slots import is_a_name, is_journey_end, is_timetable
 from rejoinder.talk.phrasing.templates import Templates
 from rejoinder.tasks.constraints import Constraint, Order
 from rejoinder.tasks.task import Domain, Field
@@ -57,11 +56,7 @@ class ValueWords(Templates):
     def wishes(self, domain: Domain, wishes: Iterable[Constraint], exact: bool = False) -> str:
         """With `exact`, a template of the task's that would not show its value is passed over."""
         texts = [self._wish(domain.fields[wish.slot], wish, exact) for wish in wishes]
-        # "with internet and parking", not "with internet with parking"
-        return " ".join(
-            f"and {text[len(word) :]}" if (word := _shared_preposition(before, text)) else text
-            for before, text in pairwise(["", *texts])
-        )
+        return in_a_row(texts)
 
     def cells(self, domain: Domain, cells: Mapping[str, str], exact: bool = False) -> str:
         known = [(s, v) for s, v in cells.items() if s in domain.fields and v and (exact or not is_blank(v))]
@@ -71,8 +66,10 @@ class ValueWords(Templates):
         """A cell as part of a row's line, where "rate £90" will do."""
         each, text = domain.fields[slot], self.cells(domain, {slot: cell})
         name, shown = self.name_of(each), self.shown(each, cell)
-        wordy = (f"with a {name} of {shown}", f"with an {name} of {shown}", f"with {shown} as the {name}")
-        return f"{name} {shown}" if text in wordy else text
+        if text in (f"with a {name} of {shown}", f"with an {name} of {shown}", f"with {shown} as the {name}"):
+            return f"{name} {shown}"
+        is_a_kind = text in (f"of the {shown} type", f"in the {shown} {name}", f"with {shown}")
+        return shown if is_a_kind else text
 
     def entity(self, domain: Domain, label: str) -> str:
         """A name as it stands, and an id after its domain: "ferry F101"."""
@@ -109,7 +106,8 @@ class ValueWords(Templates):
             return "not " + self._wish(each, Constraint(wish.slot, "any of", wish.values), exact)
         if operator == "lacks" or (operator == "contains" and each.kind != "list"):
             kind = "wish_part" if operator == "contains" else "wish_no_part"
-            return self.fill(kind, each, value="” or “".join(shown))
+            slot = "name" if each is each.domain.label and is_a_name(each) else self.name_of(each)
+            return self.fill(kind, each, slot=slot, value="” or “".join(shown))
 
         bound, beyond, when = _BOUNDS.get(operator, ("", "", "{on} {value}"))
         when = when.replace("{on}", _PREPOSITIONS.get(each.kind, "on")).replace("{value}", value).strip()
@@ -158,10 +156,6 @@ def chosen_by(domain: Domain, wishes: Iterable[Constraint], order: Order | None)
 
 def _is_brief(each: Field) -> bool:
     return each is not each.domain.label and not each.column.is_prose
-
-
-def _shared_preposition(one: str, other: str) -> str:
-    return next((word for word in ("with ", "for ") if one.startswith(word) and other.startswith(word)), "")
 
 
 def _without_echo(text: str, value: str) -> str:

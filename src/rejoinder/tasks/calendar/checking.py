@@ -20,9 +20,8 @@ def explain(domain: Domain) -> Iterator[str]:
         yield f"Open: {_text(calendar.hours)}.{closed}"
         units = f"`{calendar.counts}` in all" if calendar.counts else "bookings"
         yield f"The most {units} that a row takes at once: {_amount(calendar.capacity)}."
-        yield from (
-            f"The most `{slot}` in a booking: {_amount(most)}." for slot, most in calendar.fits.items()
-        )
+    for slot, column in domain.schema.fits.items():
+        yield f"The most `{slot}` in a booking: {_amount(column)}."
 
 
 def warnings_about(domain: Domain) -> Iterator[str]:
@@ -40,7 +39,9 @@ def _about_hours(domain: Domain, calendar: CalendarSchema) -> Iterator[str]:
         yield f"{domain.name}: with no `hours` or free_times hook, the calendar is open day and night."
     table, columns = domain.table, calendar.columns
     rows = list(zip(*(table.columns[column] for column in columns), strict=True))
-    each_rules = {cells: rules_of(calendar, dict(zip(columns, cells, strict=True))) for cells in set(rows)}
+    each_rules = {
+        cells: rules_of(calendar, dict(zip(columns, cells, strict=True)), {}) for cells in set(rows)
+    }
     if never := [row for row, cells in enumerate(rows) if each_rules[cells].hours.startswith(NEVER)]:
         numbers = some(map(table.number, never))
         yield f"{table.place}: with no hours, minutes or capacity, these rows are never free: {numbers}."

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from rejoinder.errors import RejoinderError
 from rejoinder.tasks.calendar.rules import rules_of
 from rejoinder.tasks.calendar.schema import CalendarSchema
+from rejoinder.tasks.schema.fits import guess_fits
 from rejoinder.tasks.tables.files import Table
 from rejoinder.tasks.values import is_blank, loose, spaced
 
@@ -17,7 +18,6 @@ _COLUMNS = {
     "capacity": r"capacity|places|units|quantity",
     "min_nights": r"min\w*\.? (?:stay|nights)",
     "closed": r"closed(?: days| on)?|away|leave|holidays?|days off",
-    "fits": r"sleeps|max\w*\.? (?:guests|people|occupancy)",
 }
 """What a column may be called, for each key of a calendar."""
 _BY_THE_NIGHT = re.compile(r"\b(?:per|a) night\b|\bnightly\b")
@@ -27,7 +27,7 @@ _SAMPLE = 200
 
 class Suggestion(NamedTuple):
     keys: dict[str, Any]
-    """Of the domain: `book`, `calendar`, and for stays `span`."""
+    """Of the domain: `book`, `calendar`, and for stays `span` and `fits`."""
     is_sure: bool
     """A shop has opening hours too, and takes no bookings."""
 
@@ -43,17 +43,15 @@ def suggest_calendar(table: Table) -> Suggestion | None:
     free = _free_name(table)
     people = {free("customer", "booked by"): "person", free("mobile", "contact number"): "phone"}
     by_the_night = any(_BY_THE_NIGHT.search(spaced(slot)) for slot in table.columns)
-    if by_the_night or found.keys() & {"min_nights", "fits"}:
-        start, nights, guests = free("arrival", "check in"), free("nights", "stay"), free("guests", "people")
+    start, nights, guests = free("arrival", "check in"), free("nights", "stay"), free("guests", "people")
+    fits = guess_fits([guests], [slot for slot in table.columns if _are_whole(table.columns[slot])])
+    if by_the_night or fits or "min_nights" in found:
         calendar: dict[str, Any] = {
             key: found[key] for key in ("capacity", "min_nights", "closed") if key in found
         }
-        if "fits" in found:
-            calendar["fits"] = {guests: found["fits"]}
         book = {start: "date", nights: "number", guests: "number"} | people
-        return Suggestion(
-            {"book": book, "span": [start, nights], "calendar": calendar}, "min_nights" in found
-        )
+        keys = {"book": book, "span": [start, nights]} | ({"fits": fits} if fits else {})
+        return Suggestion(keys | {"calendar": calendar}, "min_nights" in found)
     if "hours" not in found:
         return None
     calendar = {"hours": "", "minutes": _USUAL_MINUTES} | found
@@ -67,6 +65,10 @@ def _free_name(table: Table) -> Callable[..., str]:
     return lambda *names: next((name for name in names if loose(name) not in taken), f"booking {names[0]}")
 
 
+def _are_whole(cells: list[str]) -> bool:
+    return any(cells) and all(cell.isdigit() or is_blank(cell) for cell in cells[:_SAMPLE])
+
+
 def _column_for(key: str, table: Table) -> str | None:
     named = [slot for slot in table.columns if re.fullmatch(_COLUMNS[key], spaced(slot).strip())]
     return next((slot for slot in named if _can_be(key, slot, table)), None)
@@ -75,9 +77,9 @@ def _column_for(key: str, table: Table) -> str | None:
 def _can_be(key: str, slot: str, table: Table) -> bool:
     """Whether a calendar can read the column's cells as this key."""
     cells = [cell for cell in dict.fromkeys(table.columns[slot][:_SAMPLE]) if not is_blank(cell)]
-    calendar = CalendarSchema.model_validate({key: {"guests": slot} if key == "fits" else slot})
+    calendar = CalendarSchema.model_validate({key: slot})
     with suppress(RejoinderError):
         for cell in cells:
-            rules_of(calendar, {slot: cell})
+            rules_of(calendar, {slot: cell}, {})
         return bool(cells) and slot in calendar.columns
     return False

@@ -24,7 +24,7 @@ class Rules(NamedTuple):
     """Booking details, each with its most."""
 
 
-def rules_of(calendar: CalendarSchema, cells: Mapping[str, str]) -> Rules:
+def rules_of(calendar: CalendarSchema, cells: Mapping[str, str], fits: Mapping[str, str]) -> Rules:
     """A row with no hours, minutes or capacity is never free. A cell that cannot be read is an error."""
 
     def text(given: str) -> str:
@@ -40,12 +40,14 @@ def rules_of(calendar: CalendarSchema, cells: Mapping[str, str]) -> Rules:
     else:
         length, every = number(calendar.minutes, DAY), number(calendar.every, DAY)
     capacity = number(calendar.capacity, MOST["capacity"])
-    limits = {slot: number(given, MOST["capacity"]) for slot, given in calendar.fits.items()}
-    fits = tuple((slot, most) for slot, most in limits.items() if most)
-    return Rules(hours, length, every or length, capacity, fits) if length and capacity else Rules()
+    limits = {slot: number(given, MOST["capacity"]) for slot, given in fits.items()}
+    sizes = tuple((slot, most) for slot, most in limits.items() if most)
+    return Rules(hours, length, every or length, capacity, sizes) if length and capacity else Rules()
 
 
-def row_problems(calendar: CalendarSchema, table: Table, label: str | None) -> Iterator[str]:
+def row_problems(
+    calendar: CalendarSchema, fits: Mapping[str, str], table: Table, label: str | None
+) -> Iterator[str]:
     """Give `label` if bookings find their row by it."""
     first: dict[str, int] = {}
     for row, name in enumerate(table.columns[label] if label else ()):
@@ -54,12 +56,12 @@ def row_problems(calendar: CalendarSchema, table: Table, label: str | None) -> I
                 f"{table.where(row)}: another row has the {label} {name!r}, and a calendar must tell them "
                 "apart. Rename one, or set `key` to a column that does."
             )
-    columns, read = calendar.columns, set[tuple[str, ...]]()
+    columns, read = [*calendar.columns, *fits.values()], set[tuple[str, ...]]()
     for row, cells in enumerate(zip(*(table.columns[column] for column in columns), strict=True)):
         if cells not in read:
             read.add(cells)
             try:
-                rules_of(calendar, dict(zip(columns, cells, strict=True)))
+                rules_of(calendar, dict(zip(columns, cells, strict=True)), fits)
             except RejoinderError as error:
                 yield f"{table.where(row)}: {error}"
 

@@ -50,8 +50,6 @@ class CalendarSchema(BaseModel):
     """How many bookings a row takes at once, or how many of `counts`."""
     counts: str | None = None
     """A booking detail, such as a number of people, that takes up so much of the capacity."""
-    fits: dict[str, Amount] = {}
-    """The most that a row takes of a booking detail, such as the guests that a room sleeps."""
     min_nights: Amount = 1
     day: str | None = None
     time: str | None = None
@@ -60,15 +58,13 @@ class CalendarSchema(BaseModel):
     @property
     def columns(self) -> list[str]:
         texts = [text for text in (self.hours, *self.closed) if not is_written_out(text)]
-        amounts = (self.minutes, self.every, self.capacity, self.min_nights, *self.fits.values())
+        amounts = (self.minutes, self.every, self.capacity, self.min_nights)
         return [*texts, *(amount for amount in amounts if isinstance(amount, str))]
 
     def respelled(self, spelled: Callable[[str], str]) -> Self:
         """With each column and detail as the rest of the task spells it."""
 
         def named(value: Any) -> Any:
-            if isinstance(value, dict):
-                return {spelled(slot): named(most) for slot, most in value.items()}
             return (
                 list(map(named, value))
                 if isinstance(value, list)
@@ -86,9 +82,8 @@ class CalendarSchema(BaseModel):
             if isinstance(amount := getattr(self, key), int) and not 1 <= amount <= most:
                 yield f"calendar.{key}: give a whole number from 1 to {most:,}, or the name of a column."
         numbers = [slot for slot, kind in book.items() if kind == "number"]
-        for key, slots in (("counts", filter(None, [self.counts])), ("fits", self.fits)):
-            for slot in (slot for slot in slots if slot not in numbers):
-                yield f"calendar.{key}: {unknown('booking detail of the kind number', slot, numbers)}"
+        if self.counts and self.counts not in numbers:
+            yield f"calendar.counts: {unknown('booking detail of the kind number', self.counts, numbers)}"
 
     def _bad_timing(self, book: Mapping[str, Any], timing: Timing) -> Iterator[str]:
         if book.get(timing.day) != "date":
@@ -138,8 +133,6 @@ def calendar_mistake(place: Sequence[Any], kind: str) -> str:
         return 'calendar: write it as { hours = "Mo-Fr 09:00-17:00", minutes = 30, capacity = 1 }.'
     if kind == "extra_forbidden":
         return f"calendar: {unknown('key', place[0], CalendarSchema.model_fields)}"
-    if place[0] == "fits":
-        return 'calendar.fits: give each detail with its most, or its column, as in { guests = "sleeps" }.'
     form = "a whole number, or the name of a column" if place[0] in MOST else "text"
     return f"calendar.{place[0]}: give {form}."
 

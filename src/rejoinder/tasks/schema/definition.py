@@ -42,6 +42,7 @@ _FORMS = {
     "links": 'give each column with the domain that it names, such as { branch = "branch" }.',
     "owner": 'name the column that says whose a row is, such as "customer".',
     "span": 'give two booking details, such as ["check_in", "check_out"].',
+    "fits": 'give a booking detail with the column that holds its most, such as { guests = "sleeps" }.',
     "differ": 'give pairs of slots, such as [["from", "to"]].',
 }
 
@@ -117,6 +118,8 @@ class DomainSchema(BaseModel):
     """Times that fall after another time of the same row, past midnight if need be."""
     span: tuple[Text, Text] | None = None
     """The booking slots of a start and of its end: two dates, two times, or a day and a number of nights."""
+    fits: dict[Text, Text] = {}
+    """A booking slot that counts people or things, with the column that says how many a row takes."""
     calendar: CalendarSchema | None = None
     """When rows can be booked, for how long, and by how many."""
 
@@ -134,7 +137,11 @@ class DomainSchema(BaseModel):
         """The slots that an entity has a value for."""
         named = [self.label] if self.label else []
         calendar = self.calendar.columns if self.calendar and self.table else []
-        return list(dict.fromkeys([*self.search, *self.request, *named, *self.answers, *calendar]))
+        return list(
+            dict.fromkeys(
+                [*self.search, *self.request, *named, *self.answers, *calendar, *self.fits.values()]
+            )
+        )
 
     @property
     def stored_columns(self) -> list[str]:
@@ -188,6 +195,7 @@ class DomainSchema(BaseModel):
         self.differ = [(spelled(one), spelled(other)) for one, other in self.differ]
         self.calendar = self.calendar and self.calendar.respelled(spelled)
         self.span = self.span and (spelled(self.span[0]), spelled(self.span[1]))
+        self.fits = {spelled(party): spelled(room) for party, room in self.fits.items()}
         self.after = {spelled(later): spelled(earlier) for later, earlier in self.after.items()}
         for key in ("compare", "aliases", "wire", "takes", "descriptions", "types", "levels", "ranges"):
             setattr(self, key, {spelled(slot): value for slot, value in getattr(self, key).items()})
@@ -206,6 +214,7 @@ class DomainSchema(BaseModel):
         yield from self._bad_look_ups()
         yield from self._bad_span()
         yield from self._bad_calendar()
+        numbers = [slot for slot, kind in self.book.items() if kind == "number"]
         for key, names, kind, allowed in (
             ("compare", self.compare, "searched column", self.search),
             ("required", self.required, "searched column", self.search),
@@ -219,6 +228,7 @@ class DomainSchema(BaseModel):
             ("wire", self.wire, "slot", self.slots),
             ("takes", self.takes, "booking detail", self.book),
             ("span", self.span or (), "booking detail", self.book),
+            ("fits", self.fits, "booking detail of the kind number", numbers),
             ("differ", [slot for pair in self.differ for slot in pair], "slot", self.slots),
             ("after", [*self.after, *self.after.values()], "slot", self.slots),
         ):
@@ -247,6 +257,8 @@ class DomainSchema(BaseModel):
                 yield f"ranges.{slot}: {_FORMS['ranges']}"
 
     def _bad_look_ups(self) -> Iterator[str]:
+        if self.fits and (self.table is None or len(self.fits) > 1):
+            yield f"fits: with a `table`, {_FORMS['fits']} Give only one."
         if self.table is None and (self.owner is not None or self.links):
             yield "`owner` and `links` name columns, and there is no `table`. Add one, or take them out."
         if self.owner is not None and not loose(self.owner):

@@ -47,10 +47,12 @@ _AT_MOST = _words(
 _AT_LEAST = _words(
     "stars rating score bath baths seats capacity size area memory ram storage "
     "experience votes reviews metascore horsepower mpg gallon zimmer flache leave leaves depart departs "
-    "departure start starts closes sleeps berths accommodates battery"
+    "departure start starts closes sleeps berths accommodates battery stock left remaining"
 )
 _LIMITED = _words("age players people guests occupancy passengers nights stay")
 """Where a column is a limit on one of these, the user's number must lie within it."""
+_OCCASIONS = _words("date day event start starts show departure")
+"""A date with such a name is when its row takes place."""
 _LISTS = _words(
     "genre genres tags amenities features cuisines languages actors cast authors categories skills"
 )
@@ -402,6 +404,7 @@ def _add_bookings(section: Any, suggested: Suggestion | None) -> None:
     comments = {
         "book": "The details of a booking: each with the values on offer, or with its kind.",
         "span": "Which of them are a start and its end.",
+        "fits": "Which of them counts people, and the column that says how many a row holds.",
         "calendar": "When a row can be booked, for how long, and by how many. Text names a column.",
     }
     for key, value in suggested.keys.items():
@@ -469,7 +472,9 @@ def _is_category(slot: str, table: Table) -> bool:
     texts, distinct = _sample(table, slot), len(set(table.columns[slot]))
     if _words_of(slot) & _FACTS or is_prose(slot, texts) or len(texts) < 2:
         return False
-    if guess_kind(slot, texts, share=0.67) in ("number", "time", "date"):
+    if (kind := guess_kind(slot, texts, share=0.67)) == "date" and _words_of(slot) <= _OCCASIONS:
+        return True
+    if kind in ("number", "time", "date"):
         return distinct <= min(10 * _FEW if "year" in _words_of(slot) else _FEW, table.rows / 2)
     return distinct <= 0.7 * table.rows or (distinct <= _FEW and (distinct < table.rows or table.rows < 5))
 

@@ -1,0 +1,45 @@
+"""A price times a quantity."""
+
+from rejoinder.agent import replies as agent
+from rejoinder.agent.booking import Booking
+from rejoinder.english.figures import in_form_of
+from rejoinder.english.slots import counts_nights, counts_units, is_nightly, is_per_head, is_price, span_of
+from rejoinder.english.values import amount_of
+from rejoinder.tasks.task import Domain, Field
+
+
+def multiple(each: Field, cell: str, quantity: int) -> str:
+    """With the cell's unit. Empty if the cell is no plain number."""
+    amount = amount_of(each, cell)
+    if each.kind != "number" or amount is None or not any(map(str.isdigit, cell)) or quantity < 1:
+        return ""
+    return in_form_of(each, cell, amount * quantity)
+
+
+def total_of(domain: Domain, booking: Booking) -> agent.Sum | None:
+    """None unless the row has one price, and the booking one quantity that plainly multiplies it."""
+    prices = [each for each in domain.fields.values() if is_price(each) and each.slot in booking.entity]
+    if len(prices) != 1 or (quantity := _quantity(prices[0], booking)) < 2:
+        return None
+    cell = booking.entity[prices[0].slot]
+    total = multiple(prices[0], cell, quantity)
+    return agent.Sum(domain.name, booking.name, prices[0].slot, cell, quantity, total) if total else None
+
+
+def _quantity(price: Field, booking: Booking) -> int:
+    details = price.domain.details
+    units = [booking.details.get(each.slot, "") for each in details if counts_units(each, price)]
+    if is_nightly(price):
+        return 0 if units or is_per_head(price) else _nights(price.domain, booking)
+    lasts = any(map(counts_nights, details)) or span_of(price.domain)
+    return int(units[0]) if len(units) == 1 and units[0].isdigit() and not lasts else 0
+
+
+def _nights(domain: Domain, booking: Booking) -> int:
+    if nights := [booking.details.get(each.slot, "") for each in domain.details if counts_nights(each)]:
+        return int(nights[0]) if nights[0].isdigit() else 0
+    span = span_of(domain)
+    if not span or domain.fields[span[1]].kind != "date":
+        return 0
+    first, last = (amount_of(domain.fields[slot], booking.details.get(slot, "")) for slot in span)
+    return int(last - first) if first and last else 0
