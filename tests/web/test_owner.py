@@ -67,6 +67,12 @@ def test_a_failed_handoff_leaves_a_mark(speaker, sqlite):
     assert 'rejoinder_turns_total{outcome="handoff_failed"}' in owner.client.get("/metrics").text
 
 
+def test_a_wish_for_a_person_is_counted_where_there_is_no_handoff(speaker, sqlite):
+    owner = Owner(speaker, sqlite)
+    press(owner.talk(BOOKING), PERSON)
+    assert [each["label"] for each in owner("GET", "gaps")] == ["a person to talk to"]
+
+
 def test_what_is_lacking_is_grouped_and_counted_by_conversation(speaker, store):
     owner = Owner(speaker, store)
     owner.talk("Is there wifi?", "is there wifi")

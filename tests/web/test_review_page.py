@@ -51,6 +51,7 @@ def test_a_turn_is_found_and_corrected_on_a_phone_though_the_token_changes(brows
     owner.talk(NONSENSE, ends=True)
     owner.talk("a hotel")
     with signed_in(browser, owner, 360, "overview") as (page, keys):
+        expect(page.locator("#tabs")).to_be_in_viewport(ratio=1)
         keys.use("link", "After not being understood")
         expect(page.locator("#list a")).to_have_count(1)
         keys.use("link", NONSENSE)

@@ -58,6 +58,8 @@ def _gaps_in(act: SystemAct) -> Iterator[Gap]:
     match act:
         case said.CannotTell() if act.words.strip():
             yield _of_words("question" if act.question else "words", act.words)
+        case said.Remark(kind="handoff"):  # with a hook, the request never reaches the agent
+            yield Gap("wish", "person", "a person to talk to", "")
         case said.UnknownName(gone=False):
             yield _of_words("name", act.name)
         case said.NoMatch() if act.wishes:

@@ -56,7 +56,7 @@ function when({ starts, ends }) {
 
 function item(booking) {
   const { key, status, hooked, reference, domain, name, details, caller, conversation } = booking;
-  const facts = Object.entries({ ...details, ...caller }).map(([slot, value]) => `${slot} ${typeof value === "string" ? value : JSON.stringify(value)}`);
+  const facts = Object.entries({ ...details, ...caller }).map(([slot, value]) => `${slot.replaceAll("_", " ")}: ${typeof value === "string" ? value : JSON.stringify(value)}`);
   const isInDoubt = STATUSES[status][1] === "bad";
 
   const settle = (label, outcome) => button(label, async () => {

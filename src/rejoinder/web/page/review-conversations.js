@@ -7,7 +7,7 @@ import {
 } from "./review-parts.js";
 
 const ONLY = {
-  "": "All conversations", failed: "Not understood", abandoned: "Gave up", handed_off: "Handed off",
+  "": "Show all", failed: "Not understood", abandoned: "Gave up", handed_off: "Handed off",
   handoff_failed: "Hand-off failed", booked: "Booked", corrected: "Corrected",
 };
 
@@ -117,10 +117,10 @@ function exchangeView(path, exchange, changed) {
     announce("The correction is removed.");
   }
   const view = element("article", { id: `turn-${number}`, tabIndex: -1, ariaLabel: `Turn ${number}` },
-    message("mine", text ?? formatActs(heard), `Understood: ${reading(note)}`),
+    message("mine", text ?? formatActs(heard), `Read as ${reading(note)}`),
     message("theirs", reply ?? formatActs(said)),
     correction && element("p", { className: "correction" }, correctionWords(exchange)),
-    row(exchange.text && !exchange.pressed && button("Correct", correct, { ariaLabel: `Correct turn ${number}` }),
+    row(exchange.text && !exchange.pressed && button("Correct it…", correct, { ariaLabel: `Correct turn ${number}` }),
       correction && button("Undo", undo, { ariaLabel: `Undo the correction of turn ${number}` }),
       !correction && (failed ? badge("not understood", "bad") : lacked.length > 0 && badge(`lacked: ${lacked.join(", ")}`, "bad")),
       exchange.handed_off && badge("handed off", "bad"), exchange.handoff_failed && badge("hand-off failed", "bad")));

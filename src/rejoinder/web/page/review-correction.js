@@ -30,6 +30,7 @@ export function correctionForm(opener, path, exchange, saved) {
     await tryOut({ text: (wordsRead = plainer.value) });
     [words.value, means.value] = phraseFields.hidden ? ["", ""] : tried.differing;
     await check();
+    preview.scrollIntoView({ block: "start" });
   }
   // Several picks add up, as in "cheap" and "in the old town".
   async function pick() {
@@ -41,6 +42,7 @@ export function correctionForm(opener, path, exchange, saved) {
     await tryOut(picked.faq ? { text: picked.faq } : { heard: picks.map(({ act }) => act) });
     [words.value, means.value] = picks.length === 1 ? [unusedWords(exchange), picked.words] : ["", ""];
     await check();
+    preview.scrollIntoView({ block: "start" });
   }
   async function save() {
     // What is saved has been seen first.
@@ -50,14 +52,15 @@ export function correctionForm(opener, path, exchange, saved) {
     if (!tried.is_whole && !picks.length) throw new Error("Those words were not understood either. Try others, or choose from the list.");
     if (!(await saveChecked("PUT", path, correction(), effect))) return;
     await saved();
-    announce("Saved. The bot now reads this message so.");
+    const taught = correction().phrase;
+    announce(`Saved. The bot now reads this message so${taught ? `, and “${taught.words}” as “${taught.means}” in any other` : ""}.`);
   }
 
   plainer.onkeydown = onEnter(read);
   picker.value.onkeydown = onEnter(pick);
   words.onchange = means.onchange = reporting(check);
   const form = editor(opener, save,
-    element("div", { className: "row end" }, field("The same in plainer words", plainer), button("Read", read)),
+    element("div", { className: "row end" }, field("The same in plainer words", plainer), button("Try", read)),
     element("div", { className: "row end" }, picker.node, button("Add", pick)), preview, phraseFields);
   return form;
 }

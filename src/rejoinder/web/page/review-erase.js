@@ -1,7 +1,7 @@
 // Erasing a customer's data, on their request.
 
 import { ask, button, element, quiet, reporting } from "./parts.js";
-import { announce, call, card, counted, field, open, textBox } from "./review-parts.js";
+import { announce, call, card, counted, field, link, open, textBox } from "./review-parts.js";
 
 export async function eraseView() {
   const who = textBox({ required: true, minLength: 3 }), found = element("div", { id: "found" });
@@ -32,6 +32,8 @@ export async function eraseView() {
 
 function item(id, opening, bookings) {
   const lines = bookings.map(({ name, domain, reference, details }) => element("small", {}, [name || domain, reference, ...Object.values(details)].join(" · ")));
-  return element("li", {}, element("label", { className: "row" }, element("input", { type: "checkbox", checked: true, value: id }),
-    element("div", {}, element("b", {}, opening ? `“${opening}”` : "A conversation with no transcript"), ...lines)));
+  // In another tab, so that the ticks stay. An opener passes its token on.
+  const transcript = opening && link("Read it", "conversations", { id }, { target: "_blank", rel: "opener" });
+  return element("li", { className: "row spread" }, element("label", { className: "row" }, element("input", { type: "checkbox", checked: true, value: id }),
+    element("div", {}, element("b", {}, opening ? `“${opening}”` : "A conversation with no transcript"), ...lines)), transcript);
 }

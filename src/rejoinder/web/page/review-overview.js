@@ -27,10 +27,10 @@ export async function overviewView({ days: period = 30 }) {
 
 // The bars are for the pointer. The table gives the same figures and links to the keyboard.
 function chart({ key, title, only, kind = "" }, days) {
-  const total = sum(days, key), all = sum(days, "conversations"), most = Math.max(1, ...days.map((day) => day[key]));
+  const total = sum(days, key), all = sum(days, "conversations"), most = Math.max(...days.map((day) => day[key]));
   const bars = days.map((day) => {
     const fill = element("span");
-    fill.style.height = `${(100 * day[key]) / most}%`;
+    fill.style.height = `${(100 * day[key]) / (most || 1)}%`;
     const href = address("conversations", { only, since: day.since, until: day.until });
     return element("a", { href, tabIndex: -1, title: `${dayName(day)}: ${number(day[key])}` }, fill);
   });
@@ -38,7 +38,7 @@ function chart({ key, title, only, kind = "" }, days) {
   return card(title,
     row(link(number(total), "conversations", { only, since: days[0].since }, { className: "figure", ariaLabel: `${title}: ${number(total)}` }), share),
     element("div", { className: `chart ${kind}`, ariaHidden: "true" },
-      element("small", {}, `${number(most)} a day`), element("div", { className: days.length > 60 ? "dense" : "" }, ...bars),
+      element("small", {}, most ? `Most in a day: ${number(most)}` : "None in this period"), element("div", { className: days.length > 60 ? "dense" : "" }, ...bars),
       element("small", { className: "row spread" }, element("span", {}, dayName(days[0])), element("span", {}, dayName(days.at(-1))))));
 }
 

@@ -88,8 +88,14 @@ export const row = (...parts) => element("div", { className: "row wrap" }, ...pa
 export const textBox = (properties) => element("input", { autocomplete: "off", maxLength: 200, ...properties });
 export const field = (label, control) => element("label", { className: "field" }, element("span", {}, label), control);
 export const announce = (text) => ($("done").textContent = text);
-export const reading = (meant) => meant.join("; ") || "nothing";
 export const unlogged = () => !bot.keeps_transcripts && quiet("This server keeps no transcripts. Start it with --log to fill this view.");
+
+// A domain is named once for the acts that follow it.
+export function reading(meant) {
+  const domainOf = (words = "") => words.match(/^[^:“]+: /)?.[0] ?? "";
+  const parts = meant.map((words, n) => (domainOf(words) === domainOf(meant[n - 1]) ? words.slice(domainOf(words).length) : words));
+  return parts.join("; ") || "nothing";
+}
 
 export function choice(properties, options, value = "") {
   const select = element("select", properties, ...Object.entries(options).map(([key, label]) => new Option(label, key)));

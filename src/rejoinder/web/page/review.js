@@ -24,7 +24,9 @@ async function show() {
   for (const tab of $("tabs").children) tab.ariaCurrent = tab.hash === `#${name}` ? "page" : null;
   $("view").className = name;
   $("view").replaceChildren(...parts.filter(Boolean));
-  if (!keepsFocus) (focus ?? $(active.id) ?? $("view")).focus();
+  // On a phone, scrolling to the view itself would hide the tabs.
+  if (!keepsFocus) (focus ?? $(active.id) ?? $("view")).focus({ preventScroll: !focus });
+  if (!focus) for (const scrolled of [window, $("view")]) scrolled.scrollTo(0, 0);
 }
 
 async function navigate({ oldURL }) {
