@@ -52,6 +52,7 @@ CLASSES = "name,subject,day,starts,weeks,fee,places left\n" + "".join(
     f"{n + 1},£{10 * (n + 1)},{n + 2}\n"
     for n, subject in enumerate(SUBJECTS)
 )
+COACHES = "name,from,to,departs\nC1,Bath,York,09:00\nC2,York,Bath,10:00\nC3,Bath,York,11:00\n"
 TASK = """
 name = "answers"
 
@@ -60,6 +61,10 @@ table = "vans.csv"
 search = ["name", "berths", "doors", "price", "band", "colour"]
 request = ["description"]
 compare = { berths = "at least", doors = "at least", price = "at most" }
+
+[domains.coach]
+table = "coaches.csv"
+search = ["name", "from", "to", "departs"]
 
 [domains.class]
 table = "classes.csv"
@@ -76,7 +81,8 @@ def van(slot, *values, operator=None):
 @pytest.fixture(scope="module")
 def speaker(tmp_path_factory):
     folder = tmp_path_factory.mktemp("answers")
-    for name, text in {"vans.csv": VANS, "classes.csv": CLASSES, "task.toml": TASK}.items():
+    files = {"vans.csv": VANS, "classes.csv": CLASSES, "coaches.csv": COACHES, "task.toml": TASK}
+    for name, text in files.items():
         (folder / name).write_text(text, "utf-8")
     run = rejoinder.train(folder, method="bc", out=folder / "run")
     return rejoinder.TextAgent.load(run.path, now=datetime(2027, 1, 5, 12))
@@ -267,3 +273,9 @@ def test_what_is_left_answers_whether_there_is_room_and_limits_a_booking(say):
     assert "has 3 places left" in say(Inform("class", "name", ("Class BBB",)), Availability("class"))
     reply = say(Inform("class", "places", ("4",)), Inform("class", "student", ("Li Wei",)))
     assert "no class called Class BBB with at least 4 places left" in reply and "Shall I book" not in reply
+
+
+def test_a_later_journey_goes_the_same_way_and_none_elsewhere_comes_close(say):
+    say(Request("coach", "departs", ("C1",)))
+    assert "from Bath to York. I suggest C3. It leaves at 11:00" in say(Step("coach", "departs"))
+    assert "closest" not in say(Inform("coach", "to", ("Hull",)))

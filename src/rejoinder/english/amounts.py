@@ -26,8 +26,7 @@ def with_unit(each: Field, value: str, unit: str) -> str:
     if not (before or after):
         before, after = _around_by_name(each, unit)
     sign, whole, fraction = found.groups()
-    is_long = len(whole) > 4 or (len(whole) == 4 and _groups_thousands(each))
-    if is_long and whole.isdigit() and whole[0] != "0" and not _UNGROUPED.search(each.words):
+    if _needs_commas(each, whole):
         whole = f"{int(whole):,}"
     if fraction and before:
         fraction = fraction.ljust(2, "0")
@@ -42,8 +41,11 @@ def on_the_clock(value: str) -> str:
     return "midnight" if minutes == DAY else f"{clock_text(minutes - DAY)} the next day"
 
 
-def _groups_thousands(each: Field) -> bool:
-    return each.column.convention != "," and any("," in text for text in each.column.texts[:50])
+def _needs_commas(each: Field, whole: str) -> bool:
+    """From five digits, or from four where the column's own cells have them."""
+    has_them = each.column.convention != "," and any("," in text for text in each.column.texts[:50])
+    is_long = len(whole) > (3 if has_them else 4)
+    return is_long and whole.isdigit() and whole[0] != "0" and not _UNGROUPED.search(each.words)
 
 
 def _around_cells(each: Field) -> tuple[str, str]:

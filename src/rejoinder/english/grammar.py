@@ -57,15 +57,20 @@ def listed(items: Sequence[str], joint: str = "and") -> str:
 
 
 def in_a_row(phrases: Sequence[str]) -> str:
-    """Phrases that follow a noun: "in Leeds with wifi, parking and a view". Those in "with" come last."""
-    phrases = _with_one_occasion(phrases)
-    words, others = [], [text for text in phrases if not text.startswith(("with ", "without "))]
-    for before, text in pairwise(["", *others]):
-        is_also_for = before.startswith("for ") and text.startswith("for ")
-        words.append(text.replace("for", "and", 1) if is_also_for else text)
-    if things := [text.removeprefix("with ") for text in phrases if text.startswith("with ")]:
+    """Phrases that follow a noun: "in Leeds with wifi and a view". "With" and "without" come last."""
+    words, things, lacks = [], [], []
+    for before, text in pairwise(["", *_with_one_occasion(phrases)]):
+        if text.startswith("with "):
+            things.append(text.removeprefix("with "))
+        elif text.startswith("without "):
+            lacks.append(text)
+        elif before.startswith("for ") and text.startswith("for "):
+            words.append(text.replace("for", "and", 1))
+        else:
+            words.append(text)
+    if things:
         words.append(f"with {listed(things)}")
-    return " ".join([*words, *(text for text in phrases if text.startswith("without "))])
+    return " ".join([*words, *lacks])
 
 
 def _with_one_occasion(phrases: Sequence[str]) -> list[str]:

@@ -67,6 +67,14 @@ def is_size(each: Field) -> bool:
     return each.kind == "number" and each.ordered and not _MERIT.search(each.words)
 
 
+def day_and_time(domain: Domain) -> list[str]:
+    """The two columns that say when a row takes place, if it has one day."""
+    columns = [each for each in domain.searched if each is not domain.label]
+    days = [each.slot for each in columns if each.kind in ("weekday", "date")]
+    times = [each.slot for each in columns if each.kind == "time"]
+    return [days[0], times[0]] if len(days) == 1 and times else []
+
+
 def is_limit(each: Field) -> bool:
     """A column that any number within it suits: a cottage that sleeps six also sleeps four."""
     return bool(_LIMIT.search(each.words.removesuffix(" min")))

@@ -71,7 +71,7 @@ def _as_bounds(each: Field, values: tuple[str, ...]) -> tuple[str, ...]:
 
 def _left_of(each: Field, old: Constraint, new: Constraint) -> list[Constraint]:
     """What still holds of an earlier constraint."""
-    if old.operator == "is not" and new.operator in ("is", "any of") and each.kind != "list":
+    if _makes_idle(each, old, new):
         return []
     either_excludes = old.operator in EXCLUDING or new.operator in EXCLUDING
     if either_excludes and old.operator in ("is", "any of", "is not", *BY_WORDS):
@@ -80,6 +80,11 @@ def _left_of(each: Field, old: Constraint, new: Constraint) -> list[Constraint]:
     if new.operator in EXCLUDING:
         return [old]
     return [end for end in _ends(old) if _leaves_room(each, end, new)]
+
+
+def _makes_idle(each: Field, old: Constraint, new: Constraint) -> bool:
+    """Once a house is wanted, "not a flat" says no more."""
+    return old.operator == "is not" and new.operator in ("is", "any of") and each.kind != "list"
 
 
 def _other_values(old: Constraint, new: Constraint) -> tuple[str, ...]:

@@ -53,10 +53,7 @@ def show_best_description(part: DomainTurn, new: Sequence[Constraint]) -> Events
 
 def show_nearest(part: DomainTurn) -> Events:
     """List the rows that miss the fewest constraints, taking each way to miss in turn."""
-    fields = part.domain.fields
-    slots = [
-        slot for slot, held in part.state.constraints.items() if held and not is_journey_end(fields[slot])
-    ]
+    slots = _may_be_missed(part)
     minor = [slot for slot in slots if not (is_essential(part, slot) or _is_by_words(part, slot))]
     for size, among in ((1, minor), (2, minor[:_SLOTS_IN_PAIRS]), (1, slots), (2, slots[:_SLOTS_IN_PAIRS])):
         if rows := _nearest(part, among, size):
@@ -76,6 +73,11 @@ def show_values(part: DomainTurn, each: Field) -> Events:
 def is_essential(part: DomainTurn, slot: str) -> bool:
     """A row in another city, or a journey to somewhere else, is no near miss."""
     return slot in part.domain.schema.required or is_place(part.domain.fields[slot])
+
+
+def is_category(part: DomainTurn, slot: str) -> bool:
+    each = part.domain.fields[slot]
+    return slot != part.label and each.kind in ("text", "list") and not each.column.is_prose
 
 
 def _lines(part: DomainTurn, rows: Sequence[Row], columns: Sequence[str]) -> tuple[Shown, ...]:
@@ -98,6 +100,12 @@ def _nearest(part: DomainTurn, slots: Sequence[str], size: int) -> list[Row]:
     ways = [matches_without(part, missed, _NEAREST) for missed in misses]
     taken = {rows[place].key: rows[place] for place in range(_NEAREST) for rows in ways if rows[place:]}
     return list(taken.values())[:_NEAREST]
+
+
+def _may_be_missed(part: DomainTurn) -> list[str]:
+    """The constrained slots, but for the ends of a journey."""
+    constrained = [slot for slot, held in part.state.constraints.items() if held]
+    return [slot for slot in constrained if not is_journey_end(part.domain.fields[slot])]
 
 
 def _is_by_words(part: DomainTurn, slot: str) -> bool:

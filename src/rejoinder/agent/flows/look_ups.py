@@ -15,7 +15,7 @@ from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import UserAct
 from rejoinder.english.words import content_words, stem_forms
 from rejoinder.tasks.constraints import Constraint
-from rejoinder.tasks.task import Domain
+from rejoinder.tasks.task import Domain, Field
 
 
 def as_look_ups(turn: Turn, heard: Sequence[UserAct]) -> list[UserAct]:
@@ -68,12 +68,16 @@ def _about_a_linked_row(turn: Turn, act: UserAct) -> UserAct:
     topic = turn.task.find(turn.state.topic)
     if not (topic and isinstance(act, user.Unmatched) and act.question):
         return act
-    words = [stem_forms(word) for word in content_words(act.words)]
     for name in topic.schema.links.values():
         for each in turn.task.require(name, "links").fields.values():
-            if words and not each.detail and all(forms.intersection(each.words.split()) for forms in words):
+            if _is_called(each, act.words):
                 return user.Request(name, each.slot)
     return act
+
+
+def _is_called(each: Field, text: str) -> bool:
+    words, own = content_words(text), each.words.split()
+    return bool(words) and not each.detail and all(stem_forms(word).intersection(own) for word in words)
 
 
 def _looked_up_by(turn: Turn, act: user.Recall | user.Cancel | user.Amend) -> Domain | None:

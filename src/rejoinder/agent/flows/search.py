@@ -11,7 +11,6 @@ from rejoinder.agent.flows.constraints import UPPER, is_sooner, merged
 from rejoinder.agent.sources.base import Row
 from rejoinder.agent.turn import DomainTurn
 from rejoinder.dialogue import acts as user
-from rejoinder.dialogue.acts import UserAct
 from rejoinder.english.slots import is_size, party_and_room
 from rejoinder.english.values import amount_of
 from rejoinder.tasks.constraints import BY_WORDS, EXCLUDING, Constraint, Order
@@ -100,15 +99,9 @@ def blocking_slots(part: DomainTurn) -> list[str]:
 def matches_without(part: DomainTurn, slots: Sequence[str], limit: int = 1) -> list[Row]:
     """Matches of the other constraints, those closest to a missed amount first."""
     others = [each for each in part.state.query if each.slot not in slots]
-    if not (amounts := [each for each in part.state.query if each.slot in slots and is_amount(part, each)]):
-        return part.source.search(others, part.state.order, limit).rows
-    each, values = (
-        part.domain.fields[amounts[0].slot],
-        [v for a in amounts if a.slot == amounts[0].slot for v in a.values],
-    )
-    rows = {row.key: row for value in values for row in _on_either_side(part, others, each, value, limit)}
-    closest = sorted(rows.values(), key=lambda row: _distance(each, row.cells[each.slot], values))
-    return closest[:limit] or part.source.search(others, part.state.order, limit).rows
+    amounts = [each for each in part.state.query if each.slot in slots and is_amount(part, each)]
+    closest = _closest_to(part, others, amounts, limit) if amounts else []
+    return closest or part.source.search(others, part.state.order, limit).rows
 
 
 def is_amount(part: DomainTurn, wish: Constraint) -> bool:
@@ -116,6 +109,16 @@ def is_amount(part: DomainTurn, wish: Constraint) -> bool:
     each = part.domain.fields[wish.slot]
     is_ordered = each.column.has_order and wish.operator not in (*EXCLUDING, *BY_WORDS)
     return is_ordered and all(amount_of(each, value) is not None for value in wish.values)
+
+
+def _closest_to(
+    part: DomainTurn, others: Sequence[Constraint], amounts: Sequence[Constraint], limit: int
+) -> list[Row]:
+    """The first of the amounts' columns decides."""
+    each = part.domain.fields[amounts[0].slot]
+    values = [value for wish in amounts if wish.slot == each.slot for value in wish.values]
+    rows = {row.key: row for value in values for row in _on_either_side(part, others, each, value, limit)}
+    return sorted(rows.values(), key=lambda row: _distance(each, row.cells[each.slot], values))[:limit]
 
 
 def _on_either_side(
@@ -149,18 +152,16 @@ def _is_a_size(each: Field, wish: Constraint) -> bool:
 
 def _hopeless_slots(part: DomainTurn) -> list[str]:
     """A value that no row has would block every later search. An amount goes if it is now sorted by."""
-    if part.state.count or not (part.turn.in_words and part.state.constraints):
-        return []
-    if not any(_is_about_the_search(part, act) for act in part.acts):
+    if part.state.count or not (part.state.constraints and _searches_anew(part)):
         return []
     ordered = [act.slot for act in (*part.all(user.Sort), *part.all(user.Step))]
     earlier = [slot for slot in unmet_slots(part) if slot not in (*part.informed, part.label)]
     return [slot for slot in earlier if slot in ordered or part.domain.fields[slot].kind in ("text", "list")]
 
 
-def _is_about_the_search(part: DomainTurn, act: UserAct) -> bool:
-    is_a_detail = isinstance(act, user.Inform) and part.domain.fields[act.slot].detail
-    return isinstance(act, _SEARCHES) and not is_a_detail
+def _searches_anew(part: DomainTurn) -> bool:
+    details = [act for act in part.all(user.Inform) if part.domain.fields[act.slot].detail]
+    return part.turn.in_words and any(isinstance(act, _SEARCHES) and act not in details for act in part.acts)
 
 
 def _together(
@@ -215,7 +216,7 @@ def _sizes_by_party(part: DomainTurn) -> bool:
 
 def _refocus(part: DomainTurn, first: Row | None) -> Events:
     state, before = part.state, part.state.focus
-    if before and state.named and not (first and _is_outdone(part, before, first)):
+    if before and state.named and not _is_outdone(part, before, first):
         is_first = first is not None and first.key == before.key
         if kept := first if is_first else part.source.get(before.key, () if state.pinned else state.query):
             yield events.Refreshed(part.name, kept)
@@ -226,17 +227,19 @@ def _refocus(part: DomainTurn, first: Row | None) -> Events:
     yield events.Refocused(part.name, first, state.count == 1 and part.has_name, forgets_offers=part.moved)
 
 
-def _is_outdone(part: DomainTurn, row: Row, first: Row) -> bool:
+def _is_outdone(part: DomainTurn, row: Row, first: Row | None) -> bool:
     """A row that still fits gives way to one that now leads the user's order, or has their very number."""
-    state = part.state
-    if state.pinned or state.draft or first.key == row.key or not (part.turn.in_words and part.informed):
+    if not first or first.key == row.key or not _is_still_looking(part):
         return False
-    if part.has(user.Step, user.Book, user.Affirm):
-        return False
-    if state.order:
-        return part.moved and first.key not in state.offered
+    if part.state.order:
+        return part.moved and first.key not in part.state.offered
     exact = _met_exactly(part)
     return bool(exact and exact.slot in part.informed and row.cells[exact.slot] != first.cells[exact.slot])
+
+
+def _is_still_looking(part: DomainTurn) -> bool:
+    has_chosen = part.state.pinned or part.state.draft or part.has(user.Step, user.Book, user.Affirm)
+    return part.turn.in_words and bool(part.informed) and not has_chosen
 
 
 def _reconcile_times(part: DomainTurn) -> Events:

@@ -94,12 +94,7 @@ def another(part: DomainTurn, act: user.Another) -> Events:
     has_moved_on = part.moved and not state.named
     if not _has_matches(part) or has_moved_on or part.has(user.Sort, user.Step):
         return
-    if state.listed and not state.named and part.turn.in_words:  # others than those of the list
-        yield from show(part, user.Show(part.name, more=True))
-        return
-    if state.focus and state.named and part.turn.in_words:
-        yield events.Rejected(part.name, state.focus.key)
-    yield from _go_to_unseen(part)
+    yield from _turn_down(part) if part.turn.in_words else _go_to_unseen(part)
 
 
 def select(part: DomainTurn, act: user.Select) -> Events:
@@ -121,6 +116,17 @@ def select(part: DomainTurn, act: user.Select) -> Events:
         yield events.Moved(part.name)
     else:
         yield events.Blocked(part.name)
+
+
+def _turn_down(part: DomainTurn) -> Events:
+    """The row in view, or else those of the list."""
+    state = part.state
+    if state.listed and not state.named:
+        yield from show(part, user.Show(part.name, more=True))
+        return
+    if state.focus and state.named:
+        yield events.Rejected(part.name, state.focus.key)
+    yield from _go_to_unseen(part)
 
 
 def _go_to_unseen(part: DomainTurn) -> Events:

@@ -16,7 +16,7 @@ from rejoinder.agent.turn import DomainTurn
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import Entity
 from rejoinder.dialogue.formats.wire import REFERENCE
-from rejoinder.english.slots import is_limit
+from rejoinder.english.slots import day_and_time, is_limit
 from rejoinder.tasks.constraints import Constraint
 from rejoinder.tasks.task import Field
 from rejoinder.tasks.values import spaced
@@ -75,13 +75,9 @@ def describe(part: DomainTurn, act: user.Describe) -> Events:
 
 def repeat_question(part: DomainTurn) -> Events:
     """After a question about one row, "and the Strathdoon?" asks the same of another."""
-    state, name = part.state, part.name_of(part.state.focus)
-    if state.draft or not (state.focus and state.named and part.turn.in_words and _only_names_a_row(part)):
-        return
-    answers = [act for act in part.turn.before.last if act.domain == part.name and _is_an_answer(act)]
-    if all(act.entity != name for act in answers):
-        slots = dict.fromkeys(act.slot for act in answers if act.slot in state.focus.cells)
-        yield from (_fact(part, state.focus, slot) for slot in slots)
+    state = part.state
+    if state.focus and state.named and not state.draft and _only_names_a_row(part):
+        yield from (_fact(part, state.focus, slot) for slot in _just_told_of_others(part, state.focus))
 
 
 def compare(part: DomainTurn, act: user.Compare) -> Events:
@@ -115,13 +111,20 @@ def tell_detail(part: DomainTurn, each: Field) -> Events:
         yield owe(agent.CannotTell(part.name, spaced(each.slot), question=True))
 
 
+def _just_told_of_others(part: DomainTurn, row: Row) -> list[str]:
+    answers = [act for act in part.turn.before.last if act.domain == part.name and _is_an_answer(act)]
+    if any(act.entity == part.name_of(row) for act in answers):
+        return []
+    return list(dict.fromkeys(act.slot for act in answers if act.slot in row.cells))
+
+
 def _is_an_answer(act: agent.SystemAct) -> TypeGuard[agent.Tell | agent.Verdict | agent.Sum]:
     return isinstance(act, agent.Verdict | agent.Sum) or (isinstance(act, agent.Tell) and act.asked)
 
 
 def _only_names_a_row(part: DomainTurn) -> bool:
     names = [act for act in part.all(user.Inform) if act.slot == part.label]
-    return 0 < len(names) + len(part.all(user.Select)) == len(part.acts)
+    return part.turn.in_words and 0 < len(names) + len(part.all(user.Select)) == len(part.acts)
 
 
 def _holds(part: DomainTurn, row: Row, each: Field, act: user.Verify) -> bool | None:
@@ -134,14 +137,12 @@ def _holds(part: DomainTurn, row: Row, each: Field, act: user.Verify) -> bool | 
 
 
 def _with_its_day(part: DomainTurn, each: Field) -> list[str]:
-    """ "When is it?" is about both the day and the time, where a row has one day."""
-    columns = [other for other in part.domain.searched if other is not part.domain.label]
-    days = [other.slot for other in columns if other.kind in ("weekday", "date")]
-    times = [other.slot for other in columns if other.kind == "time"]
-    if not (part.turn.in_words and len(days) == 1 and times and each.slot in (days[0], times[0])):
+    """ "When is it?" is about both the day and the time, unless the user has chosen the other."""
+    when = day_and_time(part.domain) if part.turn.in_words else []
+    if each.slot not in when:
         return [each.slot]
     settled = [held.slot for held in part.state.query if held.operator == "is" and held.slot != each.slot]
-    return [slot for slot in (days[0], times[0]) if slot not in settled]
+    return [slot for slot in when if slot not in settled]
 
 
 def _is_of_the_booking(part: DomainTurn, each: Field) -> bool:

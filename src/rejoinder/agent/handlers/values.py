@@ -6,7 +6,7 @@ from rejoinder.agent import events
 from rejoinder.agent import replies as agent
 from rejoinder.agent.events import Events, owe
 from rejoinder.agent.flows.constraints import LOWER, UPPER, read_constraint
-from rejoinder.agent.flows.listing import is_essential
+from rejoinder.agent.flows.listing import is_category, is_essential
 from rejoinder.agent.flows.rows import ordered_slots
 from rejoinder.agent.flows.search import constrain
 from rejoinder.agent.flows.words import as_far_as_met
@@ -46,19 +46,12 @@ def _search_by(part: DomainTurn, each: Field, act: user.Inform) -> Events:
 
 def _in_another_column(part: DomainTurn, each: Field, new: Constraint) -> Constraint | None:
     """Words that no row has as a category may be a row's name, or stand in its description: "pirates"."""
-    is_a_category = (
-        each.kind in ("text", "list") and each is not part.domain.label and not each.column.is_prose
-    )
-    if not is_a_category or is_essential(part, each.slot) or new.operator != "is" or part.count([new]):
+    if new.operator != "is" or not is_category(part, each.slot) or is_essential(part, each.slot):
         return None
-    prose = [
-        other.slot for other in part.domain.fields.values() if not other.detail and other.column.is_prose
-    ]
-    others = [
-        replace(new, slot=part.label),
-        *(replace(new, slot=slot, operator="contains") for slot in prose),
-    ]
-    return next((other for other in others if part.count([other])), None)
+    prose = [slot for slot in part.domain.schema.columns if part.domain.fields[slot].column.is_prose]
+    in_prose = [replace(new, slot=slot, operator="contains") for slot in prose]
+    met = next((wish for wish in (new, replace(new, slot=part.label), *in_prose) if part.count([wish])), new)
+    return None if met is new else met
 
 
 def _rules_out_nothing(part: DomainTurn, each: Field, new: Constraint) -> bool:

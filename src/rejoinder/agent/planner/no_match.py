@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rejoinder.agent import replies as agent
 from rejoinder.agent.events import Events, owe
-from rejoinder.agent.flows.listing import is_essential, show_nearest, show_values
+from rejoinder.agent.flows.listing import is_category, is_essential, show_nearest, show_values
 from rejoinder.agent.flows.search import blocking_slots, unmet_slots
 from rejoinder.agent.turn import DomainTurn
 from rejoinder.dialogue import acts as user
@@ -15,7 +15,7 @@ def no_match(part: DomainTurn, relaxes: Sequence[str]) -> Events:
     """`relaxes` are the slots that the policy would ask the user to give up."""
     state, unmet = part.state, unmet_slots(part)
     yield owe(agent.NoMatch(part.name, state.query))
-    unknown = [slot for slot in unmet if slot in part.informed and _is_category(part, slot)]
+    unknown = [slot for slot in unmet if slot in part.informed and is_category(part, slot)]
     for slot in unknown[:1]:
         yield from show_values(part, part.domain.fields[slot])
     if _needs_nearest(part):
@@ -44,13 +44,8 @@ def _needs_nearest(part: DomainTurn) -> bool:
     if part.has(user.Nearest):
         return True
     query = part.state.query
-    all_are_as_near = len(query) == 1 and (_is_category(part, query[0].slot) or _seeks_words(part))
+    all_are_as_near = len(query) == 1 and (is_category(part, query[0].slot) or _seeks_words(part))
     return not all_are_as_near and (bool(part.informed) or not part.state.listed)
-
-
-def _is_category(part: DomainTurn, slot: str) -> bool:
-    each = part.domain.fields[slot]
-    return slot != part.label and each.kind in ("text", "list") and not each.column.is_prose
 
 
 def _easiest_to_relax(part: DomainTurn, chosen: Sequence[str]) -> list[str]:

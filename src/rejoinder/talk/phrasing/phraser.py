@@ -10,11 +10,11 @@ from rejoinder.agent.replies import SystemAct
 from rejoinder.dialogue.acts import Help, Step
 from rejoinder.english.grammar import apologising_once, capitalised, joined, listed, numbered, run_together
 from rejoinder.english.hours import hours_in_words
-from rejoinder.english.slots import is_a_measure, is_a_name, is_nightly, is_of_people
+from rejoinder.english.slots import is_a_measure, is_nightly, is_of_people
 from rejoinder.talk.choices import sample_answers
 from rejoinder.talk.phrasing import calendar
 from rejoinder.talk.phrasing.figures import figure_sentences
-from rejoinder.talk.phrasing.values import ValueWords, chosen_by, identifying, is_named
+from rejoinder.talk.phrasing.values import ValueWords, chosen_by, identifying, times_of_an_id
 from rejoinder.tasks.constraints import Constraint, Order
 from rejoinder.tasks.task import Domain, Field, Task
 
@@ -89,8 +89,7 @@ class Phraser:
         return joined([finding, self.fill("abilities_forms", forms=listed(forms, "or")) if forms else ""])
 
     def _names(self, fields: Sequence[Field], joint: str = "and") -> str:
-        labels = [each for each in fields if each is each.domain.label and is_a_name(each)]
-        return listed(["name" if each in labels else self.words.name_of(each) for each in fields], joint)
+        return listed([self.words.searched_as(each) for each in fields], joint)
 
 
 class _Reply:
@@ -170,19 +169,13 @@ class _Reply:
         yield self.fill("count", domain, act.count, wishes=wishes, count=f"{act.count:,}")
 
     def listing(self, domain: Domain, act: said.Listing) -> Iterator[str]:
-        shown, lines = len(act.rows), []
-        differ = len({row.misses for row in act.rows}) > 1 or said.NoMatch not in map(type, self.acts)
-        for row in act.rows:
-            cells = (self.words.in_a_list(domain, slot, cell) for slot, cell in row.cells.items())
-            about = ", ".join(filter(None, [self.words.entity(domain, row.entity), *cells]))
-            misses = self._with_wishes("misses", domain, row.misses) if row.misses and differ else ""
-            lines.append(f"{about} {misses}".strip())
-        kind = "nearest" if any(r.misses for r in act.rows) else "list" if shown >= act.count else "list_part"
-        if kind == "list_part" and act.first + shown > act.count:
-            kind = "list_rest"
-        yield from self._order(domain) if kind != "nearest" else ()
+        shown, kind = len(act.rows), _kind_of_list(act)
+        # What all the rows miss has just been said.
+        tells_misses = len({row.misses for row in act.rows}) > 1 or said.NoMatch not in map(type, self.acts)
+        if kind != "nearest":
+            yield from self._order(domain)
         yield self.fill(kind, domain, shown, shown=str(shown), count=f"{act.count:,}")
-        yield numbered(lines, act.first)
+        yield numbered([self._line(domain, row, tells_misses) for row in act.rows], act.first)
 
     def verdict(self, domain: Domain, act: said.Verdict) -> Iterator[str]:
         answer = self.fill("yes" if act.holds else "no", domain) if act.value else ""
@@ -348,15 +341,21 @@ class _Reply:
         steps = [act for act in conversation.heard if isinstance(act, Step)]
         return any(order != Order(step.slot, not step.descending) for step in steps)
 
+    def _line(self, domain: Domain, row: said.Shown, tells_misses: bool) -> str:
+        cells = (self.words.in_a_list(domain, slot, cell) for slot, cell in row.cells.items())
+        about = ", ".join(filter(None, [self.words.entity(domain, row.entity), *cells]))
+        misses = self._with_wishes("misses", domain, row.misses) if row.misses and tells_misses else ""
+        return f"{about} {misses}".strip()
+
     def _with_an_offer(self, domain: Domain, offer: said.Offer) -> dict[str, str]:
-        """A timetable's row is told with its times, and a suggestion with the cells that it was chosen by."""
+        """A suggestion is told with the cells that it was chosen by, and an id with its times."""
         row = self.conversation.focus(domain) if self.conversation else None
         if not (self.conversation and row and domain.label and row.cells[domain.label.slot] == offer.entity):
             return {}
-        if not offer.suggested:
-            times = [each.slot for each in identifying(domain) if each.kind == "time"]
-            return {} if is_named(domain) else {slot: row.cells[slot] for slot in times}
-        slots = chosen_by(domain, self.conversation.wishes(domain), self.conversation.order(domain))
+        if offer.suggested:
+            slots = chosen_by(domain, self.conversation.wishes(domain), self.conversation.order(domain))
+        else:
+            slots = times_of_an_id(domain)
         return {slot: row.cells[slot] for slot in slots if row.cells[slot]}
 
     def _pronoun(self, domain: Domain, name: str) -> str:
@@ -539,6 +538,14 @@ class _Reply:
 def _as_stated(domain: str, wish: Constraint) -> tuple[str, str, tuple[str, ...]]:
     """A bound does not tell a row's own value, even if that is the same."""
     return domain, wish.slot, wish.values if wish.operator == "is" else (wish.operator, *wish.values)
+
+
+def _kind_of_list(act: said.Listing) -> str:
+    if any(row.misses for row in act.rows):
+        return "nearest"
+    if len(act.rows) >= act.count:
+        return "list"
+    return "list_rest" if act.first + len(act.rows) > act.count else "list_part"
 
 
 def _entity_told_of(act: SystemAct) -> str | None:

@@ -41,6 +41,10 @@ class ValueWords(Templates):
             return on_the_clock(value)
         return with_unit(each, value, self.unit_of(each)) if each.kind == "number" else value
 
+    def searched_as(self, each: Field) -> str:
+        """A plant is looked for by its name, and not "by plant"."""
+        return "name" if each is each.domain.label and is_a_name(each) else self.name_of(each)
+
     def ask(self, each: Field) -> str:
         return self.fill("ask_whether" if each.kind == "yes or no" else "ask", each)
 
@@ -106,8 +110,7 @@ class ValueWords(Templates):
             return "not " + self._wish(each, Constraint(wish.slot, "any of", wish.values), exact)
         if operator == "lacks" or (operator == "contains" and each.kind != "list"):
             kind = "wish_part" if operator == "contains" else "wish_no_part"
-            slot = "name" if each is each.domain.label and is_a_name(each) else self.name_of(each)
-            return self.fill(kind, each, slot=slot, value="” or “".join(shown))
+            return self.fill(kind, each, slot=self.searched_as(each), value="” or “".join(shown))
 
         bound, beyond, when = _BOUNDS.get(operator, ("", "", "{on} {value}"))
         when = when.replace("{on}", _PREPOSITIONS.get(each.kind, "on")).replace("{value}", value).strip()
@@ -152,6 +155,11 @@ def chosen_by(domain: Domain, wishes: Iterable[Constraint], order: Order | None)
     timetable = [each.slot for each in identifying(domain)] if is_timetable(domain) else []
     wished = [wish.slot for wish in wishes if wish.operator != "is" and _is_brief(domain.fields[wish.slot])]
     return [*timetable, *wished, *(part.slot for part in (order.parts if order else ()))]
+
+
+def times_of_an_id(domain: Domain) -> list[str]:
+    """ "Ferry F101" says little without its times."""
+    return [] if is_named(domain) else [each.slot for each in identifying(domain) if each.kind == "time"]
 
 
 def _is_brief(each: Field) -> bool:

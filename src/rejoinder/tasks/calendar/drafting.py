@@ -42,10 +42,9 @@ def suggest_calendar(table: Table) -> Suggestion | None:
     found = {key: slot for key in _COLUMNS if (slot := _column_for(key, table))}
     free = _free_name(table)
     people = {free("customer", "booked by"): "person", free("mobile", "contact number"): "phone"}
-    by_the_night = any(_BY_THE_NIGHT.search(spaced(slot)) for slot in table.columns)
     start, nights, guests = free("arrival", "check in"), free("nights", "stay"), free("guests", "people")
-    fits = guess_fits([guests], [slot for slot in table.columns if _are_whole(table.columns[slot])])
-    if by_the_night or fits or "min_nights" in found:
+    fits = guess_fits([guests], _columns_of_counts(table))
+    if _is_by_the_night(table) or fits or "min_nights" in found:
         calendar: dict[str, Any] = {
             key: found[key] for key in ("capacity", "min_nights", "closed") if key in found
         }
@@ -65,8 +64,13 @@ def _free_name(table: Table) -> Callable[..., str]:
     return lambda *names: next((name for name in names if loose(name) not in taken), f"booking {names[0]}")
 
 
-def _are_whole(cells: list[str]) -> bool:
-    return any(cells) and all(cell.isdigit() or is_blank(cell) for cell in cells[:_SAMPLE])
+def _is_by_the_night(table: Table) -> bool:
+    return any(_BY_THE_NIGHT.search(spaced(slot)) for slot in table.columns)
+
+
+def _columns_of_counts(table: Table) -> list[str]:
+    known = {slot: [c for c in cells[:_SAMPLE] if not is_blank(c)] for slot, cells in table.columns.items()}
+    return [slot for slot, cells in known.items() if cells and all(map(str.isdigit, cells))]
 
 
 def _column_for(key: str, table: Table) -> str | None:

@@ -214,7 +214,7 @@ class DomainSchema(BaseModel):
         yield from self._bad_look_ups()
         yield from self._bad_span()
         yield from self._bad_calendar()
-        numbers = [slot for slot, kind in self.book.items() if kind == "number"]
+        yield from self._bad_fits()
         for key, names, kind, allowed in (
             ("compare", self.compare, "searched column", self.search),
             ("required", self.required, "searched column", self.search),
@@ -228,7 +228,6 @@ class DomainSchema(BaseModel):
             ("wire", self.wire, "slot", self.slots),
             ("takes", self.takes, "booking detail", self.book),
             ("span", self.span or (), "booking detail", self.book),
-            ("fits", self.fits, "booking detail of the kind number", numbers),
             ("differ", [slot for pair in self.differ for slot in pair], "slot", self.slots),
             ("after", [*self.after, *self.after.values()], "slot", self.slots),
         ):
@@ -257,8 +256,6 @@ class DomainSchema(BaseModel):
                 yield f"ranges.{slot}: {_FORMS['ranges']}"
 
     def _bad_look_ups(self) -> Iterator[str]:
-        if self.fits and (self.table is None or len(self.fits) > 1):
-            yield f"fits: with a `table`, {_FORMS['fits']} Give only one."
         if self.table is None and (self.owner is not None or self.links):
             yield "`owner` and `links` name columns, and there is no `table`. Add one, or take them out."
         if self.owner is not None and not loose(self.owner):
@@ -273,6 +270,15 @@ class DomainSchema(BaseModel):
         yield from self.calendar.mistakes(self.book, self.timing)
         if self.table is None and (columns := self.calendar.columns):
             yield f"calendar: {columns[0]!r} would be a column, and there is no `table`. Give its value."
+
+    def _bad_fits(self) -> Iterator[str]:
+        if self.fits and self.table is None:
+            yield "`fits` names a column, and there is no `table`. Add one, or take it out."
+        if len(self.fits) > 1:
+            yield "fits: give only one booking detail."
+        numbers = [slot for slot, kind in self.book.items() if kind == "number"]
+        for slot in self.fits.keys() - numbers:
+            yield f"fits: {unknown('booking detail of the kind number', slot, numbers)}"
 
     def _bad_span(self) -> Iterator[str]:
         if not (self.span and self.book.keys() >= set(self.span)):

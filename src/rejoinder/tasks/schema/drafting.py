@@ -325,7 +325,7 @@ def _how_cells_are_read(name: str, named: _Named, slots: list[str]) -> DomainSch
 
 def _searched(table: Table, usable: list[str], schema: DomainSchema) -> list[str]:
     bounds = schema.compare
-    chosen = [s for s in usable if s in schema.lists or (s not in bounds and _is_category(s, table))]
+    chosen = [s for s in usable if s in schema.lists or (s not in bounds and _is_chosen_by(s, table))]
     chosen = [*chosen[: _MOST_SEARCHED - min(len(bounds), 4)], *bounds][:_MOST_SEARCHED]
     return [slot for slot in usable if slot in chosen]
 
@@ -468,13 +468,16 @@ def _is_filled(table: Table, slot: str) -> bool:
     return 10 * sum(map(bool, table.columns[slot])) > table.rows
 
 
+def _is_chosen_by(slot: str, table: Table) -> bool:
+    is_its_date = _words_of(slot) <= _OCCASIONS and guess_kind(slot, _sample(table, slot)) == "date"
+    return is_its_date or _is_category(slot, table)
+
+
 def _is_category(slot: str, table: Table) -> bool:
     texts, distinct = _sample(table, slot), len(set(table.columns[slot]))
     if _words_of(slot) & _FACTS or is_prose(slot, texts) or len(texts) < 2:
         return False
-    if (kind := guess_kind(slot, texts, share=0.67)) == "date" and _words_of(slot) <= _OCCASIONS:
-        return True
-    if kind in ("number", "time", "date"):
+    if guess_kind(slot, texts, share=0.67) in ("number", "time", "date"):
         return distinct <= min(10 * _FEW if "year" in _words_of(slot) else _FEW, table.rows / 2)
     return distinct <= 0.7 * table.rows or (distinct <= _FEW and (distinct < table.rows or table.rows < 5))
 
