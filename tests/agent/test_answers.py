@@ -21,6 +21,7 @@ from rejoinder.dialogue.acts import (
     Show,
     Sort,
     Step,
+    Total,
     Unmatched,
     Verify,
 )
@@ -279,3 +280,24 @@ def test_a_later_journey_goes_the_same_way_and_none_elsewhere_comes_close(say):
     say(Request("coach", "departs", ("C1",)))
     assert "from Bath to York. I suggest C3. It leaves at 11:00" in say(Step("coach", "departs"))
     assert "closest" not in say(Inform("coach", "to", ("Hull",)))
+
+
+def test_the_prices_of_two_named_rows_are_added_up(say):
+    assert "adds up to 800" in say(Total("van", "price", of=("Birch", "Cedar")))
+
+
+def test_the_room_that_is_needed_follows_the_number(say):
+    say(Inform("class", "name", ("Class BBB",)), Inform("class", "places", ("4",)))
+    assert say(Inform("class", "places", ("3",))).endswith("In whose name?")
+
+
+def test_what_the_customer_insists_on_is_not_put_in_question_again(say):
+    say(van("colour", "red"), van("price", "400"))
+    asked = last(say, said.AskToRelax).wish
+    say(van(asked.slot, *asked.values))
+    assert last(say, said.AskToRelax).wish.slot != asked.slot
+
+
+def test_words_that_are_now_wanted_are_no_longer_ruled_out(say):
+    say(van("description", "solar", operator="is not"))
+    assert "Birch" in say(van("description", "solar panels"), van("description", "roof"))

@@ -186,6 +186,6 @@ def test_a_timetable_is_labelled_by_its_codes_and_a_capacity_is_a_least(tmp_path
 def test_a_draft_searches_by_an_events_date_and_takes_stock_as_a_bound_and_bedrooms_as_exact(tmp_path):
     rows = "".join(f"Show {'ABCDEF'[n]},2027-03-1{n},{n + 3},{n % 2 + 1}\n" for n in range(6))
     (tmp_path / "shows.csv").write_text("name,date,tickets left,bedrooms\n" + rows)
-    rejoinder.new_task(tmp_path)
-    schema = rejoinder.load_task(tmp_path).domains[0].schema
+    new_task(tmp_path)
+    schema = load_task(tmp_path).domains[0].schema
     assert {"date", "bedrooms"} <= set(schema.search) and schema.compare == {"tickets left": "at least"}

@@ -94,7 +94,14 @@ def _has_a_subject(part: DomainTurn) -> bool:
     names_one = any(act.slot == part.label for act in part.all(user.Inform))
     if part.domain.schema.owner:  # the caller's own rows
         return True
-    return bool(part.known_row or part.state.listed or part.state.compared or names_one)
+    return bool(
+        part.known_row or part.state.listed or part.state.compared or names_one or _is_stuck_on_a_name(part)
+    )
+
+
+def _is_stuck_on_a_name(part: DomainTurn) -> bool:
+    """The row that the user named misses another of their constraints, and is still what "it" means."""
+    return part.has_name and not part.state.focus
 
 
 def _as_constraint(domain: Domain, act: UserAct) -> UserAct:

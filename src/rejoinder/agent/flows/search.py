@@ -15,6 +15,7 @@ from rejoinder.english.slots import is_size, party_and_room
 from rejoinder.english.values import amount_of
 from rejoinder.tasks.constraints import BY_WORDS, EXCLUDING, Constraint, Order
 from rejoinder.tasks.task import Field
+from rejoinder.tasks.values import words_of
 
 _MOST_ITEMS = 10
 """That are wanted of one list cell."""
@@ -54,6 +55,7 @@ def refresh(part: DomainTurn) -> Events:
     # An unknown name is said once.
     if part.has_name and not (part.state.focus or part.informed or is_choosing):
         yield events.Moved(part.name)
+    yield from _follow_party(part)
     if hopeless := _hopeless_slots(part):
         yield from give_up(part, hopeless)
         yield events.Moved(part.name)
@@ -152,9 +154,9 @@ def _is_a_size(each: Field, wish: Constraint) -> bool:
 
 def _hopeless_slots(part: DomainTurn) -> list[str]:
     """A value that no row has would block every later search. An amount goes if it is now sorted by."""
-    if part.state.count or not (part.state.constraints and _searches_anew(part)):
+    if part.state.count or not _searches_anew(part):
         return []
-    ordered = [act.slot for act in (*part.all(user.Sort), *part.all(user.Step))]
+    ordered = [act.slot for act in part.acts if isinstance(act, user.Sort | user.Step)]
     earlier = [slot for slot in unmet_slots(part) if slot not in (*part.informed, part.label)]
     return [slot for slot in earlier if slot in ordered or part.domain.fields[slot].kind in ("text", "list")]
 
@@ -169,10 +171,17 @@ def _together(
 ) -> tuple[Constraint, ...]:
     """A list or a description can hold several wanted things. A later one is added if a cell has all."""
     if _holds_several(each):
-        others = tuple(old for old in earlier[-_MOST_ITEMS:] if old.values != new.values)
+        others = tuple(old for old in earlier[-_MOST_ITEMS:] if not _is_said_again(old, new))
         if not others or each.slot in part.informed or part.count([*others, new]):
             return (*others, new)
     return merged(each, earlier, new)
+
+
+def _is_said_again(old: Constraint, new: Constraint) -> bool:
+    """In the same words, or in words that it would rule out: "poor sleep" after "no sleep"."""
+    sought = set(words_of(" ".join(new.values)))
+    rules_out = old.operator == "lacks" and new.operator == "contains"
+    return old.values == new.values or (rules_out and all(sought.issuperset(words_of(v)) for v in old.values))
 
 
 def _holds_several(each: Field) -> bool:
@@ -196,6 +205,17 @@ def _recount(part: DomainTurn) -> Events:
         found = part.source.search(part.state.query, order, len(rejected) + 1).rows
         rows = [row for row in found if row.key not in rejected] or rows
     yield from _refocus(part, rows[0] if rows else None)
+
+
+def _follow_party(part: DomainTurn) -> Events:
+    """The room that an earlier number called for changes with that number."""
+    slots = party_and_room(part.domain) if part.given and _sizes_by_party(part) else None
+    before = part.turn.before.domains.get(part.name)
+    if not (slots and before and (size := part.given.get(slots[0].slot))) or slots[1].slot in part.informed:
+        return
+    room = Constraint(slots[1].slot, "at least", (before.details.get(slots[0].slot, ""),))
+    if part.state.constraints.get(room.slot) == (room,):
+        yield from constrain(part, slots[1], replace(room, values=(size,)))
 
 
 def _room_needed(part: DomainTurn) -> Constraint | None:

@@ -16,7 +16,9 @@ from rejoinder.agent.turn import DomainTurn
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import Entity
 from rejoinder.dialogue.formats.wire import REFERENCE
-from rejoinder.english.slots import day_and_time, is_limit
+from rejoinder.english.figures import in_form_of
+from rejoinder.english.slots import day_and_time, is_limit, is_price
+from rejoinder.english.values import amount_of
 from rejoinder.tasks.constraints import Constraint
 from rejoinder.tasks.task import Field
 from rejoinder.tasks.values import spaced
@@ -57,12 +59,15 @@ def total(part: DomainTurn, act: user.Total) -> Events:
         return
     numbers = [int(text) for text in part.mentioned.values() if text.isdigit()]
     quantity = numbers[0] if act.quantity == 1 and len(numbers) == 1 else act.quantity
-    for row in (yield from _subjects(part, act.of)):
+    rows = yield from _subjects(part, act.of)
+    for row in rows:
         cell = row.cells[each.slot]
         if product := multiple(each, cell, quantity):
             yield owe(agent.Sum(part.name, part.name_of(row), each.slot, cell, quantity, product))
         else:
             yield _fact(part, row, each.slot)
+    if quantity == 1 and part.state.compared:
+        yield from _added_up(part, each, rows)
 
 
 def describe(part: DomainTurn, act: user.Describe) -> Events:
@@ -130,8 +135,8 @@ def _only_names_a_row(part: DomainTurn) -> bool:
 def _holds(part: DomainTurn, row: Row, each: Field, act: user.Verify) -> bool | None:
     """None where the cell must speak for itself: "is it a one-bed?" may mean exactly one, or at least."""
     wish = read_constraint(each, act, part.source, part.turn.now)
-    if part.misses(row, [wish]):
-        return False
+    if part.misses(row, [wish]):  # without `compare`, nothing says which way a limit goes
+        return None if is_limit(each) and not (act.operator or each.ordered) else False
     is_plain = act.operator or not each.ordered or is_limit(each)
     return True if is_plain or not part.misses(row, [Constraint(each.slot, "is", wish.values)]) else None
 
@@ -192,6 +197,15 @@ def _rivals(part: DomainTurn, entities: Sequence[Entity]) -> Generator[Event, No
     rows = yield from _found(part, entities)
     rows = [*in_view(part)[:1], *rows] if len(entities) == 1 else rows
     return list({row.key: row for row in rows}.values())
+
+
+def _added_up(part: DomainTurn, each: Field, rows: Sequence[Row]) -> Events:
+    """ "How much for both?" """
+    amounts = [amount_of(each, row.cells[each.slot]) for row in rows]
+    if len(rows) > 1 and is_price(each) and each.kind == "number" and None not in amounts:
+        figure = in_form_of(each, rows[0].cells[each.slot], sum(filter(None, amounts)))
+        named = Constraint(part.label, "any of", tuple(map(part.name_of, rows)))
+        yield owe(agent.Figure(part.name, each.slot, "total", (figure,), len(rows), len(rows), (named,)))
 
 
 def _comparison(part: DomainTurn, each: Field, descending: bool, rows: list[Row]) -> Events:

@@ -50,7 +50,9 @@ def _needs_nearest(part: DomainTurn) -> bool:
 
 def _easiest_to_relax(part: DomainTurn, chosen: Sequence[str]) -> list[str]:
     latest = [each.slot for each in reversed(part.state.query)]
-    slots = [*chosen, *blocking_slots(part), *latest]
+    asked = [each.wish for each in part.turn.before.questions if isinstance(each, agent.AskToRelax)]
+    insisted = [wish.slot for wish in asked if wish.slot in part.informed and wish in part.state.query]
+    slots = [slot for slot in (*chosen, *blocking_slots(part), *latest) if slot not in insisted]
     return sorted(
         slots, key=lambda slot: (_holds_the_party(part, slot), slot == part.label, is_essential(part, slot))
     )
