@@ -1,5 +1,6 @@
 """`evaluate` and `convlab`."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -81,56 +82,117 @@ def evaluate(
     }  # fmt: skip
     if dialogues is not None:
         common["dialogues"] = dialogues
+    asked = _Asked(
+        run=run, agent=agent, human=human, logs=logs, task=task, data=data, rules=rules, noise=noise,
+        control=control, expert=expert, read_back=read_back, text=text, typed=typed, llm=llm, model=model,
+        resume=resume, now=now, timeout=timeout, common=common,
+    )  # fmt: skip
     if agent and agent.startswith(("http://", "https://")):
-        others = logs, rules, noise, control, expert, read_back, human, task, data, text, typed, llm, now
-        options = common | {"trials": trials, "concurrency": concurrency, "resume": resume}
-        return _report(_evaluate_model(run, agent, model, any(others), options), json)
-    if resume and not llm:
-        raise RejoinderError("--resume keeps a language model's answers. Give it with --llm or --agent URL.")
-    if (run is not None) + (agent is not None) + human != 1 or (run and (task or data)):
-        raise RejoinderError("name one of: a RUN, which holds its own task; --agent with --task; --human.")
-    if (logs or now) and not (logs and text):
-        raise RejoinderError("LOGS and --now score the understanding: rejoinder evaluate RUN --text LOGS.")
-    from rejoinder.training.evaluation import policies as evaluation
-
-    common["noise"] = noise
-    if human:
-        scores = evaluation.evaluate_human(task or "multiwoz", data)
-    elif run and logs:
-        from rejoinder.training.understanding import evaluate_logs
-
-        scores = evaluate_logs(run, logs, now=loading_arguments(now)["now"], failures=failures)
-    elif run and not (text or typed or llm or model or _is_plain(user)):
-        scores = evaluation.evaluate(
-            run, rules=rules, control=control, expert=expert, read_back=read_back, **common
-        )
-    elif rules or expert or read_back is not None or (control and not run):
-        raise RejoinderError(
-            "--control needs a run. --rules, --expert and --read-back also need the simulator's users."
-        )
+        scores = _evaluate_model(asked, agent, trials, concurrency)
     else:
-        from rejoinder.training.outside.evaluation import evaluate_agent
-
-        scores = evaluate_agent(
-            run or agent, task or "town", data=data, llm=llm, model=model, text=text, typed=typed,
-            resume=resume, timeout=timeout, control=control, **common,
-        )  # fmt: skip
-        if run and text:
-            scores["in_words"] = _in_words(run, control, dialogues, seed, failures)
+        _check_options(asked)
+        scores = _evaluate(asked)
     _report(scores, json)
 
 
-def _evaluate_model(
-    run: Path | None, url: str, model: str | None, has_others: bool, options: dict[str, Any]
-) -> dict[str, Any]:
-    if not (run and model) or has_others:
+@dataclass(frozen=True, kw_only=True)
+class _Asked:
+    """The options of `evaluate` that say what is scored, and by which users."""
+
+    run: Path | None
+    agent: str | None
+    human: bool
+    logs: Path | None
+    task: str | None
+    data: Path | None
+    rules: str | None
+    noise: float
+    control: str | None
+    expert: bool
+    read_back: bool | None
+    text: bool
+    typed: bool
+    llm: str | None
+    model: str | None
+    resume: Path | None
+    now: str | None
+    timeout: float
+    common: dict[str, Any]
+    """What every evaluation with simulated users takes."""
+
+    @property
+    def needs_live_agent(self) -> bool:
+        """The compiled simulator has no words, no typed acts and no users in plain Python."""
+        return any((self.text, self.typed, self.llm, self.model)) or _is_plain(self.common["user"])
+
+
+def _check_options(asked: _Asked) -> None:
+    if asked.resume and not asked.llm:
+        raise RejoinderError("--resume keeps a language model's answers. Give it with --llm or --agent URL.")
+    subjects = [asked.run is not None, asked.agent is not None, asked.human]
+    if subjects.count(True) != 1 or (asked.run and any((asked.task, asked.data))):
+        raise RejoinderError("name one of: a RUN, which holds its own task; --agent with --task; --human.")
+    if (asked.logs or asked.now) and not (asked.logs and asked.text):
+        raise RejoinderError("LOGS and --now score the understanding: rejoinder evaluate RUN --text LOGS.")
+
+
+def _evaluate(asked: _Asked) -> dict[str, Any]:
+    from rejoinder.training.evaluation import policies
+
+    if asked.human:
+        return policies.evaluate_human(asked.task or "multiwoz", asked.data)
+    if asked.run and asked.logs:
+        from rejoinder.training.understanding import evaluate_logs
+
+        now = loading_arguments(asked.now)["now"]
+        return evaluate_logs(asked.run, asked.logs, now=now, failures=asked.common["failures"])
+    if asked.run and not asked.needs_live_agent:
+        return policies.evaluate(
+            asked.run, rules=asked.rules, noise=asked.noise, control=asked.control, expert=asked.expert,
+            read_back=asked.read_back, **asked.common,
+        )  # fmt: skip
+    return _evaluate_live(asked)
+
+
+def _evaluate_live(asked: _Asked) -> dict[str, Any]:
+    """A run's live agent, or another program, one turn at a time."""
+    if asked.rules or asked.expert or asked.read_back is not None or (asked.control and not asked.run):
+        raise RejoinderError(
+            "--control needs a run. --rules, --expert and --read-back also need the simulator's users."
+        )
+    from rejoinder.training.outside.evaluation import evaluate_agent
+
+    scores = evaluate_agent(
+        asked.run or asked.agent, asked.task or "town", data=asked.data, noise=asked.noise, llm=asked.llm,
+        model=asked.model, text=asked.text, typed=asked.typed, resume=asked.resume, timeout=asked.timeout,
+        control=asked.control, **asked.common,
+    )  # fmt: skip
+    if asked.run and asked.text:
+        scores["in_words"] = _in_words(asked.run, asked.control, asked.common)
+    return scores
+
+
+def _evaluate_model(asked: _Asked, url: str, trials: int, concurrency: int) -> dict[str, Any]:
+    not_for_a_model = (
+        asked.logs, asked.rules, asked.noise, asked.control, asked.expert, asked.read_back, asked.human,
+        asked.task, asked.data, asked.text, asked.typed, asked.llm, asked.now,
+    )  # fmt: skip
+    if not (asked.run and asked.model) or any(not_for_a_model):
         raise RejoinderError(
             "write: rejoinder evaluate RUN --agent URL --model NAME. It also takes --dialogues, --trials, "
             "--concurrency, --resume, --user, --seed, --selection, --failures, --samples and --json."
         )
     from rejoinder.training.outside.model_agent import evaluate_model
 
-    return evaluate_model(run, url, model, **options)
+    return evaluate_model(
+        asked.run,
+        url,
+        asked.model,
+        trials=trials,
+        concurrency=concurrency,
+        resume=asked.resume,
+        **asked.common,
+    )
 
 
 def _report(scores: dict[str, Any], json: bool) -> None:
@@ -142,13 +204,13 @@ def _report(scores: dict[str, Any], json: bool) -> None:
         raise RejoinderError(f"stopped early: {stopped}")
 
 
-def _in_words(
-    run: Path, control: str | None, dialogues: int | None, seed: int, failures: int
-) -> dict[str, Any]:
+def _in_words(run: Path, control: str | None, common: dict[str, Any]) -> dict[str, Any]:
     from rejoinder.training.evaluation.in_words.scores import MOST_CONVERSATIONS, evaluate_in_words
 
-    count = min(dialogues or MOST_CONVERSATIONS, MOST_CONVERSATIONS)
-    return evaluate_in_words(run, control=control, conversations=count, seed=seed, failures=failures)
+    count = min(common.get("dialogues") or MOST_CONVERSATIONS, MOST_CONVERSATIONS)
+    return evaluate_in_words(
+        run, control=control, conversations=count, seed=common["seed"], failures=common["failures"]
+    )
 
 
 def _print_evaluation(scores: dict[str, Any]) -> None:
