@@ -46,11 +46,13 @@ def in_node(program, given, **environment):
     return json.loads(done.stdout)
 
 
-def play_ink(script, plays, report=(), files=None):
-    if not (modules := os.environ.get("REJOINDER_NODE_MODULES")):
-        pytest.skip("set REJOINDER_NODE_MODULES to a node_modules folder that holds inkjs")
-    given = {"script": script, "files": files, "plays": plays, "report": list(report)}
-    return in_node("play_ink.cjs", given, NODE_PATH=str(Path(modules).resolve()))
+@pytest.fixture
+def play_ink(node_modules):
+    def play(script, plays, report=(), files=None):
+        given = {"script": script, "files": files, "plays": plays, "report": list(report)}
+        return in_node("play_ink.cjs", given, NODE_PATH=str(node_modules.resolve()))
+
+    return play
 
 
 def random_option(game, rng):
@@ -102,7 +104,7 @@ def said_by(speaker, lines):
     return [line["text"].removeprefix(f"{speaker}: ") for line in lines if line.get("speaker") == speaker]
 
 
-def assert_same_in_ink(case, games):
+def assert_same_in_ink(case, games, play_ink):
     fears = [f"fear_{n}" for n in range(len(case.cast))]
     plays = [as_ink_play(game) for game, *_ in games]
     inked = play_ink(ink_script(case), plays, [*fears, "lied", "caught", "disputed", "outcome"])
@@ -163,13 +165,14 @@ def assert_same_in_javascript(case, games, folder):
 
 
 @pytest.fixture
-def exported(tmp_path):
+def exported(tmp_path, request):
     """Plays games with seeds from 0, asserts that both exports play the same, and returns the exchanges."""
 
     def compare(case, count, detective=None, at_random=1.0):
         games = [played(case, seed, detective, at_random) for seed in range(count)]
         assert_same_in_javascript(case, games, tmp_path)
-        assert_same_in_ink(case, games)
+        # Asked for only now, so that JavaScript is compared even where inkjs is missing.
+        assert_same_in_ink(case, games, request.getfixturevalue("play_ink"))
         return [exchange for game, *_ in games for exchange in game.exchanges]
 
     return compare
@@ -220,7 +223,7 @@ def test_lies_by_chance_are_alike_and_awkward_text_is_printed_as_written(exporte
     assert {one.reply for one in exported(parse_case(tables), 6)} >= set(AWKWARD)
 
 
-def test_a_host_story_includes_two_scenes_and_gets_the_player_back():
+def test_a_host_story_includes_two_scenes_and_gets_the_player_back(play_ink):
     host = """
         INCLUDE orchard.ink
         INCLUDE cake.ink
@@ -246,7 +249,7 @@ def test_a_host_story_includes_two_scenes_and_gets_the_player_back():
 
 
 @pytest.mark.parametrize("run", [STORED, MYSTERY])
-def test_ink_shows_the_learned_detective(run, tmp_path):
+def test_ink_shows_the_learned_detective(run, tmp_path, play_ink):
     script, *_ = export_story(run, tmp_path)
     plays = [{"variables": {"take": take}, "moves": [["Watch the learned detective"]]} for take in range(5)]
     endings = [play[-1] for play in play_ink(script.read_text("utf-8"), plays, ["steps", "outcome"])]

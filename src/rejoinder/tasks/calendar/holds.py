@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from rejoinder.tasks.values import DAY
@@ -32,10 +32,6 @@ def moment_of(when: datetime) -> int:
 
 def datetime_of(moment: int) -> datetime:
     return datetime.fromordinal(moment // DAY) + timedelta(minutes=moment % DAY)
-
-
-def date_of(moment: int) -> date:
-    return date.fromordinal(moment // DAY)
 
 
 def loads(holds: Iterable[Hold]) -> Iterator[tuple[int, int, int]]:

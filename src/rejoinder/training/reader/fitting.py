@@ -36,7 +36,6 @@ from rejoinder.training.reader.transformer import (
 )
 from rejoinder.training.reader.variation import Variations, examples_of
 
-STEPS = 12_600
 SHARES = {"written": 0.52, "grammar": 0.27, "sgd": 0.08, "restaurants": 0.05, "star": 0.06, "multiwoz": 0.02}
 """Of the lessons."""
 _SHAPES = [
@@ -63,7 +62,7 @@ class Corpora(NamedTuple):
 
 
 def train_reader(
-    corpora: Corpora, out: Path, steps: int = STEPS, notify: Callable[[str], None] = lambda _: None
+    corpora: Corpora, out: Path, steps: int, notify: Callable[[str], None] = lambda _: None
 ) -> None:
     """Write the four files of weights into `out`."""
     rng, published = random.Random(0), published_weights()
