@@ -45,3 +45,11 @@ def test_links_lead_to_files_and_headings(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
+
+
+def test_nothing_tells_users_to_install_the_project_by_name():
+    """It is not on PyPI, so the name would fetch someone else's package."""
+    code = [*(ROOT / "src").rglob("*.py"), *(ROOT / "examples").glob("*.py")]
+    for path in [*PAGES, ROOT / "CHANGELOG.md", *code]:
+        by_name = re.search(r"""install (-\S+ )*["']?rejoinder(?![/\w-])""", path.read_text("utf-8"))
+        assert not by_name, path

@@ -17,6 +17,13 @@ class StoreDownError(RejoinderError):
     """The store cannot be reached now. The same turn may be sent again."""
 
 
+def missing_extra(needed_by: str, extra: str) -> RejoinderError:
+    """Rejoinder is not on PyPI, so an extra is installed from its folder and never by name."""
+    return RejoinderError(
+        f'{needed_by} needs the extra "{extra}". In Rejoinder\'s folder, run: pip install ".[{extra}]"'
+    )
+
+
 def closest(name: str, known: Iterable[str]) -> str | None:
     """The known name that a misspelt one is most like, if it is much like any."""
     from rapidfuzz import fuzz, process

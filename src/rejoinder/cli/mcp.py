@@ -11,7 +11,7 @@ from typer import Option
 from rejoinder.cli import talk
 from rejoinder.cli.serve import StoreOption
 from rejoinder.cli.shared import RunArgument, say
-from rejoinder.errors import RejoinderError
+from rejoinder.errors import RejoinderError, missing_extra
 
 app = typer.Typer()
 
@@ -39,7 +39,7 @@ def mcp(
 ) -> None:
     """Offer a run's search and bookings to a language model, as MCP tools."""
     if not all(map(find_spec, ("mcp", "fastapi", "prometheus_client"))):
-        raise RejoinderError('this needs the extra "mcp". In the project\'s folder: pip install ".[mcp]"')
+        raise missing_extra("this", "mcp")
     if port is None and host != "127.0.0.1":
         raise RejoinderError("--host is for HTTP. Give --port too.")
     if port is not None and caller:

@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from rejoinder.cli import talk
 from rejoinder.cli.shared import RunArgument, print_json, print_json_line, say
-from rejoinder.errors import RejoinderError
+from rejoinder.errors import RejoinderError, missing_extra
 
 if TYPE_CHECKING:
     from sqlalchemy import Engine
@@ -164,4 +164,4 @@ def _open_store(run: Path, store: str | None) -> tuple["Engine", str]:
 
 def _require_extra() -> None:
     if not all(map(find_spec, ("fastapi", "uvicorn", "prometheus_client", "xlsxwriter"))):
-        raise RejoinderError('this needs the extra "serve". In the project\'s folder: pip install ".[serve]"')
+        raise missing_extra("this", "serve")

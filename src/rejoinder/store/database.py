@@ -9,7 +9,7 @@ from typing import Any
 import platformdirs
 import sqlalchemy as sql
 
-from rejoinder.errors import RejoinderError
+from rejoinder.errors import RejoinderError, missing_extra
 from rejoinder.store.migration import bring_up_to_date
 from rejoinder.store.tables import FORMAT, metadata
 
@@ -39,7 +39,7 @@ def connect(store: str | PathLike[str], create: bool = True) -> sql.Engine:
         reason = str(getattr(error, "orig", error)).partition("\n")[0]
         raise RejoinderError(f"{name}: cannot open the store ({reason}). Check --store.") from None
     except ModuleNotFoundError:
-        raise RejoinderError('PostgreSQL needs its driver: pip install "rejoinder[postgres]"') from None
+        raise missing_extra("a store on PostgreSQL", "postgres") from None
     if found > FORMAT:
         raise RejoinderError(f"{name}: in format {found}; this release reads {FORMAT}. Upgrade Rejoinder.")
     return engine

@@ -3,7 +3,7 @@
 from os import PathLike
 from pathlib import Path
 
-from rejoinder.errors import RejoinderError
+from rejoinder.errors import missing_extra
 from rejoinder.experiments.report.comparison import contests_of
 from rejoinder.experiments.report.formats import comma_separated, flat_records, latex, markdown
 from rejoinder.experiments.report.page import page
@@ -41,8 +41,6 @@ def _write_logs(results: Results, source: Path, folder: Path) -> None:
     try:
         from rejoinder.experiments.report.tensorboard import write_log
     except ModuleNotFoundError:
-        raise RejoinderError(
-            "--tensorboard needs tensorboardX. In the project's folder: pip install '.[tensorboard]'"
-        ) from None
+        raise missing_extra("--tensorboard", "tensorboard") from None
     for trial in results.trials:
         write_log(trial, folder / trial.run.path.relative_to(source))

@@ -10,7 +10,7 @@ from typing import Any
 from loky import cpu_count
 
 from rejoinder.commands import Command
-from rejoinder.errors import RejoinderError
+from rejoinder.errors import RejoinderError, missing_extra
 from rejoinder.experiments.study.folder import PEOPLE, STUDY, Study, StudyRecord, failure_file, hold
 from rejoinder.experiments.study.jobs import Briefing, Controls, Job, People, Training
 from rejoinder.experiments.study.local import local_workers
@@ -147,7 +147,7 @@ def _workers(
     try:
         from rejoinder.experiments.study.cluster import ray_workers
     except ModuleNotFoundError:
-        raise RejoinderError("--ray needs Ray. In the project's folder: pip install '.[ray]'") from None
+        raise missing_extra("--ray", "ray") from None
     return ray_workers(briefing, address, count)
 
 

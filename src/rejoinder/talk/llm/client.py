@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from rejoinder.errors import RejoinderError
+from rejoinder.errors import RejoinderError, missing_extra
 
 PATIENCE = 300
 """Seconds for which an evaluation waits for a busy server. A customer would not."""
@@ -80,9 +80,7 @@ class LanguageModel:
         try:
             import httpx
         except ImportError:
-            raise RejoinderError(
-                'a language model needs the extra "llm". In the project\'s folder: pip install ".[llm]"'
-            ) from None
+            raise missing_extra("a language model", "llm") from None
         if not (model and re.match(r"https?://[^/\s]", url)):
             raise RejoinderError("--llm takes a URL such as http://localhost:8080/v1, and --model a name.")
         self.model, self.seconds, self._patience = model, seconds or _default_seconds(), patience

@@ -15,7 +15,7 @@ from urllib.parse import quote
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql
 
-from rejoinder.errors import RejoinderError, unknown
+from rejoinder.errors import RejoinderError, missing_extra, unknown
 from rejoinder.tasks.schema.definition import DomainSchema
 from rejoinder.tasks.tables.files import Table
 from rejoinder.tasks.values import as_text, loose
@@ -212,7 +212,8 @@ def _engine(text: str, live: bool, zone: str | None) -> sa.Engine:
             options["poolclass"] = sa.NullPool
         return sa.create_engine(url, isolation_level="AUTOCOMMIT", hide_parameters=True, **options)
     except ImportError as error:
-        remedy = "`pip install rejoinder[postgres]`" if error.name == "psycopg" else "Install it"
-        raise RejoinderError(f"database: its driver, {error.name}, is missing. {remedy}.") from None
+        if error.name == "psycopg":
+            raise missing_extra("database: PostgreSQL", "postgres") from None
+        raise RejoinderError(f"database: its driver, {error.name}, is missing. Install it.") from None
     except (sa.exc.ArgumentError, ValueError):
         raise RejoinderError("database: not a SQLAlchemy URL such as postgresql://host/shop.") from None
