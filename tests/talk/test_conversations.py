@@ -9,9 +9,9 @@ from typer.testing import CliRunner
 
 from rejoinder import RejoinderError, TextAgent
 from rejoinder.cli import app
-from rejoinder.experiments.text.users import evaluate_through_text
 from rejoinder.talk.understanding import Heard
 from rejoinder.training.evaluation.conversation_tests import first_failure, read_tests
+from rejoinder.training.outside.evaluation import evaluate_agent
 
 FILES = {
     path.stem: read_tests(path) for path in sorted(Path(__file__).with_name("conversations").glob("*.toml"))
@@ -59,6 +59,16 @@ def test_simulated_users_succeed_only_when_they_are_understood(town_run):
         def understand(self, text, context):
             return Heard([])
 
-    assert evaluate_through_text(town_run, dialogues=30, selection=True)["strict_success"] >= 0.7
-    deaf = evaluate_through_text(town_run, dialogues=3, understanding=Deaf())
-    assert (deaf["strict_success"], deaf["not_understood"]) == (0, 1)
+    speaker, answers = TextAgent.load(town_run, understanding=Deaf()), []
+
+    class DeafAgent:
+        def reset(self):
+            self.chat = speaker.chat()
+
+        def say(self, text):
+            answers.append(self.chat.say(text))
+            return answers[-1]
+
+    assert evaluate_agent(town_run, text=True, dialogues=30, selection=True)["strict_success"] >= 0.7
+    assert evaluate_agent(DeafAgent(), text=True, dialogues=3)["strict_success"] == 0
+    assert {answer.failed for answer in answers} == {True}

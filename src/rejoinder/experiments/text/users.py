@@ -1,9 +1,6 @@
 """Simulated users who speak to the live agent in words, and hear the acts of its replies."""
 
-from collections import Counter
-from os import PathLike
 from random import Random
-from typing import Any
 
 import jax
 import numpy as np
@@ -16,44 +13,16 @@ from rejoinder.dialogue.turns import silent_system
 from rejoinder.errors import RejoinderError
 from rejoinder.learn import chance, trees
 from rejoinder.learn.environment import Ending
-from rejoinder.runs.dialogue import task_of
 from rejoinder.talk.chat import TextAgent
-from rejoinder.talk.understanding import Understanding
 from rejoinder.tasks.corpus import Wish
 from rejoinder.tasks.goals import Goal, decode_goal
 from rejoinder.tasks.sampling import sample_goals
 from rejoinder.tasks.task import Task
 from rejoinder.training.outside.agents import Said
-from rejoinder.training.outside.evaluation import evaluate_agent
 from rejoinder.training.outside.referee import Referee
 from rejoinder.training.outside.users import Simulated
 from rejoinder.training.outside.wordings import Wordings
 from rejoinder.training.simulator import Simulator, openings
-
-
-class _Chats:
-    """A text agent as `evaluate_agent` takes one."""
-
-    def __init__(self, speaker: TextAgent) -> None:
-        self._speaker, self.turns = speaker, Counter[bool]()
-
-    def reset(self) -> None:
-        self._chat = self._speaker.chat(hooks=Hooks())
-
-    def say(self, text: str) -> Said:
-        answer = self._chat.say(text)
-        self.turns[answer.failed] += 1
-        return Said(list(answer.reply or []), answer.text)  # type: ignore[arg-type]
-
-
-def evaluate_through_text(
-    run: str | PathLike[str], *, understanding: Understanding | None = None, **options: Any
-) -> dict[str, Any]:
-    """The scores of `evaluate_agent`, whose `options` these are, with words between user and agent."""
-    speaker = TextAgent.load(run, understanding=understanding)
-    chats = _Chats(speaker)
-    scores = evaluate_agent(chats, task_of(speaker.agent.run), text=True, **options)
-    return scores | {"not_understood": chats.turns[True] / max(chats.turns.total(), 1)}
 
 
 def public_goals(task: Task) -> Goal:
