@@ -9,11 +9,13 @@ import pytest
 
 from rejoinder.experiments.story.takeover import won_knowing_all
 from rejoinder.learn.networks import NetworkPolicy
-from rejoinder.story.case import parse_case
+from rejoinder.story.case import load_case, parse_case
 from rejoinder.story.detectives import LearnedDetective, ScriptedDetective, dialogue_seeds
 from rejoinder.story.environment import Interview
 from rejoinder.story.game import Game
 from rejoinder.story.players import any_players, positions
+from rejoinder.story.scene import MoveKind
+from rejoinder.story.ways import Manner
 from rejoinder.training.story.training import evaluate_detective
 
 ANN, BERT = 0, 1
@@ -50,6 +52,32 @@ def test_players_make_the_moves_asked_for_and_late_positions_are_lost(cake):
     assert opened.notebook.steps.tolist() == moves.tolist()
     fresh, halfway, late = won_knowing_all(case, env, opened).reshape(3, -1).mean(-1)
     assert fresh == 1 and halfway > 0.5 > late
+
+
+def test_her_belief_is_borne_out_in_games_that_players_began():
+    env, games = Interview.of(load_case("orchard"), hurried=True), np.arange(1000)
+    moves = np.full(len(games), 55, np.int32)
+    states = jax.device_get(
+        positions(env, any_players(len(games), 0), moves, dialogue_seeds(0, 0, len(games)))
+    )
+    book, belief, solution = states.notebook, states.notebook.belief, states.draw.solution
+    assert ((belief.fear[..., 0] <= states.fear) & (states.fear <= belief.fear[..., 1])).all()
+    covering = (book.acts[..., MoveKind.ASK] >= states.draw.cover_after) & (book.caught == 0)
+    guilty = solution[:, None] == np.arange(4)
+    for chances, truth in ((belief.suspicion, guilty), (belief.covering[games, solution], covering)):
+        unlikely, likely = chances < 0.02, chances > 0.9
+        assert likely.sum() >= 10 and truth[likely].mean() > 0.85 and truth[unlikely].mean() < 0.02
+
+
+def test_what_is_left_of_a_way_is_what_the_proof_still_needs(cake):
+    env = Interview.of(case := parse_case(cake))
+    clues, left = np.zeros(env.scene.plot.proof.shape[-1], bool), []
+    for fact, manner in zip(env.ways.fact[ANN], env.ways.manner[ANN], strict=True):
+        left.append([case.facts[n].id for n in env.ways.fact[ANN][env.ways.left(clues)[ANN]]])
+        clues |= env.scene.plot.gives[ANN, fact, int(manner == Manner.LIE)]
+    assert left[0] == ["washing", "saw.bert", "where.ann", "where.ann", "hanky.ann"]
+    assert [len(each) for each in left] == [5, 4, 3, 2, 1]
+    assert not env.ways.left(env.scene.plot.proof[ANN])[ANN].any()
 
 
 @pytest.mark.parametrize(

@@ -43,13 +43,21 @@ def test_the_narrator_answers_an_aside(thing):
     assert not guess.options and thing in guess.aside
 
 
+def test_a_question_with_no_other_wordings_is_found_by_what_its_answers_are_about():
+    case = load_case("orchard")
+    case = case.model_copy(update={"facts": [fact.model_copy(update={"also": ()}) for fact in case.facts]})
+    text = "Can the fumes down there really be fatal?"
+    guess = TypedMoves(case, SentenceMatcher).guess(Game(case).options(), 1, text)
+    assert guess.sure and case.facts[guess.options[0].fact].id == "gas"
+
+
 def test_a_doubtful_match_is_offered_and_not_made():
     class Torn:
         def __init__(self, sentences):
-            self.numbers = [n for n, words in enumerate(sentences) if "tent" in words or "urn" in words][:2]
+            self.numbers = [n for n, words in enumerate(sentences) if words.endswith(("tent?", "urn?"))]
 
         def rank(self, text):
-            return [(self.numbers[0], 0.5, 0.4), (self.numbers[1], 0.5, 0.5)]
+            return [(n, 0.5, chance) for n, chance in zip(self.numbers, (0.4, 0.5), strict=False)]
 
     case = load_case("cake")
     guess = TypedMoves(case, Torn).guess(Game(case).options(), 0, "well?")

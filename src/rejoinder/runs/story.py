@@ -15,7 +15,7 @@ from rejoinder.runs.folder import RECORD, Run
 from rejoinder.runs.models import load_policy
 from rejoinder.story.case import DEFAULT_CASE, load_case
 from rejoinder.story.detectives import LearnedDetective
-from rejoinder.story.environment import LATER_WIDTHS, Interview
+from rejoinder.story.environment import LATER_FEATURES, Interview
 from rejoinder.story.game import Game
 from rejoinder.story.schema import Case
 
@@ -53,7 +53,7 @@ class StoryRun(NamedTuple):
 
     def _first_policy(self, env: Interview) -> Policy:
         """A policy of the environment's first version, which ignores the features that came later."""
-        later = np.array([name in LATER_WIDTHS for _, name, _ in env.feature_names(self.case)])
+        later = np.array([name in LATER_FEATURES for _, name, _ in env.feature_names(self.case)])
         policy = load_policy(self.run, env.spec._replace(features=int((~later).sum())))
         assert isinstance(policy, NetworkPolicy)
         stored = policy.network.weights[0]

@@ -17,13 +17,18 @@ from rejoinder.learn.environment import Ending, Environment, Outcome, Spec
 from rejoinder.learn.observation import Observation
 from rejoinder.learn.spaces import Choice
 from rejoinder.story.fear import BANDS, TERROR
-from rejoinder.story.plot import Secret, way_to_proof
+from rejoinder.story.plot import Secret
 from rejoinder.story.scene import Move, MoveKind, Notebook, Scene, SceneState, Status
 from rejoinder.story.schema import Case
+from rejoinder.story.ways import Manner, Needs, Ways
 
 REWARD_SCALE = 0.1
-STEPS_A_CLUE = 3
-"""What a clue that the proof still needs is reckoned to cost."""
+STEPS_A_LEAD = 2
+"""What a lead that the proof still needs is reckoned to cost."""
+LEAST_NEED = 0.02
+"""She lets a move wait while it is less likely than this to be needed."""
+SPARE = 16
+"""Spare steps beyond these look alike to her."""
 PATIENCE = 6
 """Idle moves after which a detective who learns from rewards must ask something new, or close."""
 
@@ -70,8 +75,10 @@ _WIDTHS = {
     "last_act": MoveKind.CLOSE.value,
 }
 _PLOT_WIDTHS = {"leads_left": 4, "withheld": 3, "can_show": 1, "against": 2, "steps": 1}
-LATER_WIDTHS = {"promising": 4, "denied": 1, "may_cover": 1}
-"""With a plot, the features that version 1 lacked."""
+_PLOT_WIDTHS |= {"promising": 4, "denied": 1, "may_cover": 1}
+_MYSTERY_WIDTHS = {"suspicion": 1, "spare_steps": 1, "covering": 1, "needed": 6, "needs_calm": 1, "fright": 2}
+LATER_FEATURES = {"promising", "denied", "may_cover", *_MYSTERY_WIDTHS}
+"""Those that version 1 lacked."""
 
 
 class Interview(Environment):
@@ -84,26 +91,22 @@ class Interview(Environment):
     stakes: Float[Array, " facts"]
     hurried: Bool[Array, ""]
     """Mask the moves that only put off the questions. One who learns a manner is free to make them."""
-    trail: Bool[Array, "solutions clues"] | None
-    """In a mystery, the clues on a way to the proof. Only the reward reads it."""
+    ways: Ways | None
+    """Only in a mystery."""
     unsolved: Float[Array, ""]
     max_steps: int = eqx.field(static=True)
 
     @classmethod
     def of(cls, case: Case, hurried: bool = False) -> Self:
         scene, rewards = Scene.of(case), case.rewards
-        urgency, trail = [scene.can_answer.sum(0), scene.known], None
+        urgency = [scene.can_answer.sum(0), scene.known]
         if plot := scene.plot:
             urgency[1:1] = ~plot.to_ask.any(-1), ~plot.telling.any(-1)
-        if plot and scene.is_mystery:
-            trail = np.array(plot.proof[plot.culprits])
-            for solution, clues in enumerate(trail):
-                for lead in way_to_proof(case, plot, solution) or ():
-                    clues[list(lead.needs)] = True
+        ways = Ways.of(case, plot) if plot and scene.is_mystery else None
         order = np.argsort(np.lexsort(urgency)).astype(np.int32)
         stakes = np.array([rewards.wrong_key if f.key else rewards.wrong for f in case.facts], np.float32)
         unsolved = np.float32(rewards.unsolved)
-        return cls(scene, order, stakes, np.array(hurried), trail, unsolved, case.max_steps)  # type: ignore[arg-type]
+        return cls(scene, order, stakes, np.array(hurried), ways, unsolved, case.max_steps)  # type: ignore[arg-type]
 
     @property
     def horizon(self) -> int:
@@ -126,7 +129,9 @@ class Interview(Environment):
         """The parts of one suspect's features. The suspects' lie end to end, and a plot's clues follow."""
         topics = len(self.scene.effects)
         widths = _WIDTHS | {"topics_in_band": topics, "next_topics": topics}
-        return widths | _PLOT_WIDTHS | LATER_WIDTHS if self.scene.plot else widths
+        if self.scene.plot:
+            widths |= _PLOT_WIDTHS
+        return widths | _MYSTERY_WIDTHS if self.scene.is_mystery else widths
 
     def feature_names(self, case: Case) -> list[tuple[str | None, str, int]]:
         """Each feature's suspect, name and index."""
@@ -209,9 +214,13 @@ class Interview(Environment):
             [in_turn + size * scene.topics.any(-1), self.order + size * least_checked],
             self.order,
         )
+        candidates = self.questions(book)[suspect, jnp.minimum(tactic, QUESTIONS - 1)]
         if scene.is_mystery:
-            queue += 64 * size * ((tactic < Tactic.CONFIRM) & ~self._promising(book))
-        fact = foremost(self.questions(book)[suspect, jnp.minimum(tactic, QUESTIONS - 1)], queue)
+            needs = self._needs(book)
+            asking = self._promising(book) * (1 + _graded(self._to_ask(book, needs)))
+            worth = jnp.where(tactic == Tactic.SHOW, _graded(needs.shown), asking * (tactic < Tactic.CONFIRM))
+            candidates &= worth == (candidates * worth).max()
+        fact = foremost(candidates, queue)
         act = jnp.where(closes, MoveKind.CLOSE, jnp.asarray(ACT_OF)[tactic])
         suspect = jnp.where(closes, action - self.first_closing, suspect)
         return Move(act, suspect, jnp.where(closes | (tactic >= QUESTIONS), 0, fact))
@@ -259,7 +268,7 @@ class Interview(Environment):
         withheld = self._barren(book) & (book.teller == jnp.arange(len(questions))[:, None])
         touchy = scene.topics.any(-1)
         sorts = jnp.stack([~scene.evidence & ~touchy, ~scene.evidence & touchy, scene.evidence])
-        return view | {
+        view |= {
             "leads_left": (questions[:, : Tactic.CONFIRM] & leads).any(-1),
             "withheld": (withheld[:, None] & sorts).any(-1),
             "can_show": questions[:, Tactic.SHOW].any(-1),
@@ -268,6 +277,27 @@ class Interview(Environment):
             "promising": (questions[:, : Tactic.CONFIRM] & self._promising(book)).any(-1),
             "denied": (withheld & (scene.plot.secret == Secret.CRACKS).any(0)).any(-1),
             "may_cover": self._may_cover(book),
+        }
+        return view | self._inferences(book, questions) if scene.is_mystery else view
+
+    def _inferences(self, book: Notebook, questions: Array) -> dict[str, Array]:
+        """In a mystery: whom she suspects, and what each suspect can still add to the likely proofs."""
+        scene, belief, needs = self.scene, book.belief, self._needs(book)
+        assert scene.plot is not None and belief is not None
+        culprit = scene.plot.culprits == jnp.arange(len(questions))[:, None]
+        to_ask = questions[:, : Tactic.CONFIRM] * (self._promising(book) * self._to_ask(book, needs))
+        to_show = questions[:, Tactic.SHOW] * needs.shown
+        to_crack = scene.can_answer * (book.status != Status.OPEN) * needs.cracked
+        truths = scene.can_answer * scene.unlocked(book)[0] * needs.truth
+        most_effect = (scene.topics.any(-1)[:, None] * scene.fact_effects).max(0)
+        fears = belief.fear[:, None] + jnp.stack([0 * most_effect, most_effect])
+        return {
+            "suspicion": (culprit * belief.suspicion).sum(-1),
+            "spare_steps": (culprit * _up_to(SPARE, self._spare_steps(book).clip(0))).sum(-1),
+            "covering": (belief.suspicion[:, None] * belief.covering).sum(0),
+            "needed": jnp.concatenate([to_ask, to_show[:, None], to_crack[:, None]], 1).max(-1),
+            "needs_calm": truths.max(-1),
+            "fright": scene.fright(fears, scene.thresholds[:, None]),
         }
 
     def outcome(self, before: SceneState, after: SceneState) -> Outcome:
@@ -297,6 +327,21 @@ class Interview(Environment):
 
     def unasked(self, book: Notebook) -> Bool[Array, " facts"]:
         return self.scene.unlocked(book)[0] & (book.status == Status.OPEN)
+
+    def _spare_steps(self, book: Notebook) -> Int[Array, " solutions"]:
+        """The steps left over if each lead that the proof still needs took one."""
+        assert self.ways is not None and book.clues is not None
+        return self.max_steps - book.steps - self.ways.left(book.clues).sum(-1)
+
+    def _needs(self, book: Notebook) -> Needs:
+        """A solution that there is no time left to prove counts for next to nothing."""
+        assert self.ways and self.scene.plot and book.belief and book.clues is not None
+        hopes = book.belief.suspicion * jnp.where(self._spare_steps(book) < 0, 1e-3, 1)
+        return self.ways.needs(self.scene.plot, book.clues, hopes / hopes.sum())
+
+    def _to_ask(self, book: Notebook, needs: Needs) -> Float[Array, " facts"]:
+        """A secret must be denied before it can crack."""
+        return needs.truth + needs.lie + needs.cracked * (book.status == Status.OPEN)
 
     def _barren(self, book: Notebook) -> Bool[Array, " facts"]:
         """Answers that could have given a clue, and gave none."""
@@ -356,7 +401,16 @@ class Interview(Environment):
             Tactic.PACIFY: (to_ask & scene.may_frighten(book)).any(-1) & (book.ceiling > 0),
             Tactic.PRESS: must_crack | (may_crack & ~pressed_out),
         }
-        return ~jnp.stack([useful[tactic] for tactic in Tactic], -1)
+        leading = jnp.stack([useful[tactic] for tactic in Tactic], -1) & self.possible(questions)
+        needed = leading & self._needed(view)
+        return ~jnp.where(needed.any(), needed, leading)
+
+    def _needed(self, view: dict[str, Array]) -> Bool[Array, "suspects tactics"]:
+        """The moves that serve the proof against someone whom she still suspects."""
+        *asks, show, crack = (view["needed"] >= LEAST_NEED).T
+        calm = view["needs_calm"] >= LEAST_NEED
+        pacify, press = calm & (view["fright"] > 0).any(-1), crack | (calm & ~self.scene.can_confirm)
+        return jnp.stack([*asks, calm, show, pacify, press], -1)
 
     def _debt(self, state: SceneState) -> Array:
         """A rough count of the steps still to come, plus the stakes of the answers that are or will be lies.
@@ -365,8 +419,8 @@ class Interview(Environment):
         asking would be what costs, and a learner would put it off.
         """
         scene, book, draw = self.scene, state.notebook, state.draw
-        if self.trail is not None and book.clues is not None:
-            return STEPS_A_CLUE * (self.trail[draw.solution] & ~book.clues).sum()
+        if scene.is_mystery:
+            return self._steps_to_proof(state)
         is_open = book.status == Status.OPEN
         share = scene.can_answer / scene.can_answer.sum(0)
         questions, to_come, at_stake = (share @ (is_open * x) for x in (1.0, state.effect, self.stakes))
@@ -380,12 +434,29 @@ class Interview(Environment):
         lies = (self.stakes * (state.wrong + is_open * state.least_risk / 100)).sum() + covered @ at_stake
         return is_open.sum() + to_calm.sum() + lies
 
+    def _steps_to_proof(self, state: SceneState) -> Array:
+        """The leads that the true culprit's proof still needs, and the PACIFYs before their true answers."""
+        scene, ways, clues, solution = self.scene, self.ways, state.notebook.clues, state.draw.solution
+        assert ways is not None and clues is not None
+        left = ways.left(clues)[solution]
+        needs_calm = left & (jnp.asarray(ways.manner)[solution] == Manner.TRUTH)
+        hers = jnp.asarray(scene.can_answer).T[ways.fact][solution].T
+        effects = state.effect[jnp.asarray(ways.fact)[solution]]
+        excess = state.fear[:, None] + effects - state.draw.threshold[:, None] + 1
+        to_calm = (hers * needs_calm * excess).max(-1).clip(0) / jnp.maximum(-scene.stir[MoveKind.PACIFY], 1)
+        return STEPS_A_LEAD * left.sum() + scene.allowed[MoveKind.PACIFY] * to_calm.sum()
+
 
 def foremost(candidates: Array, queue: Array) -> Array:
     """The candidate that is foremost in the queue. A minimum runs far faster than an argmin."""
     size = candidates.shape[-1]
     keys = queue.astype(jnp.uint32) * size + jnp.arange(size, dtype=jnp.uint32)
     return (jnp.where(candidates, keys, np.uint32(2**32 - 1)).min(-1) % size).astype(jnp.int32)
+
+
+def _graded(chances: Array) -> Array:
+    """In sixteenths, so that rounding errors do not choose between equals."""
+    return (16 * chances + 0.9).astype(jnp.int32)
 
 
 def _up_to(most: int, count: ArrayLike) -> Array:

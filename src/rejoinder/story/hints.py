@@ -29,8 +29,9 @@ CONSIDERATIONS = (
 LEAST_WEIGHT = 0.05
 """A consideration is named only if the move's probability is this much lower without it."""
 
-_FEAR = {"band", "ceiling", "band_rose_fell", "acts_in_band", "touches_in_band", "topics_in_band"}
-_DOUBT = {"unchecked", "withheld", "denied"}
+_FEAR = {"band", "ceiling", "band_rose_fell", "acts_in_band", "touches_in_band", "topics_in_band", "fright"}
+_DOUBT = {"unchecked", "withheld", "denied", "covering"}
+_PROOF = {"against", "suspicion", "needed"}
 _BY_WAY_OF_ASKING = {"any_left", "left", "promising"}
 """From their third entry on, these are about answers that were heard already."""
 
@@ -53,7 +54,7 @@ def _features_of(env: Interview, suspect: Array) -> list[Bool[Array, " features"
     parts = [(name, index) for name, width in env.view_widths.items() for index in range(width)]
     fear = np.array([name in _FEAR for name, _ in parts])
     doubt = np.array([name in _DOUBT or (name in _BY_WAY_OF_ASKING and index >= 2) for name, index in parts])
-    proof = np.array([name == "against" for name, _ in parts])
+    proof = np.array([name in _PROOF for name, _ in parts])
     hers = jnp.arange(len(env.scene.covers))[:, None] == suspect
     clues = env.spec.features - len(hers) * len(parts)
     return [

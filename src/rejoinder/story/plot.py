@@ -127,9 +127,16 @@ def open_leads(case: Case, plot: Plot, solution: int, surely: bool = True) -> li
     return opened
 
 
-def way_to_proof(case: Case, plot: Plot, solution: int) -> list[Lead] | None:
-    """The leads to follow, in order, to convict that culprit whatever is drawn. None if there are none."""
+def way_to_proof(
+    case: Case, plot: Plot, solution: int, rng: np.random.Generator | None = None
+) -> list[Lead] | None:
+    """The leads to follow, in order, to convict that culprit whatever is drawn. None if there are none.
+
+    Each clue comes from the first lead to open that gives it. With `rng` they open in a random order.
+    """
     leads, first = open_leads(case, plot, solution), dict[int, Lead]()
+    if rng:
+        leads = list(_shuffled(plot, solution, leads, rng))
     for lead in leads:
         first = dict.fromkeys(given_by(plot, solution, lead), lead) | first
     wanted, way = members(plot.proof[plot.culprits[solution]]), []
@@ -140,6 +147,16 @@ def way_to_proof(case: Case, plot: Plot, solution: int) -> list[Lead] | None:
             wanted |= lead.needs
             way.append(lead)
     return way[::-1]
+
+
+def _shuffled(plot: Plot, solution: int, leads: list[Lead], rng: np.random.Generator) -> Iterator[Lead]:
+    """Each still comes after those that unlock it."""
+    waiting, heard = [leads[place] for place in rng.permutation(len(leads))], set[int]()
+    while waiting:
+        lead = next(lead for lead in waiting if lead.needs <= heard)
+        waiting.remove(lead)
+        heard |= given_by(plot, solution, lead)
+        yield lead
 
 
 def proof_of(case: Case, solution: int) -> list[tuple[int, int, str, str]]:

@@ -14,6 +14,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from rejoinder.arrays.compilation import program
 from rejoinder.learn import chance
+from rejoinder.story.belief import Belief, chance_to_reach
 from rejoinder.story.fear import BAND_WIDTH, TERROR, band_of, lying_chance, stirred
 from rejoinder.story.plot import Plot, Secret, plot_of
 from rejoinder.story.schema import Case
@@ -119,6 +120,8 @@ class Notebook(NamedTuple):
     shaky: Bool[Array, " facts"]
     """Whether the standing answer came from someone who may have been frightened enough to lie."""
     clues: Bool[Array, " clues"] | None = None
+    belief: Belief | None = None
+    """Only in a mystery."""
 
     def has_all(self, needs: Bool[Array, "*rows clues"]) -> Bool[Array, "*rows"]:
         assert self.clues is not None
@@ -199,8 +202,18 @@ class Scene(eqx.Module):
 
     def may_frighten(self, book: Notebook) -> Bool[Array, "suspects facts"]:
         """Whether, for all that the detective knows, fear may make her lie to this question now."""
-        most_fear = book.ceiling[:, None] + (self.topics * self.effects[:, 1]).sum(-1)
+        most_fear = book.ceiling[:, None] + self.fact_effects[:, 1]
         return self.by_chance | (most_fear >= self.thresholds[:, :1])
+
+    @property
+    def fact_effects(self) -> Int[Array, "facts 2"]:
+        """The least and the most that each question adds to fear."""
+        return (self.topics[..., None] * self.effects).sum(1)
+
+    def fright(self, fear: Int[Array, "*batch 2"], threshold: Int[Array, "*batch 2"]) -> Array:
+        """The chance of a frightened lie, for one who knows only these spans."""
+        by_hazard = lying_chance(fear.mean(-1), threshold.mean(-1))
+        return jnp.where(self.by_chance, by_hazard, chance_to_reach(fear, threshold))
 
     def case_against(self, book: Notebook) -> Float[Array, " suspects"]:
         """The share of each suspect's proof that has been heard."""
@@ -249,6 +262,9 @@ class Scene(eqx.Module):
             shaky=jnp.zeros(len(self.known), bool),
             clues=self.plot and jnp.zeros(self.plot.proof.shape[-1], bool),
         )
+        if self.plot and self.is_mystery:
+            belief = Belief.at_first(len(self.plot.culprits), self._onset(each), self.fears)
+            notebook = notebook._replace(belief=belief.seeing(jnp.int32(0), notebook.band))
         effect = (self.topics * draw.effect).sum(-1).clip(0, 100).astype(jnp.int8)
         threshold = draw.threshold[:, None]
         risk = jnp.where(self.by_chance, lying_chance(effect, threshold), effect >= threshold)
@@ -300,8 +316,44 @@ class Scene(eqx.Module):
             last=done,
             shaky=jnp.where(answered, (act == MoveKind.ASK) & may_lie, book.shaky),
             clues=clues,
+            belief=book.belief,
         )
+        if book.belief is not None:
+            book = book._replace(belief=self._inferred(book, Move(act, suspect, fact), reply, said))
         return state._replace(notebook=book, wrong=jnp.where(answered, reply.lied, state.wrong)), reply
+
+    def _inferred(self, book: Notebook, move: Move, reply: Reaction, said: Array) -> Belief:
+        """The belief after a move. Of the reply it reads only what is heard, such as the clues `said`."""
+        assert self.plot is not None and book.belief is not None
+        act, suspect, fact = map(jnp.asarray, move)
+        asks, confirms, presses = (act == kind for kind in (MoveKind.ASK, MoveKind.CONFIRM, MoveKind.PRESS))
+        addressed = book.last.any(-1)
+        change = self.stir[act] + (asks | confirms | (act == MoveKind.SHOW)) * self.fact_effects[fact]
+        belief = book.belief.seeing(addressed[:, None] * change, book.band)
+
+        fright = self.fright(belief.fear, self.thresholds)[suspect]
+        is_secret = jnp.asarray(self.plot.secret).T[fact] != Secret.NONE
+        would_lie = jnp.where(is_secret, 1, fright)
+        fits = (jnp.moveaxis(self.plot.gives, 0, 2)[reply.told.clip(0)] == said).all(-1) | (reply.told < 0)
+        is_truth, is_lie = jnp.where(confirms, jnp.stack([~reply.caught, reply.caught])[:, None], fits)
+        cracks = jnp.where(reply.caught, fright, 1 - fright)
+        belief = belief.hearing(
+            addressed,
+            jnp.where(asks | confirms, is_lie, is_truth * jnp.where(presses, cracks, 1)),
+            jnp.where(
+                asks | confirms,
+                would_lie * is_lie + (1 - would_lie) * is_truth,
+                is_truth & ~(presses & reply.caught),
+            ),
+        )
+        return belief.allowing(addressed * asks * self._onset(book.acts[:, MoveKind.ASK]), book.caught > 0)
+
+    def _onset(self, asked: Int[Array, " suspects"]) -> Float[Array, " suspects"]:
+        """The chance that a cover story begins after just so many ASKs, given that it has not before."""
+        first, last = self.covers_after.T
+        each = self.covers / (last - first + 1)
+        not_yet = jnp.maximum(1 - each * (asked - first), 1e-6)
+        return jnp.where((first <= asked) & (asked <= last), each / not_yet, 0)
 
     def _reply(self, state: SceneState, act: Array, suspect: Array, fact: Array, choice: Array) -> Reaction:
         """How the suspect answers, at her fear after the move."""

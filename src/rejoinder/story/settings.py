@@ -37,8 +37,8 @@ _PPO = _CLONING | {
     "cloning_weight": 0.0,
     "cloning_lean": 0.0,
 }
-_MYSTERY = {"policy_rate": 3e-3, "entropy_weight": 0.08, "trace_decay": 0.75}
-"""Each culprit needs moves that are wasted on the others, so she must keep trying them. Clues pay at once."""
+_MYSTERY = {"policy_rate": 3e-3, "entropy_weight": 0.02, "trace_decay": 0.75}
+"""The mask leaves few moves to try, and leads pay at once."""
 _ADVERSARIAL = _PPO | {
     "turns": 200_000,
     "policy_rate": 3e-4,

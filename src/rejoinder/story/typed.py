@@ -19,6 +19,8 @@ SURE, DOUBTFUL = 0.6, 0.05
 MOST_OFFERED = 3
 MOST_BY_CHANCE = 2
 """The most words that a text shares with a move by chance. A word that n moves use counts 1/n."""
+ANSWER_WEIGHT, ANSWER_BY_CHANCE = 6, 0.1
+"""The weight of a text's similarity to a question's answers, and the similarity that counts nothing."""
 _ASIDE = "aside"
 _Move = tuple[str, int | None]
 """An act and its fact, or an aside and its number."""
@@ -51,9 +53,18 @@ class Guess:
 
 
 class _Matcher:
-    """Weighs one suspect's moves by the meaning of their wordings, and by the words that set them apart."""
+    """Weighs one suspect's moves by the meaning of their wordings, and by the words that set them apart.
 
-    def __init__(self, wordings: list[tuple[_Move, str]], ranker: Callable[[list[str]], Ranker]) -> None:
+    Where a question has only one wording, its `answers` help to say what it is about.
+    """
+
+    def __init__(
+        self,
+        wordings: list[tuple[_Move, str]],
+        answers: dict[_Move, str],
+        ranker: Callable[[list[str]], Ranker],
+    ) -> None:
+        self._answered, self._answer_ranker = list(answers), ranker(list(answers.values()))
         self._moves, sentences = zip(*wordings, strict=True)
         self._ranker = ranker(list(sentences))
         self._words = sorted(set(_LONG_WORD.findall(" ".join(sentences).lower())))
@@ -74,6 +85,8 @@ class _Matcher:
         for stem in sorted(_stems(text) & self._users.keys()):
             for move in self._users[stem]:
                 shared[move] += 1 / len(self._users[stem])
+        for number, similarity, _ in self._answer_ranker.rank(text) if self._answered else ():
+            shared[self._answered[number]] += ANSWER_WEIGHT * (similarity - ANSWER_BY_CHANCE)
         odds = {
             move: math.sqrt(max(each) * geometric_mean(sorted(each)[-2:]))
             * math.exp(shared[move] - self._by_chance)
@@ -139,8 +152,16 @@ class TypedMoves:
 
     def _chances(self, suspect: int, text: str) -> dict[_Move, float]:
         if suspect not in self._matchers:
-            self._matchers[suspect] = _Matcher(self.wordings(suspect), self._ranker)
+            self._matchers[suspect] = _Matcher(self.wordings(suspect), self._answers(suspect), self._ranker)
         return self._matchers[suspect].chances(text)
+
+    def _answers(self, suspect: int) -> dict[_Move, str]:
+        """As they are written, whoever did it, so that no guess gives the culprit away."""
+        return {
+            ("confirm" if fact.known else "ask", number): f"{fact.truth} {fact.lie}"
+            for number, fact in enumerate(self._case.facts)
+            if suspect in self._case.witnesses(fact) and not fact.also
+        }
 
     def wordings(self, suspect: int) -> list[tuple[_Move, str]]:
         case = self._case
