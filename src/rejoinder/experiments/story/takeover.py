@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from rejoinder.arrays.compilation import program
@@ -65,7 +66,7 @@ def won_knowing_all(case: Case, env: Interview, states: SceneState, tries: int =
 def _told(states: SceneState) -> SceneState:
     book, belief = states.notebook, states.notebook.belief
     assert belief is not None
-    certain = np.eye(belief.suspicion.shape[-1], dtype=np.float32)[states.draw.solution]
+    certain = jnp.eye(belief.suspicion.shape[-1])[states.draw.solution]
     return states._replace(notebook=book._replace(belief=belief._replace(suspicion=certain)))
 
 
@@ -83,13 +84,13 @@ def _follow(env: Interview, ways: Ways, states: SceneState, rng: np.random.Gener
         lead = Ways(*(part[np.arange(len(ready)), (ready * urgency).argmax(-1)] for part in way))
         states, moved = _advance(env, states, _moves_towards(env, lead, now), ready.any(-1))
         if not moved.any():
-            return (~plot.proof[plot.culprits[solution]] | now.notebook.clues).all(-1)
+            return (~plot.proof[plot.culprits[solution]] | clues[:, 0]).all(-1)
 
 
 def _moves_towards(env: Interview, lead: Ways, now: SceneState) -> Move:
     """In each game, the next move that its one lead calls for."""
     scene, book, draw, games = env.scene, now.notebook, now.draw, np.arange(len(lead.fact))
-    assert scene.plot is not None
+    assert scene.plot is not None and book.clues is not None
     who = scene.can_answer.argmax(0)[lead.fact]
     by_lie = scene.plot.gives[draw.solution, lead.fact, 1] | book.clues
     needs_truth = (lead.manner == Manner.TRUTH) & (lead.brings & ~by_lie).any(-1)

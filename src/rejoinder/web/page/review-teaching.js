@@ -35,7 +35,7 @@ export function meaningPicker(label, choices, questions = []) {
 export function effectView({ checked, mended, changed }, most = 5) {
   if (!checked) return quiet("No other earlier message holds these words.");
   return element("div", { className: "effect" },
-    quiet(`Of ${counted(checked, "earlier message")}, ${mended.length} that had gone wrong and ${counted(changed.length, "other")} are read anew.`),
+    quiet(`Checked on ${counted(checked, "earlier message")}. It changes ${mended.length || "none"} that had gone wrong, and ${changed.length || "none"} that seemed right.`),
     differences("Changed", changed.slice(0, most), "bad"), differences("Mended", mended.slice(0, most), ""));
 }
 
