@@ -79,6 +79,7 @@ _BEFORE: dict[Operator, str] = {
 _AFTER: dict[Operator, str] = {
     "at least": rf"(?:or|and) (?:{_MORE}|over|above|up|after)\b(?! (?:than |to )?\W?\d)|onwards?|upwards?"
     r"|\+(?! ?\d)|plus(?! \w)|minimum(?! \w)|at (?:the )?(?:least|earliest)(?! \w)",
+    "is": r"exactly|precisely",
     "at most": rf"(?:or|and) (?:{_LESS}|under|below|before)\b(?! (?:than )?\W?\d)"
     r"|(?:max|maximum|tops|at (?:the )?(?:most|latest))(?! (?:of )?\W?\d)",
 }
@@ -124,6 +125,23 @@ def bound_cue(before: str, after: str, is_dated: bool = False) -> Cue | None:
         if re.match(rf" ?(?:[a-z]+ )??(?:{cue})", after):
             return Cue(operator, not _NEGATION.search(clause))
     return None
+
+
+def is_rough(before: str, said: str, after: str) -> bool:
+    """Whether an amount is only roughly meant: "about 13", "13 inch ish", "40k or so"."""
+    leads = re.search(
+        r"(?i)(?:\b(?<!how )(?<!what )(?:about|around|roughly|approx\w*|circa) |~ ?)[$£€]?$", before
+    )
+    return bool(leads or re.match(r"(?i)\S+?(?: [a-z]+)??[ -]?(?:ish|or so|or thereabouts)\b", said + after))
+
+
+def is_one_of_two(words: str, before: str) -> bool:
+    """Whether a comparison points at a row in view: "the cheaper one", and not "a cheaper one"."""
+    return bool(re.search(r"(?i)\bthe (?:(?:more|less) [a-z]+|[a-z]{3,}er)$", before + words))
+
+
+def is_runner_up(words: str, before: str) -> bool:
+    return bool(re.search(r"(?i)\bnext (?:(?:most|least) [a-z]+|[a-z]{2,}st)$", before + words))
 
 
 def is_strict(before: str) -> bool:

@@ -45,10 +45,12 @@ SHAPES = {
     "mark": r"\W",
 }
 """What a word may look like, whatever the task."""
+_BAND = r"[$£€]{2,5}"
 _WORD = re.compile(
     r"\w[\w.+'-]{0,63}@[\w-]+(?:\.[\w-]+)+"
     r"|\d+(?:[:.,/]\d+)*(?:(?i:st|nd|rd|th|[ap]m|ish|[kms])\b|(?=[^\W\d_]+\b)|[^\W_]*)"
-    r"|['\u2019][sS]\b|[^\W_]+(?:['\u2019](?![sS]\b)[^\W_]+)*|\S"
+    r"|['\u2019][sS]\b|[^\W_]+(?:['\u2019](?![sS]\b)[^\W_]+)*"
+    rf"|{_BAND}|\S"
 )
 _SMALL_NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _MULTIPLES = {
@@ -105,8 +107,28 @@ def synonyms() -> dict[str, list[str]]:
 @cache
 def related_words() -> dict[str, set[str]]:
     """For the stem of a word in a slot's name, the stems of words that speak of that slot."""
-    related = defaultdict(set)
-    for names, _, words in (line.partition(":") for line in _LISTS["related"].splitlines()):
+    return _by_stem(_LISTS["related"])
+
+
+@cache
+def hinting_words() -> dict[str, set[str]]:
+    """For the stem of a word in a value, the stems of words that hint at that value."""
+    return _by_stem(_LISTS["hints"])
+
+
+def _by_stem(lines: str) -> dict[str, set[str]]:
+    found = defaultdict(set)
+    for names, _, words in (line.partition(":") for line in lines.splitlines()):
         for name in stems(names.split()):
-            related[name].update(stems(words.split()))
-    return dict(related)
+            found[name].update(stems(words.split()))
+    return dict(found)
+
+
+def without_negation(word: str) -> str:
+    """What is left of "unpeated", "nonstop" or "cordless". Other words stay as they are."""
+    return re.sub(r"^(?:un|non)(?=\w{4})|(?<=\w{4})less$", "", word)
+
+
+def is_band(word: str) -> bool:
+    """Whether it is a price band written in signs, such as $$."""
+    return bool(re.fullmatch(_BAND, word))

@@ -11,6 +11,7 @@ from rejoinder.dialogue.formats.wire import LONGEST_STRING, MOST_VALUES
 from rejoinder.english import cues
 from rejoinder.english.clock import PARTS_OF_THE_DAY
 from rejoinder.english.tokens import content_stems
+from rejoinder.english.values import amount_of
 from rejoinder.talk.context import Context
 from rejoinder.talk.understanding.labels import VALUE_ROLES, Mention
 from rejoinder.talk.understanding.lexicon import Lexicon, Slot, SlotIndex
@@ -18,9 +19,11 @@ from rejoinder.talk.understanding.spelling import Spelling, spelling_of
 from rejoinder.talk.understanding.wholes import meaning, whole_value
 from rejoinder.tasks.constraints import Operator
 from rejoinder.tasks.task import Field
-from rejoinder.tasks.values import parse_time
+from rejoinder.tasks.values import number_text, parse_time
 
 _SIDES: dict[str, tuple[Operator, ...]] = {">": LOWER, "<": UPPER}
+_ROUGH, _ROUGH_YEARS = 0.1, 2
+"""How far "about" reaches on either side: a share of an amount, or years."""
 _confidence = attrgetter("confidence")
 
 
@@ -136,7 +139,20 @@ class Values:
             return [self._in_part_of_day(each, part, wish)]
         if each.kind in ("number", "date") and (years := cues.decade(wish.values[-1])):
             return [Wish("between", years, wish.confidence)]
-        return [wish] if len(wish.values) == 1 else self._several(group, wish)
+        return [self._widened(group[0], wish)] if len(wish.values) == 1 else self._several(group, wish)
+
+    def _widened(self, mention: Mention, wish: Wish) -> Wish:
+        """ "About 13 inches" also means 13.3. A column that is a bound by default stays one."""
+        each, said = self.field(mention), self.said(mention)
+        is_rough = cues.is_rough(self._text[: mention.start], said, self._text[mention.end :])
+        if not is_rough or each.detail or each.kind != "number" or each.slot in each.domain.schema.compare:
+            return wish
+        amount = amount_of(each, meaning(each, said) or "")
+        if not amount:
+            return wish
+        margin = _ROUGH_YEARS if self.slot(mention).has_years else abs(amount) * _ROUGH
+        ends = (number_text(round(end, 2)) for end in (amount - margin, amount + margin))
+        return Wish("between", tuple(ends), wish.confidence)
 
     def _several(self, group: list[Mention], wish: Wish) -> list[Wish]:
         """Either will do, unless a cell can hold both, they are one detail, or one name gives way."""

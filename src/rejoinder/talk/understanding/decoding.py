@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rejoinder.english import cues
+from rejoinder.english.polarity import refuses
+from rejoinder.english.tokens import without_negation
 from rejoinder.english.values import read_value
 from rejoinder.talk.understanding.labels import (
     MOVES,
@@ -127,17 +129,32 @@ class Decoder:
 
     def _proposed(self, span: Span) -> Iterator[Label]:
         keys = {*self._spans.spelt.get(span, ()), *self._situation.asked}
+        keys.update(key for key in self._fields if self._holds(key, span) or self._is_feature(key, span))
         if cues.decade(self._message.said(*span)):
             keys.update(key for key, index in self._indexes.items() if index.slot.is_dated)
         return (Label(key, "=") for key in sorted(keys.intersection(self._fields)))
 
+    def _holds(self, key: Key, span: Span) -> bool:
+        """Whether the column's cells have all of these words."""
+        stems = self._message.content_stems(*span)
+        return bool(stems) and self._indexes[key].stems.keys() >= set(stems)
+
+    def _is_feature(self, key: Key, span: Span) -> bool:
+        """Whether the words name a yes-or-no column."""
+        index, stems = self._indexes[key], self._message.content_stems(*span)
+        return index.slot.kind == "yes or no" and index.is_named_by(list(map(without_negation, stems)))
+
     def _cued(self, span: Span, label: Label) -> list[Label]:
         """What the words before a value, or its form, say that it is in place of a plain wish."""
-        if label.role != "=":
+        if label.role not in ("=", "any"):
             return []
-        said, start = self._message.said(*span), self._message.places[span.first].start()
-        before = self._message.text[:start]
+        before, said, after = self._message.around(*span)
         each = self._fields[label.key]
+        if each.kind == "yes or no":
+            is_refused = refuses(before, said, after, self._indexes[label.key].name_stems)
+            return [Label(label.key, "!=")] if is_refused else []
+        if label.role == "any":
+            return []
         if each.column.levels and cues.is_graded(said, before):
             return [Label(label.key, "max"), Label(label.key, "min")]
         is_worded = each.kind in ("text", "list", "weekday") and (each.listed or not each.detail)
@@ -163,11 +180,13 @@ class Decoder:
 
     def _evidence(self, span: Span, label: Label) -> float:
         """What is known for sure: the table's values, the slots' kinds and units, and the open question."""
+        if label.role == "any":
+            return _AGAINST_CUE * bool(self._cued(span, label))
         if label.key == NO_SLOT or label.role not in (*VALUE_ROLES, "ask"):
             return 0
         each = self._fields[label.key]
         if label.role == "ask":
-            return _SPELT * self._is_spelt(span, each)
+            return _SPELT * (self._is_spelt(span, each) or self._is_feature(label.key, span))
         is_typed = each.kind in _TYPED and (each.detail or each.kind != "person")
         own = self._of_type(span, each) if is_typed else self._of_words(span, each)
         own += _UNHERALDED * self._is_unheralded(span, each)
@@ -211,12 +230,12 @@ class Decoder:
     def _of_words(self, span: Span, each: Field) -> float:
         if self._is_spelt(span, each):
             return _SPELT
+        key = each.domain.name, each.slot
         if each.kind == "yes or no":
-            return 0
-        stems = self._message.content_stems(*span)
-        if not stems:
+            return _SPELT * self._is_feature(key, span)
+        if not self._message.content_stems(*span):
             return _MISFIT
-        return _IN_VALUES * (self._indexes[each.domain.name, each.slot].stems.keys() >= set(stems))
+        return _IN_VALUES * self._holds(key, span)
 
     def _is_spelt(self, span: Span, each: Field) -> bool:
         """A taxi's ends also have the names of the domains that they take."""

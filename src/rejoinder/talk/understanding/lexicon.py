@@ -16,10 +16,13 @@ from rejoinder.english.tokens import (
     FUNCTION_WORDS,
     content_stems,
     find_words,
+    hinting_words,
+    is_band,
     number_in,
     related_words,
     stems,
     synonyms,
+    without_negation,
 )
 from rejoinder.talk.understanding.encoder import WIDTH, pieces_of, sentence_vector, word_vector
 from rejoinder.tasks.task import Domain, Field
@@ -43,6 +46,8 @@ _LONGEST_VALUE = 14
 _MOST_CHARACTERS = 3_000_000
 """Of a column's values, so that long descriptions do not hold up the start."""
 _FEW_VALUES, _SAMPLE, _PROBES = 300, 2000, 64
+_SEARCHED_VALUES = 2000
+"""Among more, the words of a value are left to the agent to find."""
 _SENTENCE = 6
 """A column whose cells average this many words is prose."""
 _NO_EXTENT = (np.nan, np.nan)
@@ -78,12 +83,17 @@ class Message:
     def __init__(self, text: str) -> None:
         self.text, self.places = text, find_words(text)
         self.words = [place[0] for place in self.places]
-        self.plain = ["".join(words_of(word)) for word in self.words]
+        self.plain = [word if is_band(word) else "".join(words_of(word)) for word in self.words]
         self.stems = stems(self.plain)
         self.is_content = [bool(word) and word not in FUNCTION_WORDS for word in self.plain]
 
     def said(self, first: int, end: int) -> str:
         return self.text[self.places[first].start() : self.places[end - 1].end()]
+
+    def around(self, first: int, end: int) -> tuple[str, str, str]:
+        """The text before these words, the words, and the text after them."""
+        start, stop = self.places[first].start(), self.places[end - 1].end()
+        return self.text[:start], self.text[start:stop], self.text[stop:]
 
     def content_stems(self, first: int, end: int) -> list[str]:
         return [self.stems[word] for word in range(first, end) if self.is_content[word]]
@@ -130,6 +140,8 @@ class SlotIndex:
         """By `value_key`."""
         few = self.words if len(values) <= _FEW_VALUES else ()
         self._starts = {word[:size] for word in few for size in range(3, len(word) - 1)}
+        self.hints = _hints(self.stems) if few and slot.kind == "text" else {}
+        """For the stem of a word that hints at some values, the words of theirs that it hints at."""
         common = dict.fromkeys(" ".join(lines[:_PROBES]).split())
         self._value_vectors = _vectors([word for word in common if word in self.words][:_PROBES])
         self._index_names(words_of(" ".join(slot.names)))
@@ -154,6 +166,12 @@ class SlotIndex:
         """The one that the text spells. Alien is not Aliens, where the column has both."""
         return self.values.get(_exact_key(text)) or self.values.get(value_key(text))
 
+    def holders(self, words: Sequence[str]) -> list[str] | None:
+        """The values that have all of these plain words. None where there are too many to look through."""
+        if self.slot.kind == "prose" or len(self.slot.values) > _SEARCHED_VALUES:
+            return None
+        return [value for value, held in self._value_words if held.issuperset(words)]
+
     def is_named_by(self, stems: Sequence[str]) -> bool:
         """Whether these words do no more than name the slot."""
         return bool(stems) and all(stem in self.name_stems or self._is_part_of_name(stem) for stem in stems)
@@ -177,8 +195,8 @@ class SlotIndex:
         if self.words:
             yield from self._relate_to_values(message, content)
         yield "name", [stem in self.name_stems for stem in message.stems]
-        yield "part of the name", list(map(self._is_part_of_name, content))
-        yield "related", [stem in self.related for stem in message.stems]
+        yield "part of the name", [self._is_part_of_name(without_negation(stem)) for stem in content]
+        yield "related", [stem in self.related or stem in self.hints for stem in message.stems]
         yield "like the name", (message.vectors @ self._name_vectors.T).max(1)
         if not np.isnan(self.slot.extent[0]):
             (least, most), numbers = self.slot.extent, message.numbers
@@ -198,6 +216,10 @@ class SlotIndex:
     def _is_part_of_name(self, stem: str) -> bool:
         """As dep is of departure, either way round."""
         return len(stem) > 2 and (stem in self._joined_names or stem.startswith(self._long_names))
+
+    @cached_property
+    def _value_words(self) -> list[tuple[str, set[str]]]:
+        return [(value, set(words_of(value))) for value in self.slot.values]
 
     @cached_property
     def _by_initial(self) -> dict[str, list[str]]:
@@ -271,7 +293,7 @@ def value_key(text: str) -> str:
 
 
 def _exact_key(text: str) -> str:
-    return " ".join(words_of(text)).removeprefix("the ").replace(" ", "")
+    return " ".join(words_of(text)).removeprefix("the ").replace(" ", "") or text.strip()
 
 
 def _slot_of(each: Field, values: Callable[[str, int], Sequence[str]]) -> Slot:
@@ -327,7 +349,18 @@ def _by_key(values: Sequence[str], lines: Sequence[str], own: Mapping[str, list[
     found = dict(_other_names(values[:_FEW_VALUES], own))
     found.update(zip(map(_singular, exact), reversed(values), strict=True))
     found.update(zip(exact, reversed(values), strict=True))
+    if found.pop("", None):  # some are all signs, such as $$
+        found.update((value.strip(), value) for value in values if not words_of(value))
     return found
+
+
+def _hints(words: Mapping[str, str]) -> dict[str, set[str]]:
+    """`words` are those of a column's values, by their stems."""
+    hints = defaultdict(set)
+    for stem in words.keys() & hinting_words().keys():
+        for hint in hinting_words()[stem]:
+            hints[hint].add(words[stem])
+    return dict(hints)
 
 
 def _other_names(values: Sequence[str], own: Mapping[str, list[str]]) -> Iterator[tuple[str, str]]:

@@ -99,7 +99,9 @@ class Mentions:
         said, before = self._values.said(mention), self._text[: mention.start]
         leans_high = cues.leans_high(said, before, self._values.slot(mention).is_dated)
         wants_high = mention.role == "max" if leans_high is None else leans_high
-        if "compare" in self._moves:
+        if cues.is_runner_up(said, before):
+            return user.Step(*mention.key, descending=wants_high)
+        if "compare" in self._moves or cues.is_one_of_two(said, before):
             return user.Compare(*mention.key, wants_high, self.entities)
         if self._values.field(mention).column.levels and not cues.is_graded(said, before):
             spelling = self._values.spelling(mention)

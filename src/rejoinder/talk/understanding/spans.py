@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,9 @@ import numpy as np
 from rejoinder.english.cues import PARTY, PHONE, time_tail
 from rejoinder.english.tokens import find_words
 from rejoinder.talk.understanding.labels import ROLES, SLOTLESS, Key
-from rejoinder.talk.understanding.lexicon import Lexicon, Message, value_key
+from rejoinder.talk.understanding.lexicon import Lexicon, Message, SlotIndex, value_key
 from rejoinder.talk.understanding.network import Scores, chance, shares
+from rejoinder.tasks.values import words_of
 
 _SUSPECT, _SUSPECT_VALUE = 0.3, 0.1
 """Words this likely to be a mention are no small talk. Less suffices for a number or a table's value."""
@@ -31,6 +33,12 @@ class Spans:
         self._mentioned, self._begins = chance(scores.mentioned[1:]), chance(scores.begins[1:])
         self._keys = [key for lexicon in lexicons for key in lexicon.keys]
         self._slots = [slot for lexicon in lexicons for slot in lexicon.slots]
+        self._names = {
+            key: index
+            for lexicon in lexicons
+            for key, index in zip(lexicon.keys, lexicon.indexes, strict=True)
+            if index.slot.is_label
+        }
         self.spelt: dict[Span, set[Key]] = defaultdict(set)
         """The slots that have these words as a whole value."""
         self._cells: set[Span] = set()
@@ -83,7 +91,8 @@ class Spans:
     def _wholes(self, spans: list[Span]) -> list[Span]:
         parties = [party for party in self._claims(PARTY, "number", 0.5) if any(map(party.overlaps, spans))]
         contacts = [*self._claims(PHONE, "phone", 0.1), *self._emails()]
-        return [*parties, *contacts, *self._whole_times(spans), *self._whole_values(spans)]
+        values = [*self._whole_values(spans), *self._whole_names(spans)]
+        return [*parties, *contacts, *self._whole_times(spans), *values]
 
     def _claims(self, pattern: re.Pattern[str], kind: str, least: float) -> Iterator[Span]:
         """A phone number or a party claims all its words, if any of them may be of a slot of its kind."""
@@ -122,6 +131,26 @@ class Spans:
             is_longer = all(part.end - part.first < whole.end - whole.first for part in parts)
             if is_longer and any(self._slot_chances(part)[slots].sum() > 0.3 for part in parts):
                 yield whole
+
+    def _whole_names(self, spans: list[Span]) -> Iterator[Span]:
+        """The words beside a part of a name that the same row has, as the 25 of "tormaig 25"."""
+        for span, (key, index) in product(spans, self._names.items()):
+            if self._slot_chances(span)[self._keys.index(key)] < 0.5 or not self._is_in_a_name(span, index):
+                continue
+            first, end = span
+            while self._may_join(end) and self._is_in_a_name(Span(first, end + 1), index):
+                end += 1
+            while self._may_join(first - 1) and self._is_in_a_name(Span(first - 1, end), index):
+                first -= 1
+            if (first, end) != span:
+                yield Span(first, end)
+
+    def _may_join(self, place: int) -> bool:
+        is_content = self._message.is_content
+        return 0 <= place < len(is_content) and is_content[place] and self._mentioned[place] > _SUSPECT_VALUE
+
+    def _is_in_a_name(self, span: Span, index: SlotIndex) -> bool:
+        return bool(index.holders(words_of(self._message.said(*span))))
 
     def _suspects(self) -> Iterator[Span]:
         """Words that the network leans to taking for small talk, but not firmly enough to drop them."""

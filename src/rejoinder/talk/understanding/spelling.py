@@ -11,10 +11,8 @@ from rejoinder.tasks.values import words_of
 
 _FEW_VALUES = 100
 """Among more, a value is not guessed from its meaning."""
-_SEARCHED_VALUES = 2000
-"""Among more, the words of a value are left to the agent to find."""
 _ALIKE, _MARGIN = 0.55, 0.15
-_RESPELT, _SHORTENED, _GUESSED = 0.96, 0.9, 0.45
+_RESPELT, _SHORTENED, _HINTED, _GUESSED = 0.96, 0.9, 0.8, 0.45
 """Confidences. The last is low enough to have the value checked."""
 
 
@@ -38,7 +36,7 @@ def spelling_of(text: str, index: SlotIndex, idle: frozenset[str] = frozenset())
     found = (
         found or _by_words(in_digits(text), index, unlisted) or _by_words(_without(text, idle), index, idle)
     )
-    return found or _guess(text, index)
+    return found or _by_hint(text, index) or _guess(text, index)
 
 
 def _without(text: str, idle: frozenset[str]) -> str:
@@ -71,12 +69,19 @@ def _by_words(text: str, index: SlotIndex, idle: frozenset[str]) -> Spelling | N
 
 def _narrowed(spelling: Spelling, words: list[str], index: SlotIndex) -> Spelling | None:
     """The one value that has all the words, if there is just one."""
-    if index.slot.kind == "prose" or len(index.slot.values) > _SEARCHED_VALUES:
+    if (holders := index.holders(words)) is None:
         return spelling
-    holders = [value for value, held in _value_words(index) if held.issuperset(words)]
     if len(holders) == 1:
         return spelling._replace(value=holders[0])
     return spelling if holders else None
+
+
+def _by_hint(text: str, index: SlotIndex) -> Spelling | None:
+    """As "learn to code" asks for Python Programming. Words that hint at several things settle nothing."""
+    hinted = sorted({word for stem in stems(words_of(text)) for word in index.hints.get(stem, ())})
+    if not hinted or (index.slot.is_label and text.istitle()):
+        return None
+    return _narrowed(Spelling(" ".join(hinted), _HINTED), hinted, index)
 
 
 def _guess(text: str, index: SlotIndex) -> Spelling:
@@ -102,11 +107,6 @@ def _shortens(short: list[str], full: list[str]) -> bool:
 
 def _content_words(text: str) -> list[str]:
     return [word for word in words_of(text) if word not in FUNCTION_WORDS]
-
-
-@lru_cache(maxsize=64)
-def _value_words(index: SlotIndex) -> list[tuple[str, set[str]]]:
-    return [(value, set(words_of(value))) for value in index.slot.values]
 
 
 @lru_cache(maxsize=64)

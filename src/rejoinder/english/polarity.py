@@ -1,0 +1,36 @@
+"""Whether words that name a yes-or-no column ask for it, or for its absence."""
+
+import re
+from collections.abc import Set
+
+from rejoinder.english.tokens import stems, without_negation
+from rejoinder.tasks.values import words_of
+
+_NEGATIVE = frozenset({"no", "non", "not", "free", "without"})
+_REFUSES = re.compile(
+    r"\b(?:no|non|not|without|zero|nothing|hates?|avoid|allergic to|cant stand"
+    r"|(?:dont|doesnt|do not|does not) (?:like|want))(?: (?:a|an|any|the|too|so|very|with))*$"
+)
+_TURNS = re.compile(r"\b(?:no|not|never|nothing|none|without|cant|cannot|wont|dont|doesnt|isnt|unless|if)\b")
+_CLAUSE = re.compile(r"[.!?;,]\s|\b(?:but|and)\b")
+
+
+def refuses(before: str, said: str, after: str, name_stems: Set[str]) -> bool:
+    """As "no peat", "unpeated" and "peat free" do.
+
+    False wherever the words leave a doubt: two negations, or a name that is negative itself, as
+    `gluten_free` is.
+    """
+    words = words_of(said)
+    if not _NEGATIVE.isdisjoint(name_stems) or any(without_negation(stem) != stem for stem in name_stems):
+        return False
+    bare = list(map(without_negation, words))
+    place = next((place for place, stem in enumerate(stems(bare)) if stem in name_stems), None)
+    if place is None:
+        return False
+    lead = " ".join([*words_of(_CLAUSE.split(before.lower())[-1]), *words[:place]])
+    following = [*words[place + 1 :], *words_of(_CLAUSE.split(after)[0])][:1]
+    if bare[place] != words[place] or following == ["free"]:
+        return not _TURNS.search(lead)
+    found = _REFUSES.search(lead)
+    return found is not None and not _TURNS.search(lead[: found.start()])
