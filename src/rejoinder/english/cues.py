@@ -90,7 +90,7 @@ _EXCLUSION = re.compile(
     r"(?:(?<!why )(?<!if )\bnot|(?:is|are)n'?t|(?:any|every)\w* but|\bexcept|\bexcluding|other than"
     r"|apart from|away from|\boutside(?: of)?|\bneither|\bnor|\bnothing|\bavoid|\bhates?|allergic to"
     r"|do(?:n'?t| not) (?:want|like)|can(?:'?t|not) (?:do|make|stand|eat))"
-    r" (?:(?:in|on|at|by|from|for|near|up|an?|the|too|so|any) )*$"
+    r" (?:(?:in|on|at|by|from|for|near|up|an?|the|too|so|very|overly|any) )*$"
 )
 _CLAUSE = re.compile(r"[.!?;,]\s|\b(?:but|and)\b")
 _QUESTION = re.compile(
@@ -177,10 +177,15 @@ def is_superlative(words: str, before: str) -> bool:
     )
 
 
+def is_turned(before: str) -> bool:
+    """Whether an adjective after these words may mean its opposite: "not very", "a bit too"."""
+    clause = _CLAUSE.split(before.lower())[-1]
+    return bool(_NEGATION.search(clause) or re.search(r"\b(?:least|less|too|bit|how)\b", clause))
+
+
 def leans_high(words: str, before: str, is_dated: bool = False) -> bool | None:
     """Whether an adjective asks for the highest amount. None unless it leaves no doubt, as "light" does."""
-    clause = _CLAUSE.split(before.lower())[-1]
-    if _NEGATION.search(clause) or re.search(r"\b(?:least|less|too|bit|how)\b", clause):
+    if is_turned(before):
         return None
     words = _of_amounts(words.lower()) if is_dated else words
     return True if _MOST.fullmatch(words) else False if _LEAST.fullmatch(words) else None

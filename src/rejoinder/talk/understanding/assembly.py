@@ -123,7 +123,7 @@ class _Assembly:
     def _choices(self) -> Iterator[UserAct]:
         """Each move is left out where a mention already says how it is meant."""
         moves, kinds, names = self._moves, set(map(type, self._said)), self._mentions.names
-        if "another" in moves and not names and kinds.isdisjoint({user.Step, user.Sort}):
+        if "another" in moves and not names and kinds.isdisjoint({user.Step, user.Sort, user.Compare}):
             yield user.Another(self._domain)
         if "pick" in moves and not (names or self._mentions.words("#place")):
             yield user.Suggest(self._domain)

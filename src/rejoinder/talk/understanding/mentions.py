@@ -101,9 +101,11 @@ class Mentions:
         wants_high = mention.role == "max" if leans_high is None else leans_high
         if cues.is_runner_up(said, before):
             return user.Step(*mention.key, descending=wants_high)
-        if "compare" in self._moves or cues.is_one_of_two(said, before):
+        is_in_view = cues.is_one_of_two(said, before) and not self._values.slot(mention).is_detail
+        if "compare" in self._moves or is_in_view:
             return user.Compare(*mention.key, wants_high, self.entities)
-        if self._values.field(mention).column.levels and not cues.is_graded(said, before):
+        is_plain = not (cues.is_graded(said, before) or cues.is_turned(before + said))
+        if self._values.field(mention).column.levels and is_plain:
             spelling = self._values.spelling(mention)
             if spelling.is_known and spelling.confidence == 1:
                 return user.Inform(*mention.key, (spelling.value,), confidence=round(mention.confidence, 3))
