@@ -1,7 +1,6 @@
 """The forms of a word, and the words that say nothing of what is sought."""
 
 import re
-from collections.abc import Collection
 from functools import lru_cache
 
 import Stemmer
@@ -16,7 +15,6 @@ _FILLERS = frozenset(
     "a an the some any one ones something anything somewhere of in on at to by near for from with about "  # noqa: SIM905
     "and that which where who is are has have it its".split()
 )
-_POINTERS = frozenset("what how many there this these those other others same able yes yeah".split())  # noqa: SIM905
 
 
 @lru_cache(maxsize=4096)
@@ -53,12 +51,6 @@ def may_be_plural(word: str) -> bool:
 
 def content_words(text: str) -> list[str]:
     return [word for word in words_of(text) if word not in _FILLERS]
-
-
-def holds_no_wish(text: str, known: Collection[str]) -> bool:
-    """Whether its words only link or point, or are forms of the `known` ones."""
-    rest = [word for word in content_words(text) if word not in _POINTERS]
-    return bool(words_of(text)) and all(not number_forms(word).isdisjoint(known) for word in rest)
 
 
 def is_short_for(short: str, word: str) -> bool:

@@ -11,14 +11,13 @@ from rejoinder.english.clauses import asks_about, may_close, may_correct, nights
 from rejoinder.english.cues import whole_number
 from rejoinder.english.slots import counts_nights, span_of
 from rejoinder.english.values import read_value
-from rejoinder.english.words import holds_no_wish
 from rejoinder.tasks.task import Field
-from rejoinder.tasks.values import InvalidValueError, loose, spaced, words_of
+from rejoinder.tasks.values import InvalidValueError, loose, words_of
 
 
 def without_slips(text: str, conversation: Conversation, acts: list[UserAct]) -> list[UserAct]:
     """A value outweighs "I don't mind" on the same slot. A name that only seems to be one is quoted back."""
-    acts = _without_idle_quotes(_without_idle_indifference(acts))
+    acts = _without_idle_indifference(acts)
     acts = _with_length_of_stay(text, conversation, acts)
     if conversation.questions and user.Bye in map(type, acts) and not may_close(text):
         acts = _as_an_answer(text, acts)
@@ -50,16 +49,6 @@ def _without_idle_indifference(acts: list[UserAct]) -> list[UserAct]:
         (act.domain, act.slot) for act in acts if isinstance(act, user.Inform) and act.operator != "is not"
     }
     return [act for act in acts if not (isinstance(act, user.DontCare) and (act.domain, act.slot) in given)]
-
-
-def _without_idle_quotes(acts: list[UserAct]) -> list[UserAct]:
-    """Beside something understood, "that", or the name of a slot that it uses, is no unmet wish."""
-    understood = [act for act in acts if not isinstance(act, user.Unmatched)]
-    if not any(act.domain for act in understood):
-        return acts
-    names = [name for act in understood for name in (act.domain, getattr(act, "slot", ""))]
-    known = {word for name in names for word in words_of(spaced(name))}
-    return [act for act in acts if not (isinstance(act, user.Unmatched) and holds_no_wish(act.words, known))]
 
 
 def _with_length_of_stay(text: str, conversation: Conversation, acts: list[UserAct]) -> list[UserAct]:

@@ -24,21 +24,23 @@ from rejoinder.talk.understanding.labels import (
 )
 from rejoinder.talk.understanding.lexicon import Lexicon, Message
 from rejoinder.talk.understanding.network import Scores, chance, shares
+from rejoinder.talk.understanding.quotes import with_telling_quotes
 from rejoinder.talk.understanding.spans import Span, Spans
 from rejoinder.tasks.task import Field, Task
 from rejoinder.tasks.values import InvalidValueError, words_of
 
 _ORDER_ROLES = (">", "<", "max", "min", "avg", "sum", "+", "-", "end")
 _TYPED = ("number", "time", "date", "weekday", "email", "phone", "person")
+_BROWSING = ("another", "list", "more", "count", "describe", "pick", "cancel", "book", "free", "yes")
 _CANDIDATES, _BEAM, _HOPELESS = 5, 24, 9
 _SHORT = 5
 """In words."""
-_WORTH_ACTING_ON = 0.35
+_WORTH_ACTING_ON = 0.3
 """A mention with less confidence is quoted back."""
 # Evidence, as logarithms of odds.
-_SPELT, _IN_VALUES, _UNIT, _ASKED, _NAMED = 2.0, 1.0, 2.0, 1.0, 1.0
+_SPELT, _IN_VALUES, _UNIT, _ASKED, _NAMED = 2.0, 2.0, 2.0, 1.0, 1.0
 _MISFIT, _AGAINST_CUE, _OTHER_DOMAIN, _TWICE, _SPLIT = -2.0, -5.0, -2.0, -1.5, -4.0
-_UNHERALDED, _ONLY_ANSWER = -1.0, 3.0
+_UNHERALDED, _ONLY_ANSWER, _RELATED = -1.0, 3.0, 1.0
 
 
 class Label(NamedTuple):
@@ -91,6 +93,8 @@ class Decoder:
         moves = dict(zip(MOVES, chance(self._scores.moves).tolist(), strict=True))
         if not mentions and max(moves.values()) < 0.5:
             mentions = self._as_an_answer()
+        does_more = any(moves[move] >= 0.5 for move in _BROWSING)
+        mentions = with_telling_quotes(mentions, self._message.text, self._indexes, does_more)
         return Reading(best.domain, moves, mentions)
 
     def _as_an_answer(self) -> list[Mention]:
@@ -123,7 +127,9 @@ class Decoder:
         labels = [*map(self._label, numbers), *self._proposed(span), _NOT_USED]
         labels += [other for label in labels for other in self._cued(span, label)]
         return {
-            label: float(scores[self._number(label)]) + self._evidence(span, label)
+            label: float(scores[self._number(label)])
+            + self._evidence(span, label)
+            + _RELATED * self._is_spoken_of(span, label.key)
             for label in dict.fromkeys(labels)
         }
 
@@ -193,6 +199,13 @@ class Decoder:
         if label.key in self._situation.asked:
             own += _ONLY_ANSWER if each.detail and self._is_all_that_is_said(span) else _ASKED
         return own + _AGAINST_CUE * bool(self._cued(span, label))
+
+    def _is_spoken_of(self, span: Span, key: Key) -> bool:
+        """Whether a word names the slot, goes with its name or hints at one of its values."""
+        if not (index := self._indexes.get(key)):
+            return False
+        stems = self._message.content_stems(*span)
+        return any(stem in index.name_stems or stem in index.related or stem in index.hints for stem in stems)
 
     def _is_all_that_is_said(self, span: Span) -> bool:
         is_content = self._message.is_content
