@@ -6,14 +6,14 @@ from rejoinder.english.tokens import FUNCTION_WORDS, stems
 
 _IDLE = frozenset(
     stems(
-        """able actually again ago ahead already another anyone anything anyway anywhere around ask available
-        back based because before being bit both bring come current definitely during each either else enough
-        even ever everything exactly few find first give go going gone good here ideally instead keep kind know
-        last let look lot make many maybe mean might mind more most much must never next nice nothing now number
-        off once only option other out over own place possible prefer pretty probably put quite rather really
-        rest right run said same say see show since someone something somewhere soon sort still stuff such super
-        sure take tell than thing think though time try type use usually very wanna way well while whole why yeah
-        yep yet yup ones""".split()  # noqa: SIM905
+        """able actually again ago ahead already another anyone anything anyway anywhere around ask
+        available back based because before being bit both bring come current definitely during each
+        either else enough even ever everything exactly few find first give go going gone good here
+        ideally instead keep kind know last let look lot make many maybe mean might mind more most much
+        must never next nice nothing now number off once only option other out over own place possible
+        prefer pretty probably put quite rather really rest right run said same say see show since
+        someone something somewhere soon sort still stuff such super sure take tell than thing think
+        though time try type use usually very wanna way well while whole why yeah yep yet yup ones""".split()  # noqa: SIM905
     )
 )
 _COUNTS_ROWS = re.compile(r"(?i)\b(?:those|these|other|all|of the|not|than the) $")

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -32,13 +31,7 @@ class Spans:
         self._message, self._labels = message, scores.labels[1:]
         self._mentioned, self._begins = chance(scores.mentioned[1:]), chance(scores.begins[1:])
         self._keys = [key for lexicon in lexicons for key in lexicon.keys]
-        self._slots = [slot for lexicon in lexicons for slot in lexicon.slots]
-        self._names = {
-            key: index
-            for lexicon in lexicons
-            for key, index in zip(lexicon.keys, lexicon.indexes, strict=True)
-            if index.slot.is_label
-        }
+        self._indexes = [index for lexicon in lexicons for index in lexicon.indexes]
         self.spelt: dict[Span, set[Key]] = defaultdict(set)
         """The slots that have these words as a whole value."""
         self._cells: set[Span] = set()
@@ -121,7 +114,7 @@ class Spans:
                 yield Span(span.first, span.end + len(tail))
 
     def _may_be(self, place: int, kind: str, least: float = 0.1) -> bool:
-        is_of_kind = [slot.kind == kind and slot.is_detail for slot in self._slots]
+        is_of_kind = [index.slot.kind == kind and index.slot.is_detail for index in self._indexes]
         return bool(self._slot_chances(Span(place, place + 1)) @ is_of_kind > least)
 
     def _whole_values(self, spans: list[Span]) -> Iterator[Span]:
@@ -134,8 +127,10 @@ class Spans:
 
     def _whole_names(self, spans: list[Span]) -> Iterator[Span]:
         """The words beside a part of a name that the same row has, as the 25 of "tormaig 25"."""
-        for span, (key, index) in product(spans, self._names.items()):
-            if self._slot_chances(span)[self._keys.index(key)] < 0.5 or not self._is_in_a_name(span, index):
+        for span in spans:
+            chances = self._slot_chances(span)
+            index = self._indexes[chances.argmax()]
+            if not (index.slot.is_label and chances.max() >= 0.5 and self._is_in_a_name(span, index)):
                 continue
             first, end = span
             while self._may_join(end) and self._is_in_a_name(Span(first, end + 1), index):
@@ -158,10 +153,16 @@ class Spans:
         for span in sorted(self._cells, key=lambda span: (span.first - span.end, span)):
             if any(is_content[slice(*span)]) and self._mentioned[slice(*span)].mean() > _SUSPECT_VALUE:
                 yield span
-        least = np.where(np.isnan(self._message.numbers), _SUSPECT, _SUSPECT_VALUE)
+        is_telling = ~np.isnan(self._message.numbers) | self._known_words()
+        least = np.where(is_telling, _SUSPECT_VALUE, _SUSPECT)
         for span in self._runs((self._mentioned > least) & (self._mentioned < 0.5)):
             if any(is_content[slice(*span)]) or self._may_matter(span):
                 yield span
+
+    def _known_words(self) -> np.ndarray:
+        """Those of a category's values, and those that speak of a yes-or-no column."""
+        known = set().union(*(index.telling_stems for index in self._indexes))
+        return np.array([stem in known for stem in self._message.stems]) & self._message.is_content
 
     def _may_matter(self, span: Span) -> bool:
         """Small words do where they are a number, or all that the message says."""
