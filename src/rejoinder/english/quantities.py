@@ -33,7 +33,7 @@ _AFTER = [
     (r"\b(\d+) and a half\b", r"\1.5"),
     (r"(?<=\d) 1000\b", " thousand"),
     (r"(?<=\d) 1000000\b", " million"),
-    (r"\b(?:1|an?) (\w+) and a half\b", r"1.5 \1s"),
+    (r"(?:\b1 |\ban? |^)([a-z]+) and a half\b", r"1.5 \1s"),
     (r"\bhalf (?:of )?an? (?=hour)", "0.5 "),
     (r"\b(?:a )?quarter of an hour", "15 minutes"),
     (r"\b3 quarters of an hour", "45 minutes"),

@@ -141,13 +141,17 @@ class Values:
             return [Wish("between", years, wish.confidence)]
         return [self._widened(group[0], wish)] if len(wish.values) == 1 else self._several(group, wish)
 
+    def _is_rough(self, mention: Mention) -> bool:
+        """A column that is a bound by default stays one."""
+        each, before = self.field(mention), self._text[: mention.start]
+        if each.detail or each.kind != "number" or each.slot in each.domain.schema.compare:
+            return False
+        return cues.is_rough(before, self._text[mention.start : mention.end], self._text[mention.end :])
+
     def _widened(self, mention: Mention, wish: Wish) -> Wish:
-        """ "About 13 inches" also means 13.3. A column that is a bound by default stays one."""
-        each, said = self.field(mention), self.said(mention)
-        is_rough = cues.is_rough(self._text[: mention.start], said, self._text[mention.end :])
-        if not is_rough or each.detail or each.kind != "number" or each.slot in each.domain.schema.compare:
-            return wish
-        amount = amount_of(each, meaning(each, said) or "")
+        """ "About 13 inches" also means 13.3."""
+        each = self.field(mention)
+        amount = self._is_rough(mention) and amount_of(each, meaning(each, self.said(mention)) or "")
         if not amount:
             return wish
         margin = _ROUGH_YEARS if self.slot(mention).has_years else abs(amount) * _ROUGH
@@ -227,4 +231,4 @@ class Values:
         cue = cues.bound_cue(before, self._text[mention.end :], self.slot(mention).is_dated)
         if cue and cue.is_certain:
             return "at least" if (cue.operator, each.kind) == ("above", "time") else cue.operator
-        return side[cues.is_strict(before)] if side else None
+        return side[cues.is_strict(before)] if side and (cue or not self._is_rough(mention)) else None
