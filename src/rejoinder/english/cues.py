@@ -140,6 +140,13 @@ def is_one_of_two(words: str, before: str) -> bool:
     return bool(re.search(r"(?i)\bthe (?:(?:more|less) [a-z]+|[a-z]{3,}er)$", before + words))
 
 
+def is_of_all(text: str) -> bool:
+    """Whether a ranking is of every match, and not of the rows in view."""
+    return bool(
+        re.search(r"(?i)\b(?:of (?:them )?all|overall|you(?:'?ve| have| got| do| sell| stock))\b", text)
+    )
+
+
 def is_runner_up(words: str, before: str) -> bool:
     return bool(re.search(r"(?i)\bnext (?:(?:most|least) [a-z]+|[a-z]{2,}st)$", before + words))
 

@@ -128,7 +128,7 @@ class _Assembly:
         if "pick" in moves and not (names or self._mentions.words("#place")):
             yield user.Suggest(self._domain)
         is_open_comparison = "compare" in moves and kinds.isdisjoint(
-            {user.Compare, user.Request, user.Verify}
+            {user.Compare, user.Request, user.Verify, user.Sort, user.Step}
         )
         if "describe" in moves or is_open_comparison:
             yield user.Describe(self._domain, self._mentions.entities)

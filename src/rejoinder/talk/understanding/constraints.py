@@ -80,11 +80,21 @@ class Values:
         """Those that cannot be meant beside the others of their slot. They are quoted back."""
         wanted = [mention for mention in mentions if mention.role == "="]
         if len(wanted) < 2:
-            return []
+            return self._overruled_bounds(mentions)
         if self.slot(wanted[0]).kind == "person":
             return self._other_people(wanted)
         unfit = [mention for mention in wanted if not self._fits(mention)]
         return unfit if len(unfit) < len(wanted) else []
+
+    def _overruled_bounds(self, mentions: Sequence[Mention]) -> list[Mention]:
+        """Of two unlike bounds on one side the later holds. Unless it corrects the earlier, that is stray."""
+        return [
+            one
+            for one, other in pairwise(mentions)
+            if one.role == other.role in _SIDES
+            and self.said(one) != self.said(other)
+            and not cues.corrects(self._text[one.end : other.start])
+        ]
 
     def _fits(self, mention: Mention) -> bool:
         """An unknown value may still be one of a choice."""

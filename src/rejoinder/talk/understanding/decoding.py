@@ -39,7 +39,7 @@ _WORTH_ACTING_ON = 0.3
 """A mention with less confidence is quoted back."""
 # Evidence, as logarithms of odds.
 _SPELT, _IN_VALUES, _UNIT, _ASKED, _NAMED = 2.0, 2.0, 2.0, 1.0, 1.0
-_MISFIT, _AGAINST_CUE, _OTHER_DOMAIN, _TWICE, _SPLIT = -2.0, -5.0, -2.0, -1.5, -4.0
+_MISFIT, _AGAINST_CUE, _OTHER_DOMAIN, _TWICE, _SPLIT = -2.0, -5.0, -2.0, -3.0, -4.0
 _UNHERALDED, _ONLY_ANSWER, _RELATED = -1.0, 3.0, 1.0
 
 
@@ -282,13 +282,14 @@ class Decoder:
         return sorted(hypotheses, reverse=True)
 
     def _agreement(self, so_far: Hypothesis, label: Label, between: str) -> float:
-        """A message seldom strays to another domain, or gives one detail twice."""
+        """A message seldom strays to another domain, or gives one detail or bound twice."""
         if label.key == NO_SLOT:
             return 0
         if so_far.labels and _splits_a_pair(so_far.labels[-1], label, between):
             return _SPLIT
         is_stray = label.key[0] not in (so_far.domain, *(other.key[0] for other in so_far.labels))
-        is_twice = label in so_far.labels and label.role == "=" and self._fields[label.key].detail
+        is_single = label.role in ("<", ">") or (label.role == "=" and self._fields[label.key].detail)
+        is_twice = is_single and label in so_far.labels
         return _OTHER_DOMAIN * is_stray + _TWICE * (is_twice and not cues.offers_choice(self._message.text))
 
 

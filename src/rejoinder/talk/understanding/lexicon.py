@@ -366,7 +366,7 @@ def _hints(words: Mapping[str, str]) -> dict[str, set[str]]:
     """`words` are those of a column's values, by their stems."""
     hints = defaultdict(set)
     for stem in words.keys() & hinting_words().keys():
-        for hint in hinting_words()[stem]:
+        for hint in hinting_words()[stem] - words.keys():
             hints[hint].add(words[stem])
     return dict(hints)
 

@@ -102,7 +102,7 @@ class Mentions:
         if cues.is_runner_up(said, before):
             return user.Step(*mention.key, descending=wants_high)
         is_in_view = cues.is_one_of_two(said, before) and not self._values.slot(mention).is_detail
-        if "compare" in self._moves or is_in_view:
+        if is_in_view or ("compare" in self._moves and (self.entities or not cues.is_of_all(self._text))):
             return user.Compare(*mention.key, wants_high, self.entities)
         is_plain = not (cues.is_graded(said, before) or cues.is_turned(before + said))
         if self._values.field(mention).column.levels and is_plain:

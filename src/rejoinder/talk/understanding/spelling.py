@@ -36,7 +36,7 @@ def spelling_of(text: str, index: SlotIndex, idle: frozenset[str] = frozenset())
     found = (
         found or _by_words(in_digits(text), index, unlisted) or _by_words(_without(text, idle), index, idle)
     )
-    return found or _by_hint(text, index) or _guess(text, index)
+    return found or _by_hint(text, index) or _guess(text, index, idle)
 
 
 def _without(text: str, idle: frozenset[str]) -> str:
@@ -84,12 +84,13 @@ def _by_hint(text: str, index: SlotIndex) -> Spelling | None:
     return _narrowed(Spelling(" ".join(hinted), _HINTED), hinted, index)
 
 
-def _guess(text: str, index: SlotIndex) -> Spelling:
+def _guess(text: str, index: SlotIndex, idle: frozenset[str]) -> Spelling:
     """Lobster is much more like seafood than like the rest, whereas Korean is like many a cuisine."""
     values, unknown = index.slot.values, Spelling(text, is_known=False)
     if index.slot.kind == "prose" or not 1 < len(values) <= _FEW_VALUES:
         return unknown
-    shortened = [value for value in values if _shortens(_content_words(text), words_of(value))]
+    typed = _content_words(_without(text, idle)) or _content_words(text)
+    shortened = [value for value in values if _shortens(typed, words_of(value))]
     if len(shortened) == 1:
         return Spelling(shortened[0], _SHORTENED)
     best, second, *_ = _matcher(index).rank(text)
@@ -99,9 +100,10 @@ def _guess(text: str, index: SlotIndex) -> Spelling:
 
 
 def _shortens(short: list[str], full: list[str]) -> bool:
-    """As SJ and San Jo do San Jose, and river does Riverside."""
+    """As SJ and San Jo do San Jose, river does Riverside, and coop does Co-operative."""
     if len(full) > 1 and short == ["".join(word[0] for word in full)]:
         return True
+    full = [*full, "".join(full)]
     return len("".join(short)) > 2 and all(any(word.startswith(part) for word in full) for part in short)
 
 
