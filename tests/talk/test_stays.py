@@ -7,7 +7,7 @@ import pytest
 import rejoinder
 from rejoinder.agent.booking import Booking
 from rejoinder.agent.flows.totals import total_of
-from rejoinder.dialogue.acts import Inform, Refer, Select, Sort, Total, Unmatched
+from rejoinder.dialogue.acts import Inform, Refer, Select, Sort, Total
 from rejoinder.english.cues import leans_high
 from rejoinder.english.slots import party_and_room
 from rejoinder.talk.understanding import Heard
@@ -95,12 +95,6 @@ def test_the_same_day_is_the_one_in_the_draft(say):
         "Croft, same day", inform("name", "Croft"), Refer("cottage", "check_in")
     )
     assert say.conversation.details("cottage") == {"check_in": "2027-03-05"}
-
-
-@pytest.mark.parametrize(("words", "is_quoted"), [("that", False), ("cottages", False), ("that sauna", True)])
-def test_only_words_that_may_hold_a_wish_are_quoted_back(say, words, is_quoted):
-    reply = say(f"{words} in Kent", inform("county", "Kent"), Unmatched("cottage", words))
-    assert (f"“{words}”" in reply) == is_quoted
 
 
 def test_a_limit_in_a_column_is_drafted_to_admit_the_users_number(tmp_path):

@@ -162,14 +162,6 @@ class SlotIndex:
         examples = ", ".join(slot.values[:6])[:120] if slot.kind != "prose" else ""
         return np.array([_meaning(gloss), _meaning(examples) if examples else np.zeros(WIDTH, np.float32)])
 
-    @cached_property
-    def telling_stems(self) -> set[str]:
-        """Of words that are seldom small talk here: a category's values, or what speaks of a feature."""
-        if self.slot.kind == "yes or no":
-            return self.name_stems | self.related
-        is_category = self.slot.kind == "text" and len(self.slot.values) <= _FEW_VALUES
-        return self.stems.keys() | self.hints.keys() if is_category else set()
-
     def value(self, text: str) -> str | None:
         """The one that the text spells. Alien is not Aliens, where the column has both."""
         return self.values.get(_exact_key(text)) or self.values.get(value_key(text))

@@ -153,16 +153,10 @@ class Spans:
         for span in sorted(self._cells, key=lambda span: (span.first - span.end, span)):
             if any(is_content[slice(*span)]) and self._mentioned[slice(*span)].mean() > _SUSPECT_VALUE:
                 yield span
-        is_telling = ~np.isnan(self._message.numbers) | self._known_words()
-        least = np.where(is_telling, _SUSPECT_VALUE, _SUSPECT)
+        least = np.where(np.isnan(self._message.numbers), _SUSPECT, _SUSPECT_VALUE)
         for span in self._runs((self._mentioned > least) & (self._mentioned < 0.5)):
             if any(is_content[slice(*span)]) or self._may_matter(span):
                 yield span
-
-    def _known_words(self) -> np.ndarray:
-        """Those of a category's values, and those that speak of a yes-or-no column."""
-        known = set().union(*(index.telling_stems for index in self._indexes))
-        return np.array([stem in known for stem in self._message.stems]) & self._message.is_content
 
     def _may_matter(self, span: Span) -> bool:
         """Small words do where they are a number, or all that the message says."""

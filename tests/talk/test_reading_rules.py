@@ -1,0 +1,148 @@
+"""What the index and the parsers settle, whatever the network's weights are."""
+
+import pytest
+
+from rejoinder.agent.sources import open_sources
+from rejoinder.dialogue import acts as user
+from rejoinder.english.polarity import refuses
+from rejoinder.english.quantities import read_number
+from rejoinder.english.tokens import content_stems
+from rejoinder.talk.context import Context
+from rejoinder.talk.understanding.assembly import acts_of
+from rejoinder.talk.understanding.labels import NO_SLOT, Mention, Reading
+from rejoinder.talk.understanding.quotes import with_telling_quotes
+from rejoinder.talk.understanding.reader import Reader
+from rejoinder.tasks.loading import load_task
+
+TASK = """
+name = "shop"
+[domains.bottle]
+table = "bottles.csv"
+label = "name"
+search = ["name", "style", "strength", "price", "band", "peated"]
+compare = { price = "at most" }
+"""
+BOTTLES = """\
+name,style,strength,price,band,peated
+Tormaig 12 Year Old,Sparkling,40,35,$,no
+Tormaig 25 Year Old,Co-operative blend,46,180,$$$,yes
+Inverlair 12 Year Old,Single malt,57,60,$$,yes
+"""
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("shop")
+    (folder / "task.toml").write_text(TASK)
+    (folder / "bottles.csv").write_text(BOTTLES)
+    task = load_task(folder)
+    return Reader(task, open_sources(task))
+
+
+def marked(text, *labels):
+    """Each label is some words of the text, a slot and a role."""
+    return [
+        Mention(
+            text.index(words), text.index(words) + len(words), ("bottle", slot) if slot else NO_SLOT, role
+        )
+        for words, slot, role in labels
+    ]
+
+
+def acts(shop, text, *labels, moves=()):
+    context = Context(shop.task)
+    reading = Reading("bottle", dict.fromkeys(moves, 1.0), marked(text, *labels))
+    return acts_of(reading, text, context, shop.lexicons(context))
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "is_refused"),
+    [
+        ("one with no [peat]", "peated", True),
+        ("he doesn't like [peat] though", "peated", True),
+        ("something [unpeated]", "peated", True),
+        ("is there a [gluten] free one", "gluten", True),
+        ("a [peated] one", "peated", False),
+        ("no, [peated]", "peated", False),
+        ("not an [unpeated] one", "peated", False),
+        ("I can't live without [parking]", "parking", False),
+        ("no [gluten] please", "gluten free", False),
+        ("a [cordless] drill", "cordless", False),
+    ],
+)
+def test_words_that_refuse_a_feature(text, name, is_refused):
+    before, said, after = text.replace("]", "[").split("[")
+    assert refuses(before, said, after, set(content_stems(name))) == is_refused
+
+
+@pytest.mark.parametrize(
+    ("text", "slot", "value"),
+    [
+        ("I don't want any peat", "peated", "no"),
+        ("have you got an unpeated one", "peated", "no"),
+        ("I'd like the tormaig 25", "name", "Tormaig 25 Year Old"),
+        ("one of the $$$ ones", "band", "$$$"),
+    ],
+)
+def test_what_the_table_settles(shop, text, slot, value):
+    heard = shop.understand(text, Context(shop.task)).acts
+    assert [(act.slot, act.values) for act in heard if isinstance(act, user.Inform)] == [(slot, (value,))]
+
+
+@pytest.mark.parametrize(("words", "value"), [("some fizz", "Sparkling"), ("coop", "Co-operative blend")])
+def test_a_value_that_is_hinted_at_or_shortened(shop, words, value):
+    (wish,) = acts(shop, words, (words, "style", "="))
+    assert wish.values == (value,) and wish.confidence < 1
+
+
+def test_a_rough_amount_is_a_range_unless_its_column_is_a_bound(shop):
+    assert acts(shop, "about 50", ("50", "strength", ">")) == [
+        user.Inform("bottle", "strength", ("45", "55"), "between")
+    ]
+    assert acts(shop, "about 50", ("50", "price", "=")) == [user.Inform("bottle", "price", ("50",))]
+    assert acts(shop, "what about 50", ("50", "strength", "=")) == [
+        user.Inform("bottle", "strength", ("50",))
+    ]
+
+
+def test_a_bound_that_another_overrules_is_quoted_back(shop):
+    labels = ("45", "strength", "<"), ("60", "strength", "<")
+    assert user.Unmatched("bottle", "45") in acts(shop, "under 45 and under 60", *labels)
+    assert user.Unmatched not in map(type, acts(shop, "under 45, sorry, under 60", *labels))
+
+
+@pytest.mark.parametrize(
+    ("text", "word", "moves", "act"),
+    [
+        ("the next cheapest", "cheapest", (), user.Step("bottle", "price")),
+        ("I'll have the cheaper one", "cheaper", ("another",), user.Compare("bottle", "price")),
+        ("which is cheapest of them all", "cheapest", ("compare",), user.Sort("bottle", "price")),
+    ],
+)
+def test_what_a_ranking_is_of(shop, text, word, moves, act):
+    assert acts(shop, text, (word, "price", "min"), moves=moves) == [act]
+
+
+@pytest.mark.parametrize(
+    ("before", "words", "is_quoted"),
+    [
+        ("", "that", False),
+        ("", "bottles", False),
+        ("", "other", False),
+        ("", "cost", False),
+        ("of those ", "three", False),
+        ("for my ", "60", True),
+        ("", "that sauna", True),
+    ],
+)
+def test_only_words_that_may_hold_a_wish_are_quoted_back(shop, before, words, is_quoted):
+    text = f"{before}{words} under 40"
+    (lexicon,) = shop.lexicons(Context(shop.task)).values()
+    indexes = dict(zip(lexicon.keys, lexicon.indexes, strict=True))
+    quote, bound = marked(text, (words, "", "?"), ("40", "price", "<"))
+    assert (quote in with_telling_quotes([quote, bound], text, indexes, False)) == is_quoted
+    assert with_telling_quotes([quote], text, indexes, False) == [quote]
+
+
+def test_an_hour_and_a_half_needs_no_article():
+    assert read_number("hour and a half", "min") == "90"
