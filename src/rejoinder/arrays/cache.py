@@ -2,6 +2,8 @@
 
 A program is named by its text, which takes tracing. Where only our own code runs, a call's source and
 shapes decide that text, so a note under their name leads to the program with no tracing.
+
+Both kinds of entry are pickles, and a program is machine code, so the folder must be trusted as code is.
 """
 
 import hashlib

@@ -5,7 +5,7 @@ import sys
 import threading
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import jax
@@ -130,10 +130,13 @@ def compile_soon(program: Program, *arguments: Any, core: int = 0) -> "Future[Ca
         if (place := id(on)) not in by_device:
             shapes, elsewhere = _shapes(arguments), list(by_device.values())
             call = call_name(program.function, shapes, program.options, on)
-            known = load_note(call) is not None
-            lowered = None if known or elsewhere else _lower(program, shapes, on)
-            awaited = [] if known else elsewhere
-            by_device[place] = _compiler.submit(_load_or_compile, program, shapes, on, call, lowered, awaited)
+            if note := load_note(call):
+                job = partial(_load_as_noted, program, shapes, on, call, note)
+            elif elsewhere:
+                job = partial(_load_after, elsewhere, program, shapes, on, call)
+            else:
+                job = partial(_load_or_compile, program, shapes, on, call, _lower(program, shapes, on))
+            by_device[place] = _compiler.submit(job)
         return by_device[place]
 
 
@@ -143,13 +146,18 @@ def _lower(program: Program, shapes: Any, on: Any) -> Any:
         return traced.lower()
 
 
-def _load_or_compile(
-    program: Program, shapes: Any, on: Any, call: str | None, lowered: Any, awaited: list[Future[Any]]
-) -> Any:
-    wait(awaited)  # what another core is compiling can then be read from disk
-    if (note := load_note(call)) and (loaded := load_program(note.program, shapes, note.results, on)):
+def _load_after(others: list[Future[Any]], program: Program, shapes: Any, on: Any, call: str | None) -> Any:
+    wait(others)  # what another core is compiling can then be read from disk
+    return _load_as_noted(program, shapes, on, call, load_note(call))
+
+
+def _load_as_noted(program: Program, shapes: Any, on: Any, call: str | None, note: Note | None) -> Any:
+    if note and (loaded := load_program(note.program, shapes, note.results, on)):
         return loaded
-    lowered = lowered or _lower(program, shapes, on)
+    return _load_or_compile(program, shapes, on, call, _lower(program, shapes, on))
+
+
+def _load_or_compile(program: Program, shapes: Any, on: Any, call: str | None, lowered: Any) -> Any:
     name = program_name(lowered, program.options, on)
     results = jax.tree.map(_shape, lowered.out_info)
     if name:
