@@ -61,6 +61,8 @@ def spelled_out(turn: Turn, acts: list[UserAct]) -> list[UserAct]:
 def with_shared_details(turn: Turn, acts: list[UserAct]) -> list[UserAct]:
     """In "book the table and the room for Friday", Friday is the day of both. They are read back."""
     booked = {act.domain for act in acts if isinstance(act, user.Book) and act.domain}
+    if len(booked) < 2:
+        return acts
     informs = [act for act in acts if isinstance(act, user.Inform) and act.domain in booked]
     domains = [turn.task.require(name, "act") for name in sorted(booked)]
     return [*acts, *(act for domain in domains for act in _borrowed(domain, informs))]

@@ -43,6 +43,7 @@ class Turn:
     in_words: bool = False
     """The acts were read from text, and the reply will be put into text."""
     acts: list[UserAct] = field(default_factory=list)
+    """The list is replaced, and never changed."""
     gate: Gate = field(default_factory=Gate)
     log: list[Event] = field(default_factory=list)
     diagnostics: list[str] = field(default_factory=list)
@@ -60,7 +61,7 @@ class Turn:
                 self.acts = [act for act in self.acts if act not in event.acts]
 
     def has(self, *kinds: type) -> bool:
-        return any(isinstance(act, kinds) for act in self.acts)
+        return _holds(self.acts, kinds)
 
     def all(self, kind: type[Kind]) -> list[Kind]:
         return [act for act in self.acts if isinstance(act, kind)]
@@ -70,7 +71,7 @@ class Turn:
 
     @property
     def owed(self) -> list[SystemAct]:
-        return [event.act for event in self.logged(events.Owed)]
+        return [event.act for event in self.log if isinstance(event, events.Owed)]
 
     @property
     def has_written(self) -> bool:
@@ -87,6 +88,7 @@ class DomainTurn:
         self.label = domain.label.slot if domain.label else ""
         self.diary = turn.backend.records.diaries.get(domain.name) if turn.backend.records else None
         self._found: tuple[object, Found] | None = None
+        self._taken_from: list[UserAct] | None = None
 
     @property
     def state(self) -> DomainState:
@@ -94,10 +96,14 @@ class DomainTurn:
 
     @property
     def acts(self) -> list[UserAct]:
-        return [act for act in self.turn.acts if act.domain == self.name or isinstance(act, GENERAL_ACTS)]
+        """Its own, and those that need no domain."""
+        if self._taken_from is not (acts := self.turn.acts):
+            self._acts = [act for act in acts if act.domain == self.name or isinstance(act, GENERAL_ACTS)]
+            self._taken_from = acts
+        return self._acts
 
     def has(self, *kinds: type) -> bool:
-        return any(isinstance(act, kinds) for act in self.acts)
+        return _holds(self.acts, kinds)
 
     def all(self, kind: type[Kind]) -> list[Kind]:
         return [act for act in self.acts if isinstance(act, kind)]
@@ -218,6 +224,14 @@ class DomainTurn:
 
 DomainHandler = Callable[[DomainTurn, Any], Iterable[Event]]
 Handler = Callable[[Turn, Any], Iterable[Event]]
+
+
+def _holds(acts: Iterable[UserAct], kinds: tuple[type, ...]) -> bool:
+    """A turn asks this some twenty times, and a loop takes a third of the time of `any`."""
+    for act in acts:  # noqa: SIM110
+        if isinstance(act, kinds):
+            return True
+    return False
 
 
 def _is_aside(act: SystemAct) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from operator import mul
 
 from text_to_num import alpha2digit
@@ -98,6 +99,7 @@ _SOME = (
 _ONE = r"\b(?:my|our|his|her|single)\b|\b(?:person|adult|child|kid|guest|ticket|seat|passenger|student)$"
 
 
+@lru_cache(maxsize=4096)
 def in_digits(text: str) -> str:
     """`plain` text with its numbers in digits: "two dozen" gives "24"."""
     text = _multiplied(rewritten(plain(text).replace("\u2019", "'").replace("\u2212", "-"), _BEFORE))

@@ -54,7 +54,7 @@ class Field:
     def name(self) -> str:
         return f"{self.domain.name}.{self.slot}"
 
-    @property
+    @cached_property
     def wire(self) -> str:
         return self.domain.schema.wire.get(self.slot, self.slot)
 
@@ -66,7 +66,7 @@ class Field:
     def requested(self) -> bool:
         return self.slot in (self.domain.schema.request or self.domain.schema.answers)
 
-    @property
+    @cached_property
     def detail(self) -> bool:
         return self.slot in self.domain.schema.book
 
@@ -84,7 +84,7 @@ class Field:
         aliases = self.domain.schema.aliases.get(self.slot, [])
         return " ".join(values.words_of(" ".join([values.spaced(self.slot), *aliases, self.description])))
 
-    @property
+    @cached_property
     def kind(self) -> Kind:
         return self.column.kind
 

@@ -23,6 +23,7 @@ class Sources(dict[str, Source]):
 
     def __init__(self, task: Task, whole: Mapping[str, WholeSource], caller: Mapping[str, Any]) -> None:
         self._task, self._whole, self._caller = task, whole, caller
+        self._has_owners = any(domain.schema.owner for domain in task.domains)
         seen = {domain.name: self._visible(domain) for domain in task.domains}
         super().__init__(seen)
         for domain in task.domains:
@@ -34,11 +35,10 @@ class Sources(dict[str, Source]):
                 self[domain.name] = LinkedSource(seen[domain.name], links)
 
     def seen_by(self, caller: Mapping[str, Any]) -> "Sources":
-        has_owners = any(domain.schema.owner for domain in self._task.domains)
-        return Sources(self._task, self._whole, caller) if has_owners else self
+        return Sources(self._task, self._whole, caller) if self._has_owners else self
 
     def needs_sign_in(self, domain: Domain) -> bool:
-        keys = self._task.schema.caller_keys(domain.name)
+        keys = self._task.schema.caller_keys(domain.name) if self._has_owners else []
         return any(owner_named(self._caller, key) is None for key in keys)
 
     def _visible(self, domain: Domain) -> Source:
