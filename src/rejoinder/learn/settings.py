@@ -17,7 +17,7 @@ _FORMER_WAYS = {"overlap": False, "excess_weight": 0.0}
 class Settings(BaseModel):
     """What every method has."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     turns: int = Field(600_000, ge=0, le=10**9, description="Simulated turns to learn from.")
     guard: bool = Field(True, description="Keep the best checkpoint if the last one is worse than the start.")

@@ -10,7 +10,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, Self
 
-import filelock
 import orjson
 from pydantic import BaseModel, Field
 
@@ -148,6 +147,8 @@ def claim(path: Path, resume: bool = False) -> Iterator[None]:
         if RECORD in names or (names and _LOCK not in names):
             remedy = "Continue it with --resume, or choose" if RECORD in names else "Choose"
             raise RejoinderError(f"{path}: already holds files. {remedy} another folder with --out.")
+
+    import filelock  # a chat starts sooner without it
 
     try:
         path.mkdir(parents=True, exist_ok=True)

@@ -7,10 +7,6 @@ from rejoinder.errors import RejoinderError, validated
 from rejoinder.files import digest, read_json, read_toml, write_json
 from rejoinder.tasks.calendar.rules import row_problems
 from rejoinder.tasks.corpora.logs import Logs, read_logs
-from rejoinder.tasks.corpora.multiwoz import load_multiwoz
-from rejoinder.tasks.corpora.sgd import load_sgd
-from rejoinder.tasks.corpora.sgd_files import is_unified_sgd
-from rejoinder.tasks.corpora.unified import load_unified
 from rejoinder.tasks.corpora.unknown_names import drop_unknown_names
 from rejoinder.tasks.corpus import read_dialogues, write_dialogues
 from rejoinder.tasks.problems import MOST_DOMAINS, Problems, small_file
@@ -31,6 +27,12 @@ def load_task(task: str | Path = "town", data: str | Path | None = None) -> Task
 
     `data` is the folder of MultiWOZ, which is otherwise downloaded, of SGD, or of a data set's tables.
     """
+    # A chat only restores its task, and starts sooner without these.
+    from rejoinder.tasks.corpora.multiwoz import load_multiwoz
+    from rejoinder.tasks.corpora.sgd import load_sgd
+    from rejoinder.tasks.corpora.sgd_files import is_unified_sgd
+    from rejoinder.tasks.corpora.unified import load_unified
+
     if task == "multiwoz":
         return load_multiwoz(None if data is None else Path(data))
     if isinstance(task, str) and task.partition(":")[0] == "sgd":

@@ -4,6 +4,8 @@ A goal's outline (its domains, and which slots it constrains, asks, books and fa
 a training goal, or is made up from the schema. Its values are then read off a random row.
 """
 
+from __future__ import annotations  # or naming `np.random` would import it into every chat
+
 from collections.abc import Sequence
 
 import numpy as np

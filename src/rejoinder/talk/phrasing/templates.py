@@ -1,7 +1,7 @@
 """Templates for replies: the defaults, and a task file's `phrases`. See docs/talking.md."""
 
 import re
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -48,6 +48,8 @@ class Templates:
 
     def own(self, kind: str, about: Domain | Field | None) -> str | None:
         """The task's most specific template. One written for a slot holds for its yes and its no too."""
+        if not self._own:
+            return None
         keys: list[tuple[str, Domain | Field | None]] = [(kind, about)]
         if isinstance(about, Field):
             keys += [(re.sub("_(whether|yes|no|name)$", "", kind), about), (kind, about.domain)]
@@ -125,6 +127,7 @@ def _variants(domain: Domain | None) -> dict[str, str]:
     return _DEFAULTS["owned"] if domain and domain.schema.owner else {}
 
 
+@lru_cache(maxsize=4096)
 def _words(name: str) -> str:
     """In lower case, but for abbreviations: "US gross"."""
     capitals = (
@@ -150,13 +153,14 @@ def _candidates(each: Field) -> list[tuple[dict[str, Any], str, str]]:
     (name, unit), found = _name_and_unit(each), []
     names = [name, *map(_words, each.domain.schema.aliases.get(each.slot, []))]
     cell = next(filter(None, each.column.texts), "") + f" {unit}" * bool(unit)
+    neighbours = list(map(_words, each.domain.fields))
     for kind in _DEFAULTS["slots"]:
         fits = each.kind in kind.get("holds", [each.kind]) and kind.get("detail", each.detail) == each.detail
         fits &= bool(re.fullmatch(kind.get("cells", ".*"), cell, re.DOTALL)) and not (
             unit and "plural" in kind
         )
         fits &= not kind.get("prose") or (not each.detail and each.column.is_prose)
-        fits &= any(re.fullmatch(kind.get("beside", ".*"), _words(slot)) for slot in each.domain.fields)
+        fits &= "beside" not in kind or any(re.fullmatch(kind["beside"], slot) for slot in neighbours)
         # An alias tells the kind only by being one of its names, not by its form.
         known_as = names[:1] if ".+" in kind["names"] else names
         if fits and (match := next(filter(None, (re.fullmatch(kind["names"], n) for n in known_as)), None)):

@@ -91,4 +91,4 @@ def _tokenizer() -> Any:
 
 @cache
 def _embeddings() -> dict[str, np.ndarray]:
-    return load_file(WEIGHTS / EMBEDDINGS)
+    return load_file(WEIGHTS / EMBEDDINGS, backend="pread")  # a mapped file would count twice at its peak
