@@ -66,9 +66,9 @@ class Layer(NamedTuple):
         parts = self.attention(self.before_attention(x)).reshape(len(x), 3, HEADS, -1)
         queries, keys, values = parts.transpose(1, 2, 0, 3)
         to_slots, to_words = self.steering(relations).transpose(2, 0, 1).reshape(2, HEADS, words, -1)
-        among_words = xp.zeros((HEADS, words, words), x.dtype)
+        of_words = xp.concat([xp.zeros((HEADS, words, words), x.dtype), to_slots], axis=2)
         among_slots = xp.broadcast_to(3 * same_domain, (HEADS, *same_domain.shape))
-        steering = xp.block([[among_words, to_slots], [to_words.mT, among_slots]])
+        steering = xp.concat([of_words, xp.concat([to_words.mT, among_slots], axis=2)], axis=1)
         scores = queries @ keys.mT / queries.shape[-1] ** 0.5 + steering + _ABSENT * (1 - present)
         x = x + self.attended((xp.exp(log_softmax(scores)) @ values).transpose(1, 0, 2).reshape(x.shape))
         return x + self.narrowing(xp.maximum(self.widening(self.before_mixing(x)), 0))
@@ -168,8 +168,9 @@ def _word_features(inputs: Inputs) -> Array:
     is_small = 1 - flags[FLAGS.index("many values")]
     groups = [xp.ones_like(is_small), is_small]
     groups += [flags[FLAGS.index(name)] for name in ("topic", "label", "detail", "domain", "yes or no")]
-    best = [(inputs.relations * group[:, None]).max(1) for group in groups]
-    return xp.concat([inputs.shapes, *best], axis=1)
+    by_slot = inputs.relations.transpose(1, 0, 2).reshape(len(is_small), -1)  # long rows are far quicker
+    best = (xp.stack(groups, axis=1)[..., None] * by_slot[:, None]).max(0)
+    return xp.concat([inputs.shapes, *best.reshape(len(groups), len(inputs.shapes), -1)], axis=1)
 
 
 def _slot_features(inputs: Inputs, same_domain: Array) -> Array:
@@ -185,7 +186,8 @@ def _relations(inputs: Inputs, encoded: Array) -> Array:
     directions = encoded / ((encoded * encoded).sum(-1, keepdims=True) + 1e-6) ** 0.5
     likeness = directions @ inputs.meanings.reshape(-1, encoded.shape[-1]).T
     naming = relations[..., [RELATIONS.index(name) for name in ("name", "related", "like the name")]]
-    naming = xp.pad(naming[1:], ((4, 3), (0, 0), (0, 0)))
+    margin = xp.zeros((4, *naming.shape[1:]), naming.dtype)
+    naming = xp.concat([margin, naming[1:], margin])
     shifted = [naming[shift : shift + len(encoded)] for shift in range(7)]
     before, after = xp.maximum(shifted[0], shifted[1]), xp.maximum(shifted[5], shifted[6])
     nearby = [before, shifted[2], shifted[4], after]
