@@ -62,14 +62,16 @@ def time_commands(
     announce("Loading the server, and growing the story's case")
     # Imported late: a child's peak memory starts from its parent's.
     from rejoinder.experiments.benchmark.look_ups import benchmark_look_ups
-    from rejoinder.experiments.benchmark.serving import benchmark_serving
+    from rejoinder.experiments.benchmark.serving import benchmark_serving, benchmark_text_turn
     from rejoinder.experiments.benchmark.sources import benchmark_sources
     from rejoinder.experiments.story.measures import measure_growth
 
+    runs = {name: scratch / f"input-{number}" / "0" for number, name in enumerate(inputs)}
     return {
         "commands": rows,
-        "serving": benchmark_serving(scratch / "input-0" / "0"),
-        "sources": benchmark_sources(scratch / "input-0" / "0", postgres),
+        "text_turn": {name: benchmark_text_turn(runs[name]) for name in ("town", "100,000 rows")},
+        "serving": benchmark_serving(runs["town"]),
+        "sources": benchmark_sources(runs["town"], postgres),
         "look_ups": benchmark_look_ups(scratch / "look-ups", postgres),
         "story_growth": measure_growth(),
     }

@@ -68,6 +68,20 @@ def benchmark_serving(
         return asyncio.run(asyncio.wait_for(measuring, _PATIENCE))
 
 
+def benchmark_text_turn(run: str | PathLike[str], conversations: int = 30) -> dict[str, float]:
+    """A whole `Chat.say` in this process. The first builds the reader's index, and is timed apart."""
+    speaker, seconds = TextAgent.load(run), []
+    wordings = Wordings(speaker.agent.task)
+    for rng in map(Random, range(conversations)):
+        chat = speaker.chat()
+        for acts in _script(speaker.agent.task, rng):
+            text, start = wordings.say(acts, rng, chat.conversation.topic), perf_counter()
+            chat.say(text)
+            seconds.append(perf_counter() - start)
+    first, *later = np.array(seconds) * 1e3
+    return {"first_ms": float(first), "p50_ms": float(np.median(later)), "mean_ms": float(np.mean(later))}
+
+
 class _Client:
     """One kept-alive connection. A library's client would cost more than the server that it measures."""
 
