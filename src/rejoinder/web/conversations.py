@@ -45,16 +45,17 @@ _encode, _decode = msgspec.json.encode, msgspec.json.Decoder(Saved).decode
 class Conversations:
     def __init__(self, speaker: TextAgent, hooks: Hooks, sessions: Sessions, log: bool) -> None:
         self.speaker, self.hooks, self.sessions, self.log = copy(speaker), hooks, sessions, log
-        self._runner = HookRunner()
+        in_memory = all(source.version() is not None for source in speaker.agent.sources.values())
+        ledger = speaker.agent.store
+        may_wait = speaker.may_block or any(hooks) or not in_memory
+        self._runner = HookRunner(may_wait or (ledger is not None and ledger.name != "sqlite"))
         if handoff := speaker.handoff:
             self.speaker.handoff = lambda request: from_thread.run(
                 self._runner.call, "handoff", request.conversation, partial(handoff, request)
             )
         # A turn of acts over tables in memory is over sooner than a thread could take it.
-        in_memory = all(source.version() is not None for source in speaker.agent.sources.values())
-        has_ledger = speaker.agent.store is not None
-        self._acts_are_quick = in_memory and not (any(hooks) or speaker.may_block or log or has_ledger)
-        sessions.finish = self._finish if has_ledger or hooks.cancel else None
+        self._acts_are_quick = not (may_wait or log or ledger)
+        sessions.finish = self._finish if ledger or hooks.cancel else None
 
     async def open(self, caller: dict[str, Any] | None, script: list[str] | None = None) -> str:
         chat = self.speaker.chat(id := new_id(), caller)

@@ -15,7 +15,8 @@ from rejoinder.web.monitoring import HOOK_CALLS
 MOST_CALLS = 100
 PATIENCE = 30
 """Seconds that a turn waits for a hook."""
-_TURN_THREADS = 40
+_THREADS_THAT_WAIT, _THREADS_THAT_WORK = 40, 4
+"""For turns. A few can share a network's arithmetic and Python between them, and more only jostle."""
 _ANSWERS = {
     "book": str | bool | Refusal,
     "cancel": bool,
@@ -28,8 +29,10 @@ Result = TypeVar("Result")
 
 
 class HookRunner:
-    def __init__(self) -> None:
-        self._turns, self._hooks = CapacityLimiter(_TURN_THREADS), CapacityLimiter(2 * MOST_CALLS)
+    def __init__(self, turns_may_wait: bool) -> None:
+        """A turn may wait on another server, or on code that is not ours."""
+        self._turns = CapacityLimiter(_THREADS_THAT_WAIT if turns_may_wait else _THREADS_THAT_WORK)
+        self._hooks = CapacityLimiter(2 * MOST_CALLS)
         self._calls: dict[tuple[str, str], asyncio.Task[Any]] = {}
         self._waiting = 0
 
