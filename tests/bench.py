@@ -7,6 +7,7 @@ import numpy as np
 
 from rejoinder.arrays.compilation import brief_program
 from rejoinder.dialogue.environment.core import DialogueEnvironment
+from rejoinder.dialogue.environment.errors import errors_of
 from rejoinder.dialogue.expert import expert_action
 from rejoinder.dialogue.formats.reading import LogCoder
 from rejoinder.dialogue.formats.writing import act_names, write_system, write_user
@@ -151,7 +152,9 @@ class Visit:
         user = ScriptedUser(
             population, np.False_, np.array([each.name in withheld for each in self.task.fields])
         )
-        self.env = DialogueEnvironment.of(self.world, user, goals, noise, read_back=read_back)
+        self.env = DialogueEnvironment.of(
+            self.world, user, goals, errors_of(self.task, noise), read_back=read_back
+        )
         self.seed, self.history, self.reply = seed, [], silent_system(self.world)
         self.state = jax.device_get(_open(self.env, goals.select(0), chance.root(seed)))
 

@@ -1,18 +1,16 @@
 """The agenda user's reactions and habits, against a scripted system."""
 
-import jax
 import numpy as np
 import pytest
-from bench import Visit, town
+from bench import Visit
 
 from rejoinder.arrays.lanes import over_batch
-from rejoinder.dialogue.environment.noise import mishear
-from rejoinder.dialogue.turns import silent_user
 from rejoinder.dialogue.users.styles import UNIFORM_TALK, Habits, Population, draw_style, is_held_out
 from rejoinder.learn import chance
 from rejoinder.learn.environment import Ending
 
 THAI = {"search": {"food": "thai"}, "request": ["phone"]}
+ITALIAN = {"search": {"food": "italian"}, "request": ["phone"]}
 BOOKING = {"day": "monday", "time": "19:00", "people": "2"}
 HOTEL = {"search": {"area": "harbour"}, "request": ["address"]}
 
@@ -35,7 +33,7 @@ def test_constraints_then_requests_then_details_then_thanks():
 
 
 def test_questions_are_answered_or_not_cared_about():
-    visit = Visit({"restaurant": THAI}, pace=1)
+    visit = Visit({"restaurant": ITALIAN}, pace=1)
     assert visit.system("request restaurant.area") == {"inform restaurant area=dontcare"}
 
 
@@ -105,7 +103,7 @@ def test_booking_first_and_referring_back():
 
 
 def test_declining_and_answering_partly():
-    visit = Visit({"restaurant": THAI}, ["declines_booking", "answers_partly", "answers_only"], pace=1)
+    visit = Visit({"restaurant": ITALIAN}, ["declines_booking", "answers_partly", "answers_only"], pace=1)
     said = visit.system("offer booking restaurant", "request restaurant.area", "request restaurant.price")
     assert "inform restaurant notbook" in said
     assert len(said) == 2
@@ -126,34 +124,3 @@ def test_held_out_pairs_occur_only_outside_training():
 
     assert share(np.True_) == 0
     assert share(np.False_) == pytest.approx(1 - 0.75**5, abs=0.03)
-
-
-def test_a_confused_value_is_mostly_heard_with_less_confidence():
-    task, world = town()
-    turn, area = silent_user(world), task.domains[0].fields["area"]
-    turn.values[area.number] = area.choices[0]
-    hear = jax.jit(
-        lambda world, noise: over_batch(lambda seed: mishear(world, turn, noise, seed))(chance.split(0, 4000))
-    )
-    values, confidence = (
-        np.asarray(getattr(hear(world, 0.3), part))[:, area.number] for part in ("values", "confidence")
-    )
-    right, wrong = (
-        confidence[values == area.choices[0]],
-        confidence[(values != area.choices[0]) & (values > 0)],
-    )
-    assert (right[:, None] > wrong).mean() == pytest.approx(0.8, abs=0.03)
-    assert (hear(world, 0.0).confidence == 1).all()
-
-
-def test_noise_drops_or_confuses_an_act_with_the_given_chance():
-    task, world = town()
-    turn, area = silent_user(world), task.domains[0].fields["area"]
-    turn.values[area.number] = said = area.choices[0]
-    heard = jax.jit(
-        lambda world: over_batch(lambda seed: mishear(world, turn, 0.3, seed).values)(chance.split(0, 8000))
-    )(world)
-    values = np.asarray(heard[:, area.number])
-    assert [(values == said).mean(), (values == 0).mean()] == pytest.approx([0.7, 0.15], abs=0.015)
-    assert set(values) == {0, *area.choices}
-    assert np.count_nonzero(heard) == np.count_nonzero(values)

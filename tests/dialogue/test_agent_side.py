@@ -3,6 +3,7 @@
 from bench import Script
 
 THAI = "inform restaurant food=thai"
+ITALIAN = "inform restaurant food=italian"
 DETAILS = "inform restaurant day=monday", "inform restaurant time=7 pm", "inform restaurant people=2"
 
 
@@ -115,9 +116,9 @@ def test_an_unreadable_bound_constrains_nothing():
 
 def test_after_a_turn_that_adds_nothing_the_last_acts_are_masked():
     talk = Script()
-    talk.user(THAI)
+    talk.user(ITALIAN)
     talk.system("request restaurant.area", "offer booking restaurant")
-    talk.user(THAI)
+    talk.user(ITALIAN)
     assert (
         not {"request restaurant.area", "offer booking restaurant", "read back restaurant"} & talk.allowed()
     )

@@ -14,6 +14,7 @@ from rejoinder.arrays.compilation import brief_program
 from rejoinder.arrays.lanes import over_batch
 from rejoinder.dialogue.controls import Echo
 from rejoinder.dialogue.environment.core import DialogueEnvironment
+from rejoinder.dialogue.environment.errors import errors_of
 from rejoinder.dialogue.simulation import BATCH, Dialogues, Player
 from rejoinder.dialogue.turns import silent_user
 from rejoinder.dialogue.users.base import User
@@ -139,7 +140,8 @@ def test_a_user_whose_state_changes_its_type_is_told_so(simulator):
         def respond(self, world, goal, state, reply, seed):
             return state + 0.5, silent_user(world), np.False_
 
-    env = DialogueEnvironment.of(simulator.world, Drifting(), simulator.sample_goals(BATCH, 0, purpose=0))
+    goals = simulator.sample_goals(BATCH, 0, purpose=0)
+    env = DialogueEnvironment.of(simulator.world, Drifting(), goals, errors_of(simulator.task, 0))
     with pytest.raises(RejoinderError, match=r"Drifting: .* from int32\[\] into float32\[\]"):
         Dialogues(env)
 

@@ -36,7 +36,7 @@ def test_a_query_counts_the_matches_picks_the_next_and_finds_what_is_in_the_way(
     def search_all(world, *queries):
         return over_batch(lambda *query: search(world, *query))(*queries)
 
-    counts, found, blocking = jax.device_get(search_all(World.of(task), belief, start, backwards))
+    counts, found, blocking, alike = jax.device_get(search_all(World.of(task), belief, start, backwards))
     assert counts[:, 0].tolist() == fits.sum(1).tolist()
     for query in np.flatnonzero(fits.any(1)):
         first = matches = np.flatnonzero(fits[query])
@@ -46,6 +46,8 @@ def test_a_query_counts_the_matches_picks_the_next_and_finds_what_is_in_the_way(
         row = later[0] if len(later) else first[-int(backwards[query, 0])]
         listed = np.roll(matches, -matches.tolist().index(row))[:3].tolist()
         assert found[query, :, 0].tolist() == listed + [-1] * (3 - len(listed))
+        for field in task.domains[0].searched:
+            assert alike[query, field.number] == (field.cells[matches] == field.cells[row]).sum()
     for number in meets:
         others = np.all([met for other, met in meets.items() if other != number], 0)
         assert blocking[:, number].tolist() == (others.any(1) & ~fits.any(1)).tolist()

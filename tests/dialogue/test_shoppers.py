@@ -68,7 +68,7 @@ def test_a_list_is_chosen_from_by_its_places():
 def test_only_a_doubtful_wish_can_be_checked_and_the_answer_settles_it():
     sure = Script()
     sure.user(THAI, confidence=0.97)
-    assert not any(name.startswith("check") for name in sure.allowed())
+    assert {name for name in sure.allowed() if name.startswith("check")} == {"check new wishes"}
     for answer, belief in (("affirm", {"restaurant.food": "thai"}), ("negate", {})):
         talk = Script()
         talk.user(THAI, confidence=0.7)
@@ -77,6 +77,44 @@ def test_only_a_doubtful_wish_can_be_checked_and_the_answer_settles_it():
         talk.user(answer)
         assert talk.belief() == belief
         assert "check under 0.95" not in talk.allowed()
+
+
+def test_a_new_wish_is_checked_once_and_a_certain_one_never():
+    talk = Script()
+    talk.user("inform restaurant area=harbour")
+    assert "check new wishes" not in talk.allowed()
+    talk.user("inform restaurant food=seafood", confidence=0.97)
+    assert talk.system("check new wishes") == {"check restaurant food=seafood"}
+    talk.user()
+    assert "check new wishes" not in talk.allowed()
+
+
+@pytest.mark.parametrize(
+    ("answer", "is_doubtful"),
+    [([], False), (["negate", "inform restaurant area=hillside"], False), (["negate"], True)],
+)
+def test_a_checked_wish_that_was_not_corrected_is_probably_right(answer, is_doubtful):
+    talk = Script()
+    talk.user(THAI, "inform restaurant area=harbour", confidence=0.7)
+    talk.system("check under 0.8")
+    talk.user(*answer)
+    assert ("check under 0.95" in talk.allowed()) == is_doubtful
+
+
+def test_a_question_is_allowed_only_if_the_matches_differ_in_its_answer():
+    talk = Script()
+    talk.user("inform hotel area=harbour")
+    assert "request hotel.stars" in talk.allowed()
+    talk.user("inform hotel stars=5")
+    assert not any(name in talk.allowed() for name in ("request hotel.rate", "request hotel.parking"))
+
+
+def test_a_turn_that_was_not_understood_leaves_a_gap_in_the_next_topic():
+    talk = Script()
+    talk.user()
+    talk.user("inform hotel area=harbour")
+    talk.user(THAI)
+    assert talk.tracker.has_gap.tolist() == [False, True, False, False]
 
 
 def test_a_check_keeps_a_booking_waiting():
@@ -137,6 +175,14 @@ def test_a_misheard_wish_goes_unnoticed_unless_it_is_checked():
     careful.state = careful.state._replace(tracker=tracker._replace(confidence=tracker.confidence * 0.5))
     assert {"negate", THAI} <= careful.system("check under 0.6")
     assert careful.expert().score().strict_success
+
+
+def test_a_shopper_refuses_the_read_back_of_a_row_that_they_did_not_name():
+    goal = {"restaurant": {"search": {"name": "Blue Orchid"}, "book": TABLE["restaurant"]["book"]}}
+    visit = shopper(goal)
+    mishear(visit, "restaurant.name", "Tre Gatti")
+    assert {"negate", "inform restaurant name=Blue Orchid"} <= until_read_back(visit).said
+    assert visit.expert().score().strict_success
 
 
 def test_a_bored_shopper_leaves():

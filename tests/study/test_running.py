@@ -128,7 +128,7 @@ def test_controls_are_scored_as_evaluate_would(finished, write_grid, tmp_path, i
     study = rejoinder.study(file, finished, cells="BC")
     (controls,) = (json.loads(path.read_text()) for path in finished.glob("controls/*/result.json"))
     assert list(controls) == ["echo", "script"] and not study.failures
-    expected = rejoinder.evaluate(study.finished[0], control="script", noise=0.3)
+    expected = rejoinder.evaluate(study.finished[0], control="script", noise="reader")
     assert controls["script"]["noisy"]["turns"] == expected["turns"] != controls["script"]["turns"]
 
 

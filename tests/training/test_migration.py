@@ -6,7 +6,7 @@ import pytest
 from bench import town
 
 from rejoinder.dialogue.formats.writing import act_names
-from rejoinder.dialogue.rules.observation import LATER_FEATURES, feature_names
+from rejoinder.dialogue.rules.observation import feature_names
 from rejoinder.learn import chance
 from rejoinder.learn.environment import Ending, Outcome, Turns
 from rejoinder.learn.methods import settings_for
@@ -43,7 +43,7 @@ def observations(spec, later_chance):
 
 def test_features_and_acts_have_names(specs):
     names, acts = feature_names(town()[0]), act_names(town()[0])
-    assert (len(set(names)), len(set(acts))) == (FEATURES + LATER_FEATURES, specs[1].space.size)
+    assert (len(set(names)), len(set(acts))) == (specs[1].features, specs[1].space.size)
     assert names[specs[1].prompts[acts.index("list")]] == "wants a list"
     assert names[specs[1].prompts[acts.index("no offer hotel")]] == "hotel has no match"
 

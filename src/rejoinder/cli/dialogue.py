@@ -35,6 +35,7 @@ from rejoinder.commands import join_command
 from rejoinder.errors import RejoinderError
 
 if TYPE_CHECKING:
+    from rejoinder.dialogue.environment.errors import Noise
     from rejoinder.runs.folder import Run
 
 app = typer.Typer()
@@ -49,6 +50,14 @@ RULES = (
     "guided (only true acts, completed by rules), bare (the policy chooses all), "
     "or paper (bare, with the VRB paper's own state and the logs as they are)."
 )
+NOISES = "reader (the text reader's own errors), or the chance that an act is dropped or its value confused."
+
+
+def parse_noise(text: str) -> "Noise":
+    try:
+        return "reader" if text == "reader" else float(text)
+    except ValueError:
+        raise RejoinderError(f"noise is {text!r}. It is a chance, from 0 to 1, or else reader.") from None
 
 
 @app.command()
@@ -67,7 +76,7 @@ def train(
     ] = None,
     turns: Annotated[int | None, Option(min=0, help="Simulated turns to learn from.")] = None,
     noise: Annotated[
-        float | None, Option(help="Chance of mishearing an act, in 3 of 4 dialogues. [default: 0.3]")
+        str | None, Option(metavar="reader|P", help=f"{NOISES} In 3 of 4 dialogues. [default: reader]")
     ] = None,
     demonstrations: Annotated[int | None, Option(help="Learn from only this many dialogues.")] = None,
     settings: SetOption = None,
@@ -92,9 +101,9 @@ def train(
     try:
         with training_progress() as watch:
             run = train(
-                task, data=data, method=method, user=user, rules=rules, seed=seed, turns=turns, noise=noise,
-                demonstrations=demonstrations, settings=changes, out=out, resume=resume,
-                watch=watch, announce=announce,
+                task, data=data, method=method, user=user, rules=rules, seed=seed, turns=turns,
+                noise=None if noise is None else parse_noise(noise), demonstrations=demonstrations,
+                settings=changes, out=out, resume=resume, watch=watch, announce=announce,
             )  # fmt: skip
     except KeyboardInterrupt:
         for run in started:
@@ -105,6 +114,8 @@ def train(
         say(
             "The last policy did worse than its start on the selection goals, so the best checkpoint is kept."
         )
+    if result.get("ships") == "script":
+        say("The policy did worse than the script on the selection goals, so the script plays in its place.")
     in_words = _glance_in_words(run) if words or (words is None and not json) else {}
     if json:
         return print_json({"run": str(run.path), "notes": run.record.notes, "in_words": in_words} | result)
@@ -124,6 +135,7 @@ def _glance_in_words(run: "Run") -> dict[str, Any]:
 
 
 def _print_result(run: "Run", result: dict[str, Any], in_words: dict[str, Any]) -> None:
+    from rejoinder.dialogue.environment.errors import noise_in_words
     from rejoinder.training.transcripts import format_transcript
 
     print(f"\nA simulated dialogue:\n{format_transcript(result['samples'][0])}\n")
@@ -134,7 +146,7 @@ def _print_result(run: "Run", result: dict[str, Any], in_words: dict[str, Any]) 
     print(f"Scores without noise, on acts and not words (strict success was {start:.3f} at the start):")
     print_scores(result)
     if noisy := result.get("noisy"):
-        print(f"With noise {noisy['noise']:g}, strict success is {noisy['strict_success']:.3f}.")
+        print(f"With {noise_in_words(noisy['noise'])}, strict success is {noisy['strict_success']:.3f}.")
     print(f"\nTalk to it: rejoinder chat {join_command(run.path)}")
 
 

@@ -2,15 +2,18 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
-from rejoinder.cli.dialogue import RULES, USERS, DataOption
+from rejoinder.cli.dialogue import NOISES, RULES, USERS, DataOption, parse_noise
 from rejoinder.cli.shared import JsonOption, SeedOption, print_in_words, print_json, print_scores
 from rejoinder.cli.talk import ModelOption, NowOption, loading_arguments
 from rejoinder.errors import RejoinderError
+
+if TYPE_CHECKING:
+    from rejoinder.dialogue.environment.errors import Noise
 
 app = typer.Typer()
 
@@ -28,14 +31,14 @@ def evaluate(
     ] = None,
     user: Annotated[str | None, Option(help=f"{USERS} [default: as trained, or agenda]")] = None,
     rules: Annotated[str | None, Option(help=f"{RULES} [default: as trained]")] = None,
-    noise: Annotated[float, Option(help="Chance that an act is dropped or its value confused.")] = 0.0,
+    noise: Annotated[str, Option(metavar="reader|P", help=NOISES)] = "0",
     dialogues: Annotated[
         int | None, Option(help="How many to simulate. [default: 1000, or 50 with a model as --agent]")
     ] = None,
     seed: SeedOption = 0,
     failures: Annotated[int, Option(min=0, help="Print this many failed dialogues, with their rewards.")] = 0,
     samples: Annotated[int, Option(min=0, help="Print this many dialogues, failed or not.")] = 0,
-    control: Annotated[str | None, Option(help="Score random, echo or script in the policy's place.")] = None,
+    control: Annotated[str | None, Option(help="Score zeros, random, echo or script instead.")] = None,
     expert: Annotated[bool, Option("--expert", help="Score the scripted expert on the run's task.")] = False,
     read_back: Annotated[
         bool | None, Option(help="Whether bookings await a yes. [default: for shoppers]", show_default=False)
@@ -83,9 +86,9 @@ def evaluate(
     if dialogues is not None:
         common["dialogues"] = dialogues
     asked = _Asked(
-        run=run, agent=agent, human=human, logs=logs, task=task, data=data, rules=rules, noise=noise,
-        control=control, expert=expert, read_back=read_back, text=text, typed=typed, llm=llm, model=model,
-        resume=resume, now=now, timeout=timeout, common=common,
+        run=run, agent=agent, human=human, logs=logs, task=task, data=data, rules=rules,
+        noise=parse_noise(noise), control=control, expert=expert, read_back=read_back, text=text, typed=typed,
+        llm=llm, model=model, resume=resume, now=now, timeout=timeout, common=common,
     )  # fmt: skip
     if agent and agent.startswith(("http://", "https://")):
         scores = _evaluate_model(asked, agent, trials, concurrency)
@@ -106,7 +109,7 @@ class _Asked:
     task: str | None
     data: Path | None
     rules: str | None
-    noise: float
+    noise: "Noise"
     control: str | None
     expert: bool
     read_back: bool | None

@@ -1,4 +1,4 @@
-"""`reader adapt`, `reader train` and `reader score`."""
+"""`reader adapt`, `reader train`, `reader score` and `reader errors`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -66,3 +66,22 @@ def score(
     for name, scores in figures.items():
         print(f"\n{name}")
         print_scores(scores)
+
+
+@app.command()
+def errors(
+    out: Annotated[Path | None, Option(help="Write them to this file, as JSON.")] = None,
+) -> None:
+    """Count the reader's errors by kind of slot. Training's default noise is a copy of them."""
+    import msgspec
+
+    from rejoinder.dialogue.environment.errors import SlotErrors
+    from rejoinder.files import write_bytes
+    from rejoinder.training.evaluation.reader_errors import measure_reader
+
+    measured = measure_reader()
+    print(f"{'':<12}", *(f"{name.replace('_', ' '):>15}" for name in SlotErrors._fields))
+    for kind, (said, *shares) in measured.slots.items():
+        print(f"{kind:<12}", f"{said:>15,}", *(f"{share:>15.3f}" for share in shares))
+    if out:
+        write_bytes(out, msgspec.json.encode(measured) + b"\n")

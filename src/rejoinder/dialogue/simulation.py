@@ -42,6 +42,10 @@ class Player(NamedTuple):
     manner: Any = np.array(EXPERT, np.float32)
 
 
+def script_player(beside: Policy, manner: Manner) -> Player:
+    return Player(beside, np.True_, np.array(manner, np.float32))
+
+
 class Played(NamedTuple):
     episodes: rollout.Episodes
     """Their trace is of `Exchange`s, and their final states are `DialogueState`s."""

@@ -10,6 +10,8 @@ from rejoinder.dialogue.ontology import NONE, DomainInts, DomainMask, FieldCodes
 COURTESIES = ("reqmore", "greet", "welcome", "bye")
 DOUBTS = np.array([0.6, 0.8, 0.95], np.float32)
 """The bands of confidence that the policy sees, and can check the wishes under."""
+SURE = 0.8
+"""In a chat, a wish that was read with this confidence is only shown. A misreading of it costs one tap."""
 LISTED = 3
 """Rows in a list."""
 
@@ -45,6 +47,8 @@ class UserTurn(NamedTuple):
     """By domain, asks for a booking beside the one that stands."""
     cancels: Any = False
     """By domain."""
+    unclear: Any = False
+    """Some words were not understood."""
 
 
 class Action(NamedTuple):
@@ -69,6 +73,8 @@ class Action(NamedTuple):
     """Ask about the wishes whose confidence is under this one of `DOUBTS`."""
     relax: Bool[Array, " places"]
     """Ask the user to give up the wish on this one of the topic's searched columns."""
+    check_new: Bool[Array, " 1"]
+    """Ask about every wish that has not been checked, unless it was heard with certainty."""
 
 
 class SystemTurn(NamedTuple):
@@ -103,7 +109,7 @@ DOMAIN_ACTS = Action._fields[2 : Action._fields.index("courtesy")]
 
 def _sizes(world: Ontology) -> list[int]:
     """Of each kind of act in the policy's vector."""
-    general = [len(COURTESIES), 1, len(DOUBTS), len(world.at_place)]
+    general = [len(COURTESIES), 1, len(DOUBTS), len(world.at_place), 1]
     return [world.fields, world.informable, *[world.domains] * len(DOMAIN_ACTS), *general]
 
 
@@ -126,11 +132,17 @@ def act_domains(world: Ontology) -> tuple[int, ...]:
     return groups + (NONE,) * (sum(_sizes(world)) - len(groups))
 
 
+def check_acts(domains: tuple[int, ...]) -> Bool[Array, " acts"]:
+    """Those that check the wishes under one of `DOUBTS`, given the `act_domains`."""
+    first = domains.index(NONE) + len(COURTESIES) + 1
+    return np.isin(np.arange(len(domains)), first + np.arange(len(DOUBTS)))
+
+
 def silent_user(world: Ontology, *batch: int) -> UserTurn:
     """Empty turns as NumPy arrays, to be filled in."""
     fields, domains = (*batch, world.fields), (*batch, world.domains)
     parts = {name: np.zeros(domains, bool) for name in UserTurn._fields}
-    parts |= {name: np.zeros(batch, bool) for name in ("closes", "affirms", "negates")}
+    parts |= {name: np.zeros(batch, bool) for name in ("closes", "affirms", "negates", "unclear")}
     parts |= {"values": np.zeros(fields, np.int32), "refers": np.full(fields, NONE, np.int32)}
     parts |= {"requests": np.zeros(fields, bool), "confidence": np.ones(fields, np.float32)}
     return UserTurn(**parts | {"selects": np.zeros(domains, np.int32)})

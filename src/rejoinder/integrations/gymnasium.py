@@ -22,6 +22,7 @@ from jaxtyping import Array
 from rejoinder.arrays.compilation import program, resident
 from rejoinder.arrays.lanes import from_lanes, lanewise
 from rejoinder.dialogue.environment.core import DialogueEnvironment
+from rejoinder.dialogue.environment.errors import Noise
 from rejoinder.dialogue.environment.scores import summarise
 from rejoinder.dialogue.users import user_class
 from rejoinder.errors import RejoinderError
@@ -59,7 +60,7 @@ def dialogue(
     task: str | Path = "town",
     data: str | Path | None = None,
     user: str = "agenda",
-    noise: float = 0.0,
+    noise: Noise = 0.0,
     training: bool = True,
     rules: str = "guided",
 ) -> Blueprint:

@@ -60,7 +60,7 @@ class PPOSettings(CloningSettings):
     warm_up: int = Field(5, ge=0, description="Iterations before the policy first moves.")
     task_weight: float = Field(1.0, ge=0, description="Weight of the hand-made reward.")
     fault_weight: float = Field(0.0, ge=0, description="Cost of an unrequested fact or a missing read-back.")
-    turn_cost: float = Field(0.0, ge=0, description="A fixed cost of every turn.")
+    turn_cost: float = Field(0.0, description="A fixed cost of every turn; below 0, a refund.")
     cloning_weight: float = Field(0.0, ge=0, description="Weight of a cloning term in the policy's loss.")
     cloning_lean: float = Field(0.0, description="Log-odds by which that term favours saying an act.")
 
@@ -72,7 +72,7 @@ class PPOSettings(CloningSettings):
 
 
 PURE: dict[str, Any] = dict.fromkeys(("task_weight", "fault_weight", "turn_cost", "cloning_weight"), 0.0)
-PURE |= {"value_rate": 2e-3}
+PURE |= {"value_rate": 2e-3, "discount": 0.99, "script_guard": False, "recoveries": 0}
 # Chosen under the bare rules. With nothing else to hold it, a policy twice as fast outruns its estimator.
 PURE |= {"reward": "centred", "absorbing": True, "turns": 300_000, "trace_decay": 0.25, "policy_rate": 2.5e-3}
 PURE |= {"cloning_steps": 2000, "cloning_rate": 5e-3, "estimator_rate": 3e-3, "estimator_updates": 4}
@@ -124,18 +124,23 @@ class AdversarialSettings(PPOSettings):
     recipe: Literal["default", "pure", "printed"] = Field(
         "default", description="pure: the learned reward alone. printed: the paper's own choices."
     )
+    script_guard: bool = Field(True, description="Let the script play if it does better than the policy.")
+    recoveries: int = Field(
+        600, ge=0, le=10**5, description="The script's dialogues whose turns after an error are demonstrated."
+    )
     patience: int = Field(3, ge=0, description=_PATIENCE)
     width: int = Field(64, ge=1, le=4096, description="Units in each of the policy's two hidden layers.")
     value_width: int = Field(32, ge=1, le=4096, description="Units in each of the value network's.")
-    policy_rate: float = Field(1.5e-3, gt=0, description="Learning rate of the policy.")
-    value_rate: float = Field(5e-3, gt=0, description="Learning rate of the value network.")
+    policy_rate: float = Field(2.5e-3, gt=0, description="Learning rate of the policy.")
+    value_rate: float = Field(1e-2, gt=0, description="Learning rate of the value network.")
     clip: float = Field(0.5, gt=0, description="How far PPO lets a probability ratio move from 1.")
     task_weight: float = Field(20.0, ge=0, description="Weight of the hand-made reward.")
     fault_weight: float = Field(8.0, ge=0, description="Cost of an unrequested fact or a missing read-back.")
-    turn_cost: float = Field(2.0, ge=0, description="A fixed cost of every turn.")
-    cloning_weight: float = Field(0.02, ge=0, description="Weight of a cloning term in the policy's loss.")
+    turn_cost: float = Field(-2.0, description="A fixed cost of every turn; below 0, a refund.")
+    discount: float = Field(1.0, ge=0, le=1, description="Discount of later rewards (gamma).")
+    cloning_weight: float = Field(0.002, ge=0, description="Weight of a cloning term in the policy's loss.")
     cloning_lean: float = Field(1.25, description="Log-odds by which that term favours saying an act.")
-    trace_decay: float = Field(0.8, ge=0, le=1, description="Decay of the advantage estimate (lambda).")
+    trace_decay: float = Field(0.6, ge=0, le=1, description="Decay of the advantage estimate (lambda).")
     discriminator: Literal["sigmoid", "airl"] = Field(
         "sigmoid", description="D is sigmoid(f), or the papers' exp f / (exp f + pi)."
     )

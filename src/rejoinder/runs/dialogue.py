@@ -4,9 +4,10 @@ from pathlib import Path
 
 import msgspec
 
+from rejoinder.dialogue.expert import Manner
 from rejoinder.errors import RejoinderError
-from rejoinder.files import read_bytes, write_bytes
-from rejoinder.runs.folder import Run, renamed_rules
+from rejoinder.files import read_bytes, write_bytes, write_json
+from rejoinder.runs.folder import STAND_IN, Run, renamed_rules
 from rejoinder.tasks.corpus import Wish
 from rejoinder.tasks.goals import Goal, decode_goal, playable_goals
 from rejoinder.tasks.loading import restore_task, store_task
@@ -41,6 +42,20 @@ def rules_of(run: Run) -> str:
     """The name of the rules that a dialogue run's policy learned under."""
     options = run.record.options
     return renamed_rules(options.get("rules", "guided"), options.get("rules_version", 1))
+
+
+def store_stand_in(run: Run, manner: Manner) -> None:
+    write_json(run.path / STAND_IN, manner._asdict())
+
+
+def stand_in_of(run: Run) -> Manner | None:
+    """The script that plays in place of the run's policy, if that did worse."""
+    if not (path := run.path / STAND_IN).exists():
+        return None
+    try:
+        return Manner(**msgspec.json.decode(read_bytes(path), type=dict[str, float]))
+    except (msgspec.DecodeError, TypeError) as error:
+        raise RejoinderError(f"{path}: damaged ({error}). Restore it.") from None
 
 
 def evaluation_goals(run: Run, task: Task) -> Goal:

@@ -23,6 +23,7 @@ POLICY = "policy.safetensors"
 ESTIMATOR = "estimator.safetensors"
 CHECKPOINT = "checkpoint.safetensors"
 METRICS = "metrics.jsonl"
+STAND_IN = "script.json"
 RESULT = "result.json"
 _LOCK = ".lock"
 

@@ -1,4 +1,4 @@
-"""The weights of dialogue runs from the environment's first version, which had fewer features and acts.
+"""The weights of dialogue runs from the environment's earlier versions, which had fewer features and acts.
 
 The new ones all come last. An old policy ignores those features and never says those acts.
 """
@@ -6,23 +6,24 @@ The new ones all come last. An old policy ignores those features and never says 
 import numpy as np
 
 from rejoinder.arrays.storage import Arrays, Migration, Shapes
-from rejoinder.dialogue.rules.observation import LATER_FEATURES
 from rejoinder.runs.folder import Run
 
 _NEVER = -1e4
+_EARLIER_VERSIONS = (1, 2)
 
 
 def migration_of(run: Run) -> Migration | None:
     """For the run's policy and for its estimator."""
-    return _grow if (run.record.world, run.record.environment_version) == ("dialogue", 1) else None
+    is_earlier = run.record.world == "dialogue" and run.record.environment_version in _EARLIER_VERSIONS
+    return _grow if is_earlier else None
 
 
 def _grow(stored: Arrays, shapes: Shapes) -> Arrays:
     if (first := "g.network.weights.0") in stored:  # g reads the features, as h does, and then the action
-        places = [len(stored["h.network.weights.0"])] * LATER_FEATURES
-        stored = stored | {first: np.insert(stored[first], places, 0, axis=0)}
+        before, now = len(stored["h.network.weights.0"]), shapes["h.network.weights.0"][0]
+        stored = stored | {first: np.insert(stored[first], [before] * (now - before), 0, axis=0)}
     if "root" in stored:
-        return stored | _grow_committee(stored, shapes["weights"][1])
+        return stored | _grow_committee(stored, *shapes["weights"][1:])
     return {name: _padded(array, shapes.get(name, array.shape)) for name, array in stored.items()}
 
 
@@ -34,10 +35,9 @@ def _padded(array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return np.pad(array, widths, constant_values=_NEVER if array.ndim == 1 else 0)
 
 
-def _grow_committee(stored: Arrays, actions: int) -> Arrays:
+def _grow_committee(stored: Arrays, actions: int, roles: int) -> Arrays:
     """Its last role is the constant. The new roles get their prior, as they have never been on."""
     members, old_actions, old_roles = stored["weights"].shape
-    roles = old_roles + LATER_FEATURES
     old = np.append(np.arange(old_roles - 1), roles - 1)
     weights = np.zeros((members, actions, roles), np.float32)
     weights[:, old_actions:, -1] = _NEVER

@@ -7,12 +7,12 @@ import numpy as np
 
 from rejoinder.arrays.compilation import resident
 from rejoinder.dialogue.environment.core import DialogueEnvironment, DialogueState
+from rejoinder.dialogue.environment.errors import Noise, errors_of
 from rejoinder.dialogue.replay import Replay, replay
 from rejoinder.dialogue.rules.registry import rules_named
 from rejoinder.dialogue.simulation import BATCH, Dialogues, Played, Player
 from rejoinder.dialogue.users import user_class
 from rejoinder.dialogue.world import World
-from rejoinder.errors import RejoinderError
 from rejoinder.learn import chance
 from rejoinder.tasks.corpora.privacy import without_private_logs
 from rejoinder.tasks.corpus import Dialogue, Split
@@ -46,16 +46,15 @@ class Simulator:
         user: str,
         goals: Goal,
         training: bool,
-        noise: float = 0,
+        noise: Noise = 0,
         noisy_share: float = 1,
         read_back: bool | None = None,
     ) -> DialogueEnvironment:
-        if not 0 <= noise <= 1:
-            raise RejoinderError(f"noise is {noise}. It is a chance, from 0 to 1.")
+        errors = errors_of(self.task, noise)
         goals = goals.select(np.arange(BATCH) % len(goals.want))  # one size means one compilation
         return resident(
             DialogueEnvironment.of(
-                self.world, self.user(user, training), goals, noise, noisy_share, self.rules, read_back
+                self.world, self.user(user, training), goals, errors, noisy_share, self.rules, read_back
             )
         )
 

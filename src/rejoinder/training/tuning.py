@@ -1,11 +1,15 @@
 """Tuning the script, so that the control is as strong as its choices allow."""
 
+from functools import cache
+
 import numpy as np
 
-from rejoinder.dialogue.expert import SCRIPT, Manner
-from rejoinder.dialogue.simulation import Player
+from rejoinder.dialogue.environment.errors import READER, Noise
+from rejoinder.dialogue.expert import Manner, script_for
+from rejoinder.dialogue.simulation import Dialogues, script_player
+from rejoinder.dialogue.turns import SURE
+from rejoinder.learn import chance
 from rejoinder.learn.networks import Policy
-from rejoinder.training.evaluation.policies import evaluate_policy
 from rejoinder.training.simulator import Simulator
 
 CHOICES = Manner(
@@ -14,31 +18,43 @@ CHOICES = Manner(
     least_wishes=(0, 1, 2, 3, 9),
     least_on_poor_line=(0, 1, 2, 3, 9),
     patience=(1, 2, 3, 5, 40),
-    checks_under=(0, 0.6, 0.8, 0.95),
+    checks_under=(0, 0.6, 0.8, 0.95, 1),
     lists_up_to=(0, 3, 16, 10**9),
     counts=(0, 1),
     relaxes=(0, 1),
     asks_again=(0, 1, 2, 9),
+    least_after_gap=(0, 1, 2, 3, 9),
+    most_burden=(7, 11, 15, 20, 99),
+    halving_first=(0, 1),
+    names=(0, 1),
+    asks_for_name=(0, 1),
 )
 
 
 def tune_script(
-    simulator: Simulator, beside: Policy, user: str = "shopper", noise: float = 0.3, dialogues: int = 3000
+    simulator: Simulator, beside: Policy, user: str = "shopper", noise: Noise = 0.3, batches: int = 3
 ) -> Manner:
-    """Change one choice at a time while that raises strict success on the selection goals, or ties sooner."""
+    """Change one choice at a time while that raises strict success on the selection goals, or ties sooner.
+
+    A batch is 1,000 dialogues. With the reader's errors, the script checks nothing that a chat would not.
+    """
     goals = simulator.selection_goals
-    env, merits = simulator.environment(user, goals, False, noise), dict[Manner, tuple[float, float]]()
+    dialogues = Dialogues(simulator.environment(user, goals, False, noise), beside)
+    opened = [dialogues.open(goals, batch, 0) for batch in range(batches)]
 
+    @cache
     def merit(manner: Manner) -> tuple[float, float]:
-        if manner not in merits:
-            player = Player(beside, np.True_, np.array(manner, np.float32))
-            scores = evaluate_policy(simulator, env, player, goals, dialogues)
-            merits[manner] = scores["strict_success"], -scores["turns"]
-        return merits[manner]
+        player = script_player(beside, manner)
+        played = [dialogues.play(player, one, chance.root(0, n), False) for n, one in enumerate(opened)]
+        successes = np.sum([each.scores.strict_success for each in played])
+        return successes, -np.sum([each.episodes.final.turn for each in played])
 
-    best, before = SCRIPT, None
+    choices = CHOICES
+    if noise == READER:
+        choices = choices._replace(checks_under=[each for each in choices.checks_under if each <= SURE])
+    best, before = script_for(noise), None
     while best != before:
         before = best
-        for name, values in CHOICES._asdict().items():
+        for name, values in choices._asdict().items():
             best = max([best, *(best._replace(**{name: value}) for value in values)], key=merit)
     return best

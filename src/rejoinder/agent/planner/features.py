@@ -10,6 +10,8 @@ from rejoinder.agent.policy.features import DomainFeatures, TurnFeatures
 from rejoinder.agent.sources.base import SourceDownError
 from rejoinder.agent.turn import DomainTurn, Turn
 from rejoinder.dialogue import acts as user
+from rejoinder.tasks.constraints import Constraint
+from rejoinder.tasks.task import Field
 
 
 def turn_features(turn: Turn) -> TurnFeatures | None:
@@ -19,7 +21,8 @@ def turn_features(turn: Turn) -> TurnFeatures | None:
     if not (names or heard & {user.Affirm, user.Negate}):
         return None
     domains = [features_of(turn.about(name)) for name in names]
-    return TurnFeatures(domains, False, user.Affirm in heard, user.Negate in heard, in_words=True)
+    affirms, negates, unclear = (kind in heard for kind in (user.Affirm, user.Negate, user.Unmatched))
+    return TurnFeatures(domains, False, affirms, negates, in_words=True, unclear=unclear)
 
 
 def features_of(part: DomainTurn) -> DomainFeatures:
@@ -44,6 +47,7 @@ def features_of(part: DomainTurn) -> DomainFeatures:
         wants_booking=wants_booking(part),
         declined=part.has(user.Decline) or part.name in _cancelled(part.turn),
         full=part.owes(agent.Refused),
+        alike=_alike(part),
     )
 
 
@@ -91,6 +95,26 @@ def _cancelled(turn: Turn) -> list[str]:
     """The domains in which the user asks to cancel."""
     names = [act.domain or turn.state.topic for act in turn.all(user.Cancel)]
     return [name for name in names if name in turn.state.domains]
+
+
+def _alike(part: DomainTurn) -> dict[str, int] | None:
+    """The source is asked only when the search has changed."""
+    state, before = part.state, part.turn.before.domains.get(part.name)
+    if not state.focus or (before and (before.focus, before.constraints) == (state.focus, state.constraints)):
+        return None
+    open_fields = [each for each in part.domain.searched if each.slot not in state.constraints]
+    with suppress(SourceDownError):
+        return {each.slot: _count_alike(part, each, state.focus.cells[each.slot]) for each in open_fields}
+    return None
+
+
+def _count_alike(part: DomainTurn, each: Field, cell: str) -> int:
+    """A blank cell is like no other. Names and descriptions are taken to differ."""
+    if not cell:
+        return 0
+    if part.state.count < 2 or each.slot == part.label or each.column.is_prose:
+        return 1
+    return part.count([*part.state.query, Constraint(each.slot, "is", (cell,))])
 
 
 def _blocking(part: DomainTurn) -> list[str]:

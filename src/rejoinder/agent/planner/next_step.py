@@ -14,16 +14,13 @@ from rejoinder.agent.policy.features import Choices
 from rejoinder.agent.sources.base import Row
 from rejoinder.agent.turn import DomainTurn
 from rejoinder.dialogue import acts as user
-from rejoinder.dialogue.turns import LISTED
-from rejoinder.tasks.constraints import Constraint
-
-_WORTH_CHECKING = 0.8
-"""A surer constraint is only shown, as all are, and a misreading of it costs one tap."""
+from rejoinder.dialogue.turns import LISTED, SURE
 
 
 def next_step(part: DomainTurn, chosen: Choices) -> Events:
     if not part.domain.has_table:
         return
+    yield from _check(part, chosen.checks)
     if row := part.state.focus:
         yield from _ask_required(part)
         yield from _with_matches(part, row, chosen)
@@ -42,8 +39,6 @@ def _ask_required(part: DomainTurn) -> Events:
 
 
 def _with_matches(part: DomainTurn, row: Row, chosen: Choices) -> Events:
-    if not part.is_answered and (checks := _legal_checks(part, chosen.checks)):
-        yield owe(agent.Check(part.name, checks[0]))
     if not part.is_answered:
         yield from _describe(part, row, chosen)
         yield from _lead_on(part, row)
@@ -52,39 +47,39 @@ def _with_matches(part: DomainTurn, row: Row, chosen: Choices) -> Events:
         yield from _tell(part, row, [slot for slot in part.requested if slot not in told], recommends=False)
 
 
-def _legal_checks(part: DomainTurn, slots: Sequence[str]) -> list[Constraint]:
-    """Of what has just been heard, and never again."""
+def _check(part: DomainTurn, slots: Sequence[str]) -> Events:
+    """The most doubtful of the constraints that have just been heard. A read-back is check enough."""
     new = [
         each for slot in slots if slot in part.informed for each in part.state.constraints.get(slot, ())[-1:]
     ]
-    return [each for each in new if each.confidence < _WORTH_CHECKING]
+    doubtful = [each for each in new if each.confidence < SURE or not part.turn.in_words]
+    if doubtful and not part.owes(agent.Check, *agent.WRITES):
+        yield owe(agent.Check(part.name, min(doubtful, key=lambda each: each.confidence)))
 
 
 def _describe(part: DomainTurn, row: Row, chosen: Choices) -> Events:
     state = part.state
-    if chosen.lists and not (state.named or part.requested):
+    if chosen.lists and not (_is_settled(part) or part.requested):
         yield from show(part, limit=LISTED)
         return
     if chosen.counts and not (state.named or state.count == 1):
         yield owe(agent.Count(part.name, state.count, state.query))
     facts = [slot for slot in chosen.tells if not part.domain.fields[slot].detail]
     yield from _tell(part, row, facts, chosen.recommends)
-    yield from _ask(part, row, chosen.asks)
+    yield from _ask(part, chosen.asks)
 
 
-def _ask(part: DomainTurn, row: Row, slots: Sequence[str]) -> Events:
-    if not part.state.named:
-        yield from (owe(agent.Ask(part.name, slot)) for slot in slots if _is_worth_asking(part, row, slot))
+def _ask(part: DomainTurn, slots: Sequence[str]) -> Events:
+    """The booking flow asks for its own slots, and nobody is asked to name a row."""
+    if not _is_settled(part):
+        wishes = [slot for slot in slots if slot != part.label and not part.domain.fields[slot].detail]
+        yield from (owe(agent.Ask(part.name, slot)) for slot in wishes)
 
 
-def _is_worth_asking(part: DomainTurn, row: Row, slot: str) -> bool:
-    """The booking flow asks for its own slots, and an answer must be able to narrow the search."""
-    if slot in part.domain.schema.required:
-        return True
-    if slot == part.label or part.domain.fields[slot].detail:
-        return False
-    alike = Constraint(slot, "is", (row.cells[slot],))
-    return not row.cells[slot] or part.count([*part.state.query, alike]) < part.state.count
+def _is_settled(part: DomainTurn) -> bool:
+    """The user has chosen the row in focus, or has begun to book it."""
+    state = part.state
+    return state.named and bool(state.pinned or part.has_name or state.draft or part.booked_here)
 
 
 def _tell(part: DomainTurn, row: Row, slots: Sequence[str], recommends: bool) -> Events:

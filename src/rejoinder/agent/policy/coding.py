@@ -14,6 +14,7 @@ import numpy as np
 from rejoinder.agent.policy.features import Choices, DomainFeatures, Memory, TurnFeatures
 from rejoinder.arrays.compact import flag
 from rejoinder.dialogue.ontology import NONE, DomainInts, DomainMask, FieldCodes, FieldMask
+from rejoinder.dialogue.tracking.tracker import splitting
 from rejoinder.tasks.constraints import Constraint
 from rejoinder.tasks.task import Domain, Field, Task
 from rejoinder.tasks.values import DONT_CARE, UNSET
@@ -37,7 +38,11 @@ class CodedFlags(NamedTuple):
     requested: FieldMask
     blocking: FieldMask
     told: FieldMask
+    splits: FieldMask
+    halves: FieldMask
     raised: DomainMask
+    searched: DomainMask
+    """Where `splits` and `halves` are new."""
     mentioned: DomainMask
     wants_offer: DomainMask
     wants_another: DomainMask
@@ -46,6 +51,15 @@ class CodedFlags(NamedTuple):
     declined: DomainMask
     full: DomainMask
     answered: DomainMask
+
+
+class GeneralFlags(NamedTuple):
+    """Those of `TurnFeatures`."""
+
+    closes: Any
+    affirms: Any
+    negates: Any
+    unclear: Any
 
 
 class CodedChoices(NamedTuple):
@@ -97,12 +111,16 @@ class _DomainCoder:
                 values.confidence[self._domain.fields[slot].number] = confidence
 
     def add_flags(self, flags: CodedFlags, part: DomainFeatures) -> CodedFlags:
+        splits, halves = self._splitting(part)
         return CodedFlags(
             flags.informed | _mask(self._askable, part.informed),
             flags.requested | _mask(self._flags, part.requested),
             flags.blocking | _mask(self._askable, part.blocking),
             flags.told | _mask(self._flags, part.told),
+            flags.splits | splits,
+            flags.halves | halves,
             flags.raised | self.flag,
+            flags.searched | (0 if part.alike is None else self.flag),
             flags.mentioned | (self.flag if part.mentioned else 0),
             flags.wants_offer | (self.flag if part.wants_offer else 0),
             flags.wants_another | (self.flag if part.wants_another else 0),
@@ -122,6 +140,14 @@ class _DomainCoder:
             _slots(self._askable, relaxes),
             *[mask & self.flag != 0 for mask in coded.of_domains],
         )
+
+    def _splitting(self, part: DomainFeatures) -> tuple[int, int]:
+        splits = halves = 0
+        for slot, alike in (part.alike or {}).items():
+            does_split, does_halve = splitting(alike, part.matches)
+            splits |= self._askable[slot] * does_split
+            halves |= self._askable[slot] * does_halve
+        return splits, halves
 
     def _write_row(self, values: CodedValues, part: DomainFeatures) -> None:
         domain = self._domain

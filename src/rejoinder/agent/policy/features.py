@@ -42,6 +42,8 @@ class DomainFeatures(NamedTuple):
     """The tracker remembers it until the user gives details, or asks for a booking."""
     full: bool
     """The backend has no room for these details."""
+    alike: Mapping[str, int] | None = None
+    """By open slot, how many matches have the cell of the row in focus. None if that is as it was."""
     told: Collection[str] = ()
     """Slots of the row in focus that the policy is to remember as told in this turn, though not by itself."""
     answered: bool = False
@@ -55,6 +57,8 @@ class TurnFeatures(NamedTuple):
     negates: bool
     in_words: bool
     """A fact is then of a named row, so it is not told again of the next one."""
+    unclear: bool = False
+    """Some of the user's words were not understood."""
 
 
 class Choices(NamedTuple):

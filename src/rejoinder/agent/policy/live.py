@@ -6,10 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from rejoinder.agent.policy.coding import Coder
+from rejoinder.agent.policy.coding import Coder, GeneralFlags
 from rejoinder.agent.policy.features import Decision, Memory, TurnFeatures
 from rejoinder.agent.policy.step import Script, specialised_step
 from rejoinder.arrays.compact import compact, expand, flag
+from rejoinder.dialogue.expert import expert_action
 from rejoinder.dialogue.ontology import Ontology
 from rejoinder.dialogue.rules.registry import GUIDED, Rules, rules_named
 from rejoinder.dialogue.tracking.tracker import blank_tracker
@@ -17,7 +18,7 @@ from rejoinder.dialogue.turns import COURTESIES
 from rejoinder.learn.deployed import Deployed
 from rejoinder.learn.observation import Observation
 from rejoinder.runs.deployed import Reward, deploy_policy, deploy_reward
-from rejoinder.runs.dialogue import rules_of
+from rejoinder.runs.dialogue import rules_of, stand_in_of
 from rejoinder.runs.folder import Run
 from rejoinder.tasks.task import Task
 
@@ -37,7 +38,7 @@ class LivePolicy:
         script: Script | None = None,
     ) -> None:
         """`reward` is loaded when it is first asked for."""
-        self.guided = rules is GUIDED
+        self.guided, self._is_scripted = rules is GUIDED, script is not None
         self._policy, self._reward = policy, cache(reward)
         self._coder, self._step = Coder(task), specialised_step(world, rules, policy, script)
         self._blank_tracker = blank_tracker(world)
@@ -49,12 +50,15 @@ class LivePolicy:
         world, rules = Ontology.of(task), rules_named(rules_of(run))
         layout = rules.layout(world)
         reward = partial(deploy_reward, run, task, layout)
-        return cls(task, world, rules, deploy_policy(run, task, layout), reward)
+        stand_in = stand_in_of(run)
+        script = partial(expert_action, world, manner=stand_in) if stand_in else None
+        return cls(task, world, rules, deploy_policy(run, task, layout), reward, script)
 
     def decide(self, memory: Memory, features: TurnFeatures) -> Decision:
         values, flags = self._coder.encode(memory, features)
         closes, affirms, negates = bool(features.closes), bool(features.affirms), bool(features.negates)
-        step = self._step(memory, values, flags, closes, affirms, negates, features.in_words)
+        general = GeneralFlags(closes, affirms, negates, features.unclear)
+        step = self._step(memory, values, flags, general, features.in_words)
         like = self._blank_seen
         return Decision(
             step.tracker,
@@ -66,6 +70,8 @@ class LivePolicy:
 
     def probabilities(self, decision: Decision) -> np.ndarray:
         """Of each act; `act_names` names them."""
+        if self._is_scripted:
+            return decision.action.astype(np.float32)
         return self._policy.probabilities(decision.seen)
 
     def reward(self, decision: Decision) -> float | None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rejoinder.agent.policy.coding import CodedChoices, CodedFlags, CodedValues
+from rejoinder.agent.policy.coding import CodedChoices, CodedFlags, CodedValues, GeneralFlags
 from rejoinder.arrays.shapes import Array, Bool
 from rejoinder.arrays.specialising import as_one_step, specialise
 from rejoinder.dialogue.ontology import NONE, DomainMask, FieldMask, Ontology, pick
@@ -19,7 +19,7 @@ from rejoinder.learn.observation import Observation
 
 Flag = Bool[Array, ""]
 Script = Callable[[Tracker], np.ndarray]
-"""A control that chooses in the policy's place. It sees the tracker, and not the observation."""
+"""It chooses in the policy's place. It sees the tracker, and not the observation."""
 
 
 class Step(NamedTuple):
@@ -42,8 +42,8 @@ def specialised_step(
 def blank_arguments(world: Ontology) -> tuple[Any, ...]:
     tracker = blank_tracker(world)
     values = CodedValues(*(getattr(tracker, name) for name in CodedValues._fields))
-    flags = CodedFlags(*[tracker.informed] * 4, *[tracker.mentioned] * 9)
-    return tracker, values, flags, tracker.closing, tracker.affirmed, tracker.negated, tracker.closing
+    flags = CodedFlags(*[tracker.informed] * 6, *[tracker.mentioned] * 10)
+    return tracker, values, flags, GeneralFlags(*[tracker.closing] * 4), tracker.closing
 
 
 def step(
@@ -53,13 +53,11 @@ def step(
     tracker: Tracker,
     values: CodedValues,
     flags: CodedFlags,
-    closes: Flag,
-    affirms: Flag,
-    negates: Flag,
+    general: GeneralFlags,
     in_words: Flag,
     script: Script | None = None,
 ) -> Step:
-    tracker = _hear(world, tracker, values, flags, closes, affirms, negates)
+    tracker = _hear(world, tracker, values, flags, general)
     seen = rules.observe(world, tracker)
     if script:
         action = as_one_step(lambda *parts: script(Tracker(*parts)), *tracker)
@@ -84,9 +82,7 @@ def _hear(
     tracker: Tracker,
     values: CodedValues,
     flags: CodedFlags,
-    closes: Flag,
-    affirms: Flag,
-    negates: Flag,
+    general: GeneralFlags,
 ) -> Tracker:
     turn = silent_user(world)._replace(
         requests=flags.requested,
@@ -95,14 +91,16 @@ def _hear(
         another=flags.wants_another,
         shows=flags.wants_list,
         books=flags.wants_booking,
-        closes=closes,
         confidence=values.confidence,
-        affirms=affirms,
-        negates=negates,
+        **general._asdict(),
     )
     blocking = flags.blocking | (tracker.blocking & ~world.spread(flags.raised))
     full = flags.full | (tracker.full & ~flags.raised)
     found = Lookup(flags.informed, values.belief, values.count, values.focus, values.current, blocking)
+    as_before = ~world.spread(flags.searched)
+    found = found._replace(
+        splits=flags.splits | (tracker.splits & as_before), halves=flags.halves | (tracker.halves & as_before)
+    )
     tracker = take_in(world, tracker, turn, found)
     declined = tracker.declined | flags.declined
     return tracker._replace(declined=declined, full=full, wants_booking=tracker.wants_booking & ~declined)

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
+from rejoinder.dialogue.environment.errors import Errors
 from rejoinder.dialogue.environment.ledger import Ledger, announce, blank_ledger, consult_desk, settle
 from rejoinder.dialogue.environment.noise import mishear
 from rejoinder.dialogue.environment.scores import Score, score
@@ -16,7 +17,7 @@ from rejoinder.dialogue.rules.grounding import fault
 from rejoinder.dialogue.rules.registry import GUIDED, Rules
 from rejoinder.dialogue.tracking.hearing import hear
 from rejoinder.dialogue.tracking.tracker import Tracker, blank_tracker, note, puts_forward
-from rejoinder.dialogue.turns import SystemTurn, UserTurn, in_full, silent_system, silent_user
+from rejoinder.dialogue.turns import SURE, SystemTurn, UserTurn, in_full, silent_system, silent_user
 from rejoinder.dialogue.users.base import User
 from rejoinder.dialogue.world import World
 from rejoinder.errors import RejoinderError
@@ -31,6 +32,9 @@ TURN_REWARD, SUCCESS_REWARD, FAILURE_REWARD = -0.1, 4.0, -2.0
 MISHEARD_REWARD = -2.0
 """For each wish while the tracker has it otherwise than it was said. It is paid back when the wish is put
 right or the dialogue ends, so no choice gains by it: it only gets its due sooner."""
+NEEDLESS_CHECK_REWARD, SURE_CHECK_REWARD = -0.3, -2.0
+"""For a check of a wish that was heard rightly, and of any that was read with confidence. Only a user who
+knows that the line is bad minds neither."""
 
 
 class DialogueState(NamedTuple):
@@ -44,7 +48,7 @@ class DialogueState(NamedTuple):
     """That turn as the tracker got it."""
     misheard: FieldMask
     """The wishes that were lost or confused when they were last said."""
-    noise: Float[Array, ""]
+    noisy: Bool[Array, ""]
     turn: Int[Array, ""]
     """System turns so far, or -1 before the user's opening turn."""
     ending: Int[Array, ""]
@@ -60,15 +64,15 @@ class Exchange(NamedTuple):
 
 
 class DialogueEnvironment(Environment):
-    version = 2
+    version = 3
 
     world: World
     user: User
     goals: Goal
     """The batch that `reset` draws from."""
-    noise: Float[Array, ""]
+    errors: Errors
     noisy_share: Float[Array, ""]
-    """Of dialogues that have that noise; the rest have none."""
+    """Of dialogues that have those errors; the rest have none."""
     read_back: Bool[Array, " 2"]
     """Whether bookings await a yes: for a user who does not expect that, and for one who does."""
     rules: Rules
@@ -80,14 +84,14 @@ class DialogueEnvironment(Environment):
         world: World,
         user: User,
         goals: Goal,
-        noise: float = 0,
+        errors: Errors,
         noisy_share: float = 1,
         rules: Rules = GUIDED,
         read_back: bool | None = None,
     ) -> Self:
         awaits_yes = np.array([False, True] if read_back is None else [read_back] * 2)
-        shapes, noises = world.spec(rules), np.array([noise, noisy_share], np.float32)
-        return cls(world, user, goals, noises[0], noises[1], awaits_yes, rules, shapes)  # type: ignore[arg-type]
+        shapes, share = world.spec(rules), np.float32(noisy_share)
+        return cls(world, user, goals, errors, share, awaits_yes, rules, shapes)  # type: ignore[arg-type]
 
     @property
     def spec(self) -> Spec:
@@ -108,13 +112,14 @@ class DialogueEnvironment(Environment):
         The system is silent in that step, whatever its action. So no program needs a second user's turn.
         """
         world, own_seed = self.world, chance.fold(seed, 2)
-        noise = self.noise * chance.bernoulli(chance.fold(seed, 1), self.noisy_share)
+        noisy = self.errors.is_noisy & chance.bernoulli(chance.fold(seed, 1), self.noisy_share)
         goal = self.user.adapt(world, goal, own_seed)
-        user, tracker = self.user.start(world, goal, noise > 0, own_seed), blank_tracker(world)
+        user = self.user.start(world, goal, noisy & self.errors.is_evident, own_seed)
+        tracker = blank_tracker(world)
         reads_back = jnp.where(self.user.expects_read_back(user), self.read_back[1], self.read_back[0])
         silence, ledger = in_full(world, silent_user(world)), blank_ledger(tracker, reads_back)
         counts = jnp.int32(-1), jnp.int32(Ending.NONE)
-        state = DialogueState(goal, user, tracker, ledger, silence, silence, tracker.pending, noise, *counts)
+        state = DialogueState(goal, user, tracker, ledger, silence, silence, tracker.pending, noisy, *counts)
         return state, chance.fold(seed, 3)
 
     def observe(self, state: DialogueState) -> Observation:
@@ -143,6 +148,7 @@ class DialogueEnvironment(Environment):
         success = (scores := self.score(after)).strict_success
         reward = TURN_REWARD + (ending != Ending.NONE) * jnp.where(success, SUCCESS_REWARD, FAILURE_REWARD)
         reward += MISHEARD_REWARD * ((ending == Ending.NONE) * after.misheard.sum() - state.misheard.sum())
+        reward += _reward_of_checks(state, delivered) * ~self.errors.is_evident
         outcome = Outcome(after.ending, reward, fault(self.world, state.tracker, reply), success)
         return after, outcome, (Exchange(state.said, state.heard, delivered, state.tracker.count), scores)
 
@@ -164,15 +170,28 @@ class DialogueEnvironment(Environment):
         user, said, hangs_up = self.user.respond(world, state.goal, state.user, reply, chance.fold(seed, 0))
         _require_same_layout(self.user, state.user, user)
         said = in_full(world, said)
-        heard = mishear(world, said, state.noise, chance.fold(seed, 1))
+        heard = mishear(world, said, self.errors, state.noisy, chance.fold(seed, 1))
         tracker = consult_desk(world, hear(world, state.tracker, heard), state.goal)
         gone = state.said.closes | hangs_up  # so they agree to nothing, and cancel nothing
         answer = heard._replace(affirms=heard.affirms & ~gone, cancels=heard.cancels & ~gone)
         ledger = settle(world, state.ledger, tracker, reply, answer)
-        gives = world.searched & (said.values > UNSET)
-        misheard = jnp.where(gives, tracker.belief != said.values, state.misheard & (said.values == UNSET))
+        misheard = _misheard(world, state.misheard, said, tracker)
         state = state._replace(user=user, tracker=tracker, ledger=ledger, said=said, heard=heard)
         return state._replace(misheard=misheard), hangs_up
+
+
+def _reward_of_checks(state: DialogueState, reply: SystemTurn) -> Float[Array, ""]:
+    is_sure = state.tracker.confidence >= SURE
+    return (
+        reply.checks * jnp.where(is_sure, SURE_CHECK_REWARD, NEEDLESS_CHECK_REWARD * ~state.misheard)
+    ).sum()
+
+
+def _misheard(world: World, before: FieldMask, said: UserTurn, tracker: Tracker) -> FieldMask:
+    """A wish that was never said counts too, for as long as the tracker holds it."""
+    invented = tracker.changed & (tracker.belief > UNSET) & (said.refers == NONE)
+    lingers = before & (said.values == UNSET)
+    return world.searched & jnp.where(said.values > UNSET, tracker.belief != said.values, invented | lingers)
 
 
 def _require_same_layout(user: User, before: Any, after: Any) -> None:

@@ -15,6 +15,7 @@ from rejoinder.tasks.task import Domain, Field, Task
 from rejoinder.tasks.values import DONT_CARE, UNSET
 
 UNKNOWN = "unknown"
+_UNCLEAR = "..."
 
 
 def reference(row: int) -> str:
@@ -99,7 +100,11 @@ def user_acts(task: Task, turn: UserTurn) -> list[UserAct]:
         )
         acts += [act for present, act in moves if present[number]]
         acts += [user.Request(name, f.slot) for f in domain.fields.values() if turn.requests[f.number]]
-    return acts + [user.Thank()] * bool(turn.closes)
+    if turn.unclear and acts and acts[-1].domain:
+        acts.append(user.Unmatched(acts[-1].domain, _UNCLEAR))
+    if turn.closes:
+        acts.append(user.Thank())
+    return acts
 
 
 def _value_act(task: Task, each: Field, turn: UserTurn) -> UserAct | None:
@@ -137,4 +142,4 @@ def act_names(task: Task) -> list[str]:
     names += [f"{kind.replace('_', ' ')} {domain.name}" for kind in DOMAIN_ACTS for domain in task.domains]
     names += [*COURTESIES, "list", *(f"check under {doubt:g}" for doubt in DOUBTS)]
     places = max(1, *(len(domain.searched) for domain in task.domains))
-    return names + [f"relax wish {place + 1}" for place in range(places)]
+    return names + [f"relax wish {place + 1}" for place in range(places)] + ["check new wishes"]

@@ -70,7 +70,7 @@ def imitate(world: Ontology, tracker: Tracker, said: Action) -> Bool[Array, " ac
 def _one_question(world: Ontology, now: Situation, acts: Action) -> tuple[Action, FieldMask, FieldMask]:
     """The acts, with at most one thing for a yes to mean; the wishes to check; and the wish to relax."""
     xp = world.xp
-    checks = (now.doubtful & acts.check[:, None]).any(0)
+    checks = (now.doubtful & acts.check[:, None]).any(0) | (now.unchecked & acts.check_new)
     places = xp.arange(len(acts.relax))
     relax = (places == xp.where(acts.relax, places, len(places)).min()) & ~checks.any()
     may_book = ~checks.any() & ~relax.any()

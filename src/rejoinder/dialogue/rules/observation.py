@@ -25,8 +25,9 @@ from rejoinder.tasks.values import UNSET
 _CALLED_FOR = ("book", "no_offer", "no_booking", "read_back", "recommend")
 _COUNT_BANDS = np.array([0, 1, 4, 16])
 _WISH_BANDS, _LINGERING_BANDS, _CROWD = np.array([0, 1, 3]), np.array([2, 5, 8]), 64
-LATER_FEATURES = 22
-"""How many features, at the end, the first version of the environment did not have."""
+_BURDEN_BANDS = np.array([6, 10, 14, 19])
+_OF_EACH_WISH = ("is doubtful", "is unsure", "was checked", "was asked for", "would halve the matches")
+_OF_THE_USER = ("words not understood", "topic has a gap", "user corrects", "user is talkative")
 _FAREWELLS, _GREETING = np.isin(COURTESIES, ["welcome", "bye"]), np.isin(COURTESIES, "greet")
 
 
@@ -49,6 +50,8 @@ class Situation(NamedTuple):
     doubtful: Bool[Array, "doubts fields"]
     """The wishes whose confidence is under each of `DOUBTS`."""
     relaxable: FieldMask
+    unchecked: FieldMask
+    """The wishes that are not certain, and have yet to be checked."""
 
 
 def assess(world: Ontology, tracker: Tracker) -> Situation:
@@ -88,6 +91,7 @@ def assess(world: Ontology, tracker: Tracker) -> Situation:
         on_topic,
         doubtful,
         relaxable,
+        unchecked=world.searched & known & (tracker.confidence < 1) & ~tracker.was_checked,
     )
 
 
@@ -96,7 +100,8 @@ def truthful_acts(world: Ontology, tracker: Tracker, now: Situation) -> Action:
     xp = world.xp
     found = now.live & (tracker.count > 0)
     may_book = found & ~tracker.declined & ~now.vague
-    may_ask = xp.where(world.detail, world.spread(may_book), world.searched & world.spread(found))
+    could_matter = world.searched & (tracker.splits | world.required)
+    may_ask = xp.where(world.detail, world.spread(may_book), could_matter & world.spread(found))
     # A list is for a user who has yet to settle on an entity.
     asked_about = world.any_in_domain(
         tracker.pending | ((tracker.told != NONE) & ~world.searched & ~world.label)
@@ -120,6 +125,7 @@ def truthful_acts(world: Ontology, tracker: Tracker, now: Situation) -> Action:
         show=(now.on_topic & (tracker.count > 1) & undecided & ~tracker.closing).any(keepdims=True),
         check=now.doubtful.any(1) & ~tracker.closing,
         relax=(world.at_place & now.relaxable).any(1),
+        check_new=now.unchecked.any(keepdims=True) & ~tracker.closing,
     )
 
 
@@ -163,6 +169,7 @@ def _see(world: Ontology, tracker: Tracker) -> tuple[Features, Array]:
                 last.courtesy,
                 xp.stack(general),
                 *_later_features(world, tracker, now, true, last),
+                *_memory_features(world, tracker, now, true),
             ]
         ),
     )
@@ -184,6 +191,25 @@ def _later_features(
         (wishes & (tracker.belief > UNSET)).sum() > _WISH_BANDS,
         tracker.lingering > _LINGERING_BANDS,
         world.xp.stack(flags),
+    ]
+
+
+def _memory_features(world: Ontology, tracker: Tracker, now: Situation, true: Action) -> list[Array]:
+    """Of each of the topic's searched columns, by its place; and what the dialogue has shown of the user."""
+    on_topic = world.spread(now.on_topic)
+    of_each_wish = [now.doubtful[1], now.doubtful[2], tracker.was_checked, tracker.was_asked]
+    of_each_wish.append(true.request & tracker.halves)
+    of_the_user = [
+        tracker.unclear,
+        (tracker.has_gap & now.on_topic).any(),
+        tracker.corrects,
+        tracker.talkative,
+    ]
+    return [
+        *((world.at_place & (mask & on_topic)).any(1) for mask in of_each_wish),
+        world.xp.stack(of_the_user),
+        tracker.burden > _BURDEN_BANDS,
+        true.check_new,
     ]
 
 
@@ -220,7 +246,10 @@ def feature_names(task: Task) -> list[str]:
         "user said no",
         "poor line",
     ]
-    return [*names, f"topic matches over {_CROWD}", "any value just given", "wants a list"]
+    names += [f"topic matches over {_CROWD}", "any value just given", "wants a list"]
+    places = range(max(1, *(len(domain.searched) for domain in task.domains)))
+    names += [f"wish {place + 1} {state}" for state in _OF_EACH_WISH for place in places]
+    return [*names, *_OF_THE_USER, *(f"burden over {band}" for band in _BURDEN_BANDS), "wish unchecked"]
 
 
 def layout(world: Ontology) -> Layout:
@@ -233,7 +262,8 @@ def _prompts(world: Ontology, sizes: Features) -> tuple[int, ...]:
     starts, domains = Features(*np.cumsum([0, *sizes[:-1]])), np.arange(world.domains)
     prompts = Action(*(np.full(len(part), NONE) for part in no_action(world)))
     called_for = {kind: starts.by_domain + n * world.domains + domains for n, kind in enumerate(_CALLED_FOR)}
-    called_for["show"] = np.array([sum(sizes) - 1])
+    remembered = len(_OF_EACH_WISH) * len(world.at_place) + len(_OF_THE_USER) + len(_BURDEN_BANDS) + 1
+    called_for["show"] = np.array([sum(sizes) - remembered - 1])
     return tuple(
         pack(world, prompts._replace(inform=starts.pending + np.arange(world.fields), **called_for)).tolist()
     )

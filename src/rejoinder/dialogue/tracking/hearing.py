@@ -4,7 +4,7 @@ import jax.numpy as jnp
 
 from rejoinder.dialogue.ontology import NONE, FieldCodes, pick
 from rejoinder.dialogue.tracking.query import Found, search
-from rejoinder.dialogue.tracking.tracker import Lookup, Tracker, take_in
+from rejoinder.dialogue.tracking.tracker import Lookup, Tracker, splitting, take_in
 from rejoinder.dialogue.turns import UserTurn
 from rejoinder.dialogue.world import World
 from rejoinder.tasks.values import DONT_CARE, UNSET
@@ -22,9 +22,12 @@ def hear(world: World, tracker: Tracker, turn: UserTurn) -> Tracker:
     # Naming an entity replaces what was said before in the search for one.
     renamed = world.any_in_domain(world.unique & (belief > UNSET) & (belief != tracker.belief))
     belief = jnp.where(world.spread(renamed) & world.searched & ~informed, UNSET, belief)
-    count, rows, blocking = _refocus(world, tracker, belief, turn)
+    count, rows, blocking, alike = _refocus(world, tracker, belief, turn)
     current = jnp.where(world.detail, belief, world.cells(rows[0]))
-    return take_in(world, tracker, turn, Lookup(informed, belief, count, rows[0], current, blocking, rows))
+    # A blank cell is like no other, as it meets no wish.
+    splits, halves = splitting(alike * (current > UNSET), world.spread(count))
+    found = Lookup(informed, belief, count, rows[0], current, blocking, rows, splits, halves)
+    return take_in(world, tracker, turn, found)
 
 
 def _referents(tracker: Tracker) -> FieldCodes:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import equinox as eqx
 import numpy as np
@@ -32,10 +32,13 @@ class Shelf(NamedTuple):
     """Of all the columns under `compare`, and then empty ones."""
     sliced: Int[Array, "bits tables"]
     """Each slice's field."""
+    cells: Int[Array, " cells"]
+    """Each column in turn. A list cell is its first item."""
+    first_cell: Int[Array, "columns tables"]
 
 
 class LongTable(eqx.Module):
-    """Its last three arrays are those of a shelf that holds it alone."""
+    """Its last five arrays are those of a shelf that holds it alone."""
 
     domains: tuple[int] = eqx.field(static=True)
     fields: tuple[int, ...] = eqx.field(static=True)
@@ -44,6 +47,8 @@ class LongTable(eqx.Module):
     every_row: UInt32[Array, "1 words"]
     slices: UInt32[Array, "bits 1 words"]
     sliced: Int[Array, "bits 1"]
+    cells: Int[Array, " cells"]
+    first_cell: Int[Array, "columns 1"]
 
 
 def arrange(domains: Sequence[Domain]) -> tuple[list[Shelf], list[LongTable]]:
@@ -69,12 +74,21 @@ def _shelf(domains: list[Domain]) -> Shelf:
         (sizes.cumsum(dtype=np.int32) - sizes).reshape(width, -1),
         last_code.reshape(width, -1),  # type: ignore[arg-type]
         *_by_table(domains),
+        *_cells(columns, len(domains)),
     )
 
 
 def _long_table(domain: Domain) -> LongTable:
     fields, ordered, bitsets = zip(*((f.number, f.ordered, f.bitsets) for f in domain.searched), strict=True)
-    return LongTable((domain.number,), fields, ordered, list(bitsets), *_by_table([domain]))
+    arrays = *_by_table([domain]), *_cells(domain.searched, 1)
+    return LongTable((domain.number,), fields, ordered, list(bitsets), *arrays)
+
+
+def _cells(columns: Sequence[Field], tables: int) -> tuple[Any, Any]:
+    """`cells` and `first_cell`."""
+    sizes = np.array([len(each.items) for each in columns], np.int32)
+    cells = np.concatenate([each.items[:, 0] for each in columns])
+    return cells, (sizes.cumsum(dtype=np.int32) - sizes).reshape(-1, tables)
 
 
 def _by_table(domains: list[Domain]) -> tuple[Array, Array, Array]:

@@ -35,6 +35,8 @@ class Found(NamedTuple):
     """The match to talk about, and those after it; NONE where they run out."""
     blocking: FieldMask
     """Where nothing matches, the wishes without any one of which something would."""
+    alike: FieldCodes
+    """How many of the matches have the same cell as the one to talk about."""
 
 
 class _Query(NamedTuple):
@@ -43,6 +45,7 @@ class _Query(NamedTuple):
     codes: Int[Array, "fields 2"]
     adds: FieldMask
     wants_best: FieldMask
+    ordered: FieldMask
     start: DomainInts
     backwards: DomainMask
 
@@ -51,15 +54,14 @@ def search(world: World, belief: FieldCodes, start: DomainInts, backwards: Domai
     """The row to talk about is the first match from `start` on, or else the first of all (the last, if
     `backwards`). A wish for the best puts the best matches first. A domain without a table has one match.
     """
-    wishes = jnp.pad(belief, (1, 0))
-    query = _Query(
-        *lookups(wishes, jnp.pad(world.ordered, (1, 0))), wish_parts(wishes)[0] == BEST, start, backwards
-    )
-    found = [Found(jnp.ones(1, jnp.int32), jnp.zeros((LISTED, 1), jnp.int32), jnp.zeros(1, bool))]  # for NONE
+    wishes, ordered = jnp.pad(belief, (1, 0)), jnp.pad(world.ordered, (1, 0))
+    query = _Query(*lookups(wishes, ordered), wish_parts(wishes)[0] == BEST, ordered, start, backwards)
+    one = jnp.ones(1, jnp.int32)
+    found = [Found(one, jnp.zeros((LISTED, 1), jnp.int32), jnp.zeros(1, bool), one)]  # for NONE
     found += [_search_shelf(shelf, query) for shelf in world.shelves]
     # A long table fills the vector lanes by itself, so it is kept out of `lanewise`.
     found += [as_one_operation(_long_search(table))(table, query) for table in world.long_tables]
-    count, rows, blocking = (jnp.concatenate(parts, -1) for parts in zip(*found, strict=True))
+    count, rows, blocking, alike = (jnp.concatenate(parts, -1) for parts in zip(*found, strict=True))
     count, rows = (
         pick(count, world.table_of + 1),
         jnp.stack([pick(some, world.table_of + 1) for some in rows]),
@@ -68,15 +70,23 @@ def search(world: World, belief: FieldCodes, start: DomainInts, backwards: Domai
         count,
         jnp.where(jnp.arange(LISTED)[:, None] < count, rows, NONE),
         pick(blocking, world.column_of + 1) & world.spread(count == 0),
+        pick(alike, world.column_of + 1),
     )
 
 
 def _search_shelf(shelf: Shelf, query: _Query) -> Found:
+    def meeting(codes: Int[Array, "columns tables 2"], adds: Array) -> Array:
+        entries = shelf.first_entry[..., None] + jnp.minimum(codes, shelf.last_code[..., None]) - KNOWN
+        pairs = pick(shelf.entries, entries)
+        return combine(pairs[..., 0, :], pairs[..., 1, :], adds)
+
+    def alike(matches: Rows, cells: Array) -> Array:
+        better = jnp.where(pick(query.ordered, shelf.fields + 1), cells + 1, shelf.last_code)
+        codes = jnp.stack([cells, better], -1)
+        return _count(matches & meeting(codes, jnp.zeros((), bool))).ravel()
+
     codes = pick(query.codes.ravel(), 2 * (shelf.fields[..., None] + 1) + jnp.arange(2))
-    entries = shelf.first_entry[..., None] + jnp.minimum(codes, shelf.last_code[..., None]) - KNOWN
-    pairs = pick(shelf.entries, entries)
-    met = combine(pairs[..., 0, :], pairs[..., 1, :], pick(query.adds, shelf.fields + 1))
-    return _scan(met, shelf, query)
+    return _scan(meeting(codes, pick(query.adds, shelf.fields + 1)), alike, shelf, query)
 
 
 def _long_search(table: LongTable) -> Callable[[LongTable, _Query], Found]:
@@ -91,15 +101,28 @@ def _search_long(table: LongTable, query: _Query, skip: Skip = _never) -> Found:
         first, second = (rows_having(bitsets, ordered, code) for code in query.codes[field + 1])
         return keep(combine(first, second, query.adds[field + 1])[None])
 
-    return _scan(list(map(meeting, table.bitsets, table.ordered, table.fields)), table, query, skip)
+    def alike(matches: Rows, cells: Array) -> Array:
+        counts = []
+        for bitsets, ordered, (cell,) in zip(table.bitsets, table.ordered, cells, strict=True):
+            same = rows_having(bitsets, ordered, cell)
+            counts.append(
+                _count(matches & (same & ~rows_having(bitsets, True, cell + 1) if ordered else same))
+            )
+        return jnp.concatenate(counts)
+
+    return _scan(list(map(meeting, table.bitsets, table.ordered, table.fields)), alike, table, query, skip)
 
 
 def _scan(
-    met: Sequence[Rows] | Array, tables: Shelf | LongTable, query: _Query, skip: Skip = _never
+    met: Sequence[Rows] | Array,
+    count_alike: Callable[[Rows, Array], Array],
+    tables: Shelf | LongTable,
+    query: _Query,
+    skip: Skip = _never,
 ) -> Found:
     """`met` has, for each column, the rows of each table that meet its wish."""
     matches, wanted = reduce(and_, met), pick(query.wants_best, tables.sliced + 1)
-    count = jax.lax.population_count(matches).sum(-1).astype(jnp.int32)
+    count = _count(matches)
 
     def best() -> Rows:
         rows = matches
@@ -117,9 +140,17 @@ def _scan(
     rows = [_next_row(preferred, pick(query.start, domains), pick(query.backwards, domains))]
     while len(rows) < LISTED:
         rows.append(_next_row(matches, rows[-1] + 1, jnp.zeros(1, bool)))
+    cells, size = pick(tables.cells, tables.first_cell + rows[0]), len(met) * len(count)
     return Found(
-        count, jnp.stack(rows), skip(count.all(), lambda: jnp.zeros(len(met) * len(count), bool), blocking)
+        count,
+        jnp.stack(rows),
+        skip(count.all(), lambda: jnp.zeros(size, bool), blocking),
+        skip((count < 2).all(), lambda: jnp.ones(size, jnp.int32), lambda: count_alike(matches, cells)),
     )
+
+
+def _count(rows: Rows) -> Array:
+    return jax.lax.population_count(rows).sum(-1).astype(jnp.int32)
 
 
 def _best(rows: Rows, slices: UInt32[Array, "bits tables words"], wanted: Bool[Array, "bits tables"]) -> Rows:

@@ -10,6 +10,8 @@ from rejoinder.dialogue.turns import DOUBTS, LISTED, SystemTurn, UserTurn, no_ac
 from rejoinder.tasks.values import UNSET
 
 _IDLE_CYCLE = 4
+_UNCORRECTED = 0.15
+"""What is left of the doubt about a value that was checked, and got neither a yes nor a correction."""
 
 
 class Tracker(NamedTuple):
@@ -73,6 +75,24 @@ class Tracker(NamedTuple):
     lingering: Int[Array, ""]
     """User turns since the topic changed."""
 
+    was_checked: FieldMask
+    """At its present value."""
+    was_asked: FieldMask
+    splits: FieldMask
+    """Some match differs here from the row in focus, so the answer to a question could matter."""
+    halves: FieldMask
+    """At least half of the matches do."""
+    unclear: Bool[Array, ""]
+    """Some of the user's last turn was not understood, or nothing at all was heard."""
+    has_gap: DomainMask
+    """So it was with a turn that may have been about this domain."""
+    corrects: Bool[Array, ""]
+    """The user has changed a wish without being asked about it."""
+    talkative: Bool[Array, ""]
+    """The user has given several values in one turn."""
+    burden: Int[Array, ""]
+    """Since the user last got an answer or a booking: two for each turn, and one for each question."""
+
 
 def blank_tracker(world: Ontology) -> Tracker:
     xp = world.xp
@@ -88,6 +108,8 @@ def blank_tracker(world: Ontology) -> Tracker:
         confidence=xp.ones(world.fields, np.float32), checked=fields, relaxing=fields, firm=fields,
         blocking=fields, listed=xp.stack([rows] * LISTED), wants_list=domains,
         affirmed=no, negated=no, poor_line=no, lingering=zero,
+        was_checked=fields, was_asked=fields, splits=~fields, halves=fields, unclear=no, has_gap=domains,
+        corrects=no, talkative=no, burden=zero,
     )  # fmt: skip
 
 
@@ -100,14 +122,21 @@ class Lookup(NamedTuple):
     focus: DomainInts
     current: FieldCodes
     blocking: Any = None
-    """As in `Tracker`, as is `listed`. A source may leave them out."""
+    """As in `Tracker`, as are the rest. A source may leave them out."""
     listed: Any = None
+    splits: Any = None
+    halves: Any = None
+
+
+def splitting(alike: Any, matches: Any) -> tuple[Any, Any]:
+    """`splits` and `halves`, from how many of the matches have the cell of the row in focus."""
+    return alike < matches, 2 * alike <= matches
 
 
 def take_in(world: Ontology, tracker: Tracker, turn: UserTurn, found: Lookup) -> Tracker:
     """Take in a user's turn and a source's answer to it. Codes are only compared for equality here."""
     xp = world.xp
-    informed, belief, count, focus, current, blocking, listed = found
+    informed, belief, count, focus, current, *_ = found
     selects, books, declines = turn.selects > 0, turn.books | turn.adds, turn.declines | turn.cancels
     changed = belief != tracker.belief
     requests = turn.requests & (~world.detail | (belief > UNSET))
@@ -121,7 +150,7 @@ def take_in(world: Ontology, tracker: Tracker, turn: UserTurn, found: Lookup) ->
     news = changed.any() | (requests & ~tracker.pending & (tracker.told == NONE)).any()
     news |= (turn.another | selects).any() | turn.affirms | turn.negates
     idle = xp.where(news | (topic != tracker.topic) | (turn.closes != tracker.closing), 0, tracker.idle + 1)
-    return tracker._replace(
+    return _remember(world, tracker, turn, found, mentioned)._replace(
         belief=belief,
         informed=informed,
         changed=changed,
@@ -142,13 +171,33 @@ def take_in(world: Ontology, tracker: Tracker, turn: UserTurn, found: Lookup) ->
         spent=(idle > ~mentioned.any()) & (tracker.last_acts | (tracker.spent & (idle % _IDLE_CYCLE > 0))),
         confidence=_confidence(world, tracker, turn, informed, changed),
         firm=(tracker.firm | (tracker.relaxing & turn.negates)) & ~changed.any(),
-        blocking=tracker.blocking if blocking is None else blocking,
-        listed=tracker.listed if listed is None else listed,
         wants_list=turn.shows & world.has_table,
         affirmed=turn.affirms,
         negated=turn.negates,
         poor_line=tracker.poor_line | (informed & (turn.confidence < DOUBTS[1])).any(),
         lingering=xp.where(topic == tracker.topic, tracker.lingering + 1, 0),
+    )
+
+
+def _remember(
+    world: Ontology, tracker: Tracker, turn: UserTurn, found: Lookup, mentioned: DomainMask
+) -> Tracker:
+    """What the source adds, and what the turn shows of the line and of the user."""
+    xp = world.xp
+    added = {name: getattr(found, name) for name in Lookup._field_defaults}
+    changed = found.belief != tracker.belief
+    unclear = turn.unclear | ~(mentioned.any() | turn.affirms | turn.negates | turn.closes)
+    on_topic = xp.arange(world.domains) == tracker.topic
+    gaps = (mentioned & (unclear | tracker.unclear)) | (on_topic & unclear & ~mentioned.any())
+    unprompted = world.searched & changed & found.informed & (tracker.belief > UNSET) & ~tracker.checked
+    return tracker._replace(
+        was_checked=tracker.was_checked & ~changed,
+        unclear=unclear,
+        burden=tracker.burden + 2,
+        has_gap=tracker.has_gap | gaps,
+        corrects=tracker.corrects | unprompted.any(),
+        talkative=tracker.talkative | (found.informed.sum() > 1),
+        **{name: part for name, part in added.items() if part is not None},
     )
 
 
@@ -158,6 +207,8 @@ def note(world: Ontology, tracker: Tracker, reply: SystemTurn) -> Tracker:
     tells = reply.values != NONE
     describes = world.any_in_domain(tells & ~world.detail)
     books = puts_forward(world, tracker, reply)
+    serves = (tracker.pending & tells).any() | books.any()
+    questions = ((reply.acts.request & world.searched) | reply.checks).sum().astype(np.int32)
     return tracker._replace(
         pending=tracker.pending & ~tells,
         told=xp.where(tells, reply.values, tracker.told),
@@ -169,6 +220,9 @@ def note(world: Ontology, tracker: Tracker, reply: SystemTurn) -> Tracker:
         last_acts=pack(world, reply.acts),
         checked=reply.checks,
         relaxing=reply.relaxes,
+        was_checked=tracker.was_checked | reply.checks,
+        was_asked=tracker.was_asked | reply.acts.request,
+        burden=xp.where(serves, 0, tracker.burden + questions),
     )
 
 
@@ -184,9 +238,14 @@ def puts_forward(world: Ontology, tracker: Tracker, reply: SystemTurn) -> Domain
 def _confidence(
     world: Ontology, tracker: Tracker, turn: UserTurn, informed: FieldMask, changed: FieldMask
 ) -> Array:
-    """Hearing a value again multiplies the doubts, and a yes to a check ends them."""
+    """Hearing a value again multiplies the doubts, and a yes to a check ends them.
+
+    A checked value that was not corrected is probably right, unless there was a no that explains nothing.
+    """
     xp = world.xp
-    doubt = xp.where(changed, 1, xp.where(tracker.checked & turn.affirms, 0, 1 - tracker.confidence))
+    is_disputed = turn.negates & ~(tracker.checked & changed).any()
+    left = xp.where(turn.affirms, 0, xp.where(is_disputed, 1, np.float32(_UNCORRECTED)))
+    doubt = xp.where(changed, 1, xp.where(tracker.checked, left, 1) * (1 - tracker.confidence))
     return 1 - xp.where(informed, doubt * (1 - turn.confidence), doubt * ~changed)
 
 

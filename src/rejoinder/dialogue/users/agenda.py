@@ -6,9 +6,10 @@ A shopper is such a user who keeps wishes back, judges the rows shown, and tires
 
 from typing import Self
 
+import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool
+from jaxtyping import Array, Bool, Float
 
 from rejoinder.dialogue.turns import SystemTurn, UserTurn
 from rejoinder.dialogue.users import reactions, shopping
@@ -37,10 +38,11 @@ MIXED_SHOPPERS = 0.5
 
 
 class AgendaUser(User):
-    version = 2
+    version = 3
 
     population: Population
     training: Bool[Array, ""]
+    notices: Float[Array, ""] = eqx.field(default=np.float32(shopping.NOTICES), kw_only=True)
 
     @classmethod
     def of(cls, task: Task, training: bool) -> Self:
@@ -58,7 +60,7 @@ class AgendaUser(User):
         want = jnp.where(goal.earlier > UNSET, goal.earlier, want)
         plan = make_plan(world, goal._replace(first=want), habits, seeds[2])
         wishes = world.searched & (want > UNSET) & ~fickle
-        browsing = shopping.start_browsing(world, wishes, plan.inform_at, style.shops, seeds[4])
+        browsing = shopping.start_browsing(world, wishes, plan.inform_at, style, self.notices, seeds[4])
         unsaid = (want > UNSET) | (goal.source != ABSENT)
         books = world.bookable & world.any_in_domain(world.detail & unsaid)
         has_choice = world.any_in_domain(world.label & world.searched & ~unsaid)

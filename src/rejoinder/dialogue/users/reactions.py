@@ -33,7 +33,8 @@ def check_values(
     """Dispute a stated value that breaks a constraint, until the system is heard to have it right.
 
     A shopper also looks over a row that is put before them, and names one kept-back wish that it offends.
-    They examine what they are asked about, and otherwise seldom notice that a wish of theirs was misheard.
+    They examine what they are asked about, which includes the name in a read-back. Otherwise they seldom
+    notice that a wish of theirs was misheard.
     """
     told = reply.values != NONE
     echoed = (reply.echoes != UNSET) | (world.detail & world.spread(reply.proposed))
@@ -42,7 +43,8 @@ def check_values(
     looks = world.searched & world.spread(shown & (selects == 0)) & ~told
     values = jnp.where(looks, world.cells(reply.row), reply.values)
     offended, withheld = (told | looks) & ~world.meets(values, agenda.want), agenda.browsing.withheld
-    noticed = (agenda.browsing.attentive | agenda.disputed | agenda.unsaid) & ~withheld
+    read_out = world.label & world.spread(reply.proposed)
+    noticed = (agenda.browsing.attentive | agenda.disputed | agenda.unsaid | read_out) & ~withheld
     wrong = (
         (offended & noticed) | one_of(offended & withheld, seed) | (echoed & (reply.echoes != agenda.want))
     )

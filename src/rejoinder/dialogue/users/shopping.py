@@ -9,6 +9,7 @@ from rejoinder.dialogue.ontology import NONE, DomainInts, FieldCodes, FieldMask
 from rejoinder.dialogue.tracking.query import search
 from rejoinder.dialogue.turns import SystemTurn
 from rejoinder.dialogue.users.plan import one_of
+from rejoinder.dialogue.users.styles import Style
 from rejoinder.dialogue.world import World
 from rejoinder.learn import chance
 from rejoinder.tasks.goals import ABSENT, ADDS, AMENDS, CANCELS, Goal
@@ -19,7 +20,7 @@ from rejoinder.tasks.values import UNSET
 VOLUNTEERS = 0.18
 """Each wish beyond the first, unasked."""
 NOTICES = 0.26
-"""That a wish was misheard, without being asked about it."""
+"""That a wish was misheard, without being asked about it. This is the mean: shoppers differ in attention."""
 GIVES_WAY = 0.73
 """On hearing that nothing matches, without being asked to."""
 TAKES_NEAR_MISS = 0.81
@@ -31,7 +32,8 @@ EXCLUDES = WIDENS = 0.15
 """Each wish: "anything but diesel" or a bound the other way; "Thai or Chinese" or a range."""
 WANTS_BEST = ASKS_FOR_LIST = 0.25
 STAMINA = 8, 16
-"""The weariness at which a shopper leaves. A turn adds 1, and each needless question in it QUESTION_WEAR."""
+"""The weariness at which a shopper leaves. A turn adds 1, and each needless question in it QUESTION_WEAR.
+The terser the shopper, the less of it they have."""
 QUESTION_WEAR = 0.5
 
 
@@ -94,17 +96,19 @@ def _with_sequel(world: World, goal: Goal, seed: chance.Seed) -> Goal:
 
 
 def start_browsing(
-    world: World, wishes: FieldMask, order: Array, shops: Array, seed: chance.Seed
+    world: World, wishes: FieldMask, order: Array, style: Style, notices: Array, seed: chance.Seed
 ) -> Browsing:
     """Of `wishes`, a shopper keeps back most of those that do not come first in their domain."""
-    seeds = chance.split(seed, 4)
+    seeds, shops = chance.split(seed, 4), style.shops
+    attention = chance.uniform(seeds[3]) ** (1 / notices - 1)  # Beta(a, 1), whose mean is `notices`
+    calm = (1 - jnp.log2(style.terseness)) / 2  # from 0 to 1
     first = world.spread(jnp.where(world.member & wishes, order, jnp.inf).min(1))
     return Browsing(
         withheld=shops & wishes & (order > first) & ~chance.bernoulli(seeds[0], VOLUNTEERS, world.fields),
-        attentive=~shops | chance.bernoulli(seeds[1], NOTICES, world.fields),
+        attentive=~shops | chance.bernoulli(seeds[1], attention, world.fields),
         wants_list=shops & chance.bernoulli(seeds[2], ASKS_FOR_LIST),
         weariness=jnp.float32(0),
-        stamina=STAMINA[0] + (STAMINA[1] - STAMINA[0]) * chance.uniform(seeds[3]),
+        stamina=STAMINA[0] + (STAMINA[1] - STAMINA[0]) * calm,
     )
 
 

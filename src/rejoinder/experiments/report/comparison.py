@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rejoinder.dialogue.environment.errors import Noise, noise_in_words
 from rejoinder.experiments.report.estimates import FEWEST_SEEDS, Estimate, paired
 from rejoinder.experiments.report.results import Results, Scores
 
@@ -34,12 +35,12 @@ class Contest(NamedTuple):
     """Entrants that met the same users, with the same goals and the same noise."""
 
     group: str
-    noise: float
+    noise: Noise
     entrants: list[Entrant]
 
     @property
     def title(self) -> str:
-        return f"{self.group}; {f'noise {self.noise:g}' if self.noise else 'no noise'}"
+        return f"{self.group}; {noise_in_words(self.noise)}"
 
     @property
     def ranked(self) -> list[Entrant]:
@@ -100,7 +101,7 @@ def contests_of(results: Results) -> list[Contest]:
         for name, result in row.controls.items():
             enter(row.group, f"{name} (control)", {0: result}, None)
     contests = [Contest(*key, list(field.values())) for key, field in fields.items()]
-    return sorted(contests, key=lambda contest: contest.noise > 0)
+    return sorted(contests, key=lambda contest: bool(contest.noise))
 
 
 def difference(one: Entrant, other: Entrant, key: str) -> Estimate | None:

@@ -17,6 +17,7 @@ from rejoinder.learn import methods
 from rejoinder.runs.folder import CHECKPOINT, RECORD, RESULT, Run
 
 if TYPE_CHECKING:
+    from rejoinder.dialogue.environment.errors import Noise
     from rejoinder.tasks.task import Task
     from rejoinder.training.simulator import Simulator
 
@@ -143,9 +144,9 @@ class Controls:
             playable_goals(simulator.task, evaluation_wishes(simulator.task)),
         )
 
-        def scores(name: str, noise: float) -> dict[str, Any]:
+        def scores(name: str, noise: "Noise") -> dict[str, Any]:
             env = simulator.environment(user, goals, False, noise)
-            found = evaluate_policy(simulator, env, control_player(name, simulator.spec), goals)
+            found = evaluate_policy(simulator, env, control_player(name, simulator.spec, noise=noise), goals)
             return {key: found[key] for key in found if key != "each"} | {"noise": noise}
 
         result = {

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 import orjson
 from pydantic import BaseModel, ConfigDict, Field
 
+from rejoinder.dialogue.environment.errors import CheckedNoise, Noise
 from rejoinder.dialogue.users import USERS, user_class
 from rejoinder.errors import RejoinderError, unknown, validated
 from rejoinder.files import read_toml
@@ -41,7 +42,7 @@ class Conditions(NamedTuple):
 
     user: str
     rules: str
-    noise: float | None
+    noise: Noise | None
     """In training, and in the noisy scores. None is `train`'s default."""
 
     @property
@@ -119,7 +120,7 @@ class _Choices(BaseModel):
     method: str = "vrb"
     user: str = "agenda"
     rules: Literal["guided", "bare", "paper"] = "guided"
-    noise: float | None = Field(None, ge=0, le=1)
+    noise: CheckedNoise | None = None
     demonstrations: int | None = Field(None, ge=1)
 
 

@@ -7,12 +7,10 @@ import numpy as np
 
 from rejoinder.agent.agent import Agent
 from rejoinder.agent.policy.live import LivePolicy
-from rejoinder.arrays.compilation import brief_program
-from rejoinder.dialogue.controls import Echo
-from rejoinder.dialogue.expert import SCRIPT, expert_action
+from rejoinder.dialogue.controls import Echo, Zeros
+from rejoinder.dialogue.expert import SCRIPT_FOR_READER, expert_action
 from rejoinder.dialogue.ontology import Ontology
 from rejoinder.dialogue.rules.registry import GUIDED, rules_named
-from rejoinder.dialogue.tracking.tracker import Tracker
 from rejoinder.dialogue.world import World
 from rejoinder.errors import RejoinderError, unknown
 from rejoinder.learn.observation import Observation
@@ -47,20 +45,10 @@ class _Echo:
 def with_control(agent: Agent, name: str) -> Agent:
     if name not in CONTROLS:
         raise RejoinderError(unknown("control", name, CONTROLS))
-    world, rules = World.of(agent.task), rules_named(rules_of(agent.run))
+    world, rules = Ontology.of(agent.task), rules_named(rules_of(agent.run))
     if name == "script" and rules is not GUIDED:
         raise RejoinderError("in words, the script plays only under the guided rules.")
-    player = _CoinFlips() if name == "random" else _Echo(Echo(world.spec(rules)))
-    script = partial(_script_action, world) if name == "script" else None
-    return agent.with_policy(
-        LivePolicy(agent.task, Ontology.of(agent.task), rules, player, lambda: None, script)
-    )
-
-
-def _script_action(world: World, tracker: Tracker) -> np.ndarray:
-    return np.asarray(_compiled_script(world, tracker))
-
-
-@brief_program
-def _compiled_script(world: World, tracker: Tracker) -> jax.Array:
-    return expert_action(world, tracker, SCRIPT)
+    rule = Zeros if name == "zeros" else Echo
+    player = _CoinFlips() if name == "random" else _Echo(rule(World.of(agent.task).spec(rules)))
+    script = partial(expert_action, world, manner=SCRIPT_FOR_READER) if name == "script" else None
+    return agent.with_policy(LivePolicy(agent.task, world, rules, player, lambda: None, script))

@@ -10,17 +10,19 @@ import jax
 import numpy as np
 
 from rejoinder.arrays.compilation import compile_soon
-from rejoinder.dialogue.controls import CoinFlips, Echo
+from rejoinder.dialogue.controls import CoinFlips, Echo, Zeros
 from rejoinder.dialogue.environment.core import DialogueEnvironment
+from rejoinder.dialogue.environment.errors import Noise
 from rejoinder.dialogue.environment.human import score_logs
 from rejoinder.dialogue.environment.scores import Score, summarise
-from rejoinder.dialogue.expert import SCRIPT
-from rejoinder.dialogue.simulation import Played, Player
+from rejoinder.dialogue.expert import Manner, script_for
+from rejoinder.dialogue.simulation import Played, Player, script_player
 from rejoinder.errors import RejoinderError, unknown
 from rejoinder.learn import trees
 from rejoinder.learn.environment import Spec, Turns
 from rejoinder.learn.networks import Policy
-from rejoinder.runs.dialogue import evaluation_goals, rules_of, task_of
+from rejoinder.learn.rollout import Episodes
+from rejoinder.runs.dialogue import evaluation_goals, rules_of, stand_in_of, task_of
 from rejoinder.runs.folder import Run
 from rejoinder.runs.models import load_policy, load_reward
 from rejoinder.tasks.corpus import Split
@@ -31,7 +33,7 @@ from rejoinder.training.simulator import Simulator, play_goals
 from rejoinder.training.transcripts import Transcript, causes, transcribe
 
 MOST_DIALOGUES = 1_000_000
-CONTROLS = ("random", "echo", "script")
+CONTROLS = ("zeros", "random", "echo", "script")
 Scores = dict[str, Any]
 Reward = Callable[[Turns], np.ndarray]
 
@@ -41,7 +43,7 @@ def evaluate(
     *,
     user: str | None = None,
     rules: str | None = None,
-    noise: float = 0.0,
+    noise: Noise = 0.0,
     read_back: bool | None = None,
     dialogues: int = 1000,
     seed: int = 0,
@@ -73,12 +75,13 @@ def evaluate(
     goals = simulator.selection_goals if selection else evaluation_goals(opened, simulator.task)
     env = simulator.environment(user or opened.record.options["user"], goals, False, noise, 1, read_back)
     policy = load_policy(opened, simulator.spec) if own_rules else Echo(simulator.spec)
-    player = control_player(control, simulator.spec, policy) if control else Player(policy, np.bool_(expert))
+    if control:
+        player = control_player(control, simulator.spec, policy, noise)
+    else:
+        player = Player(policy, np.True_) if expert else shipped_player(policy, stand_in_of(opened))
     reward = load_reward(opened, simulator.spec) if own_rules and (failures or samples) else None
     scores = evaluate_policy(simulator, env, player, goals, dialogues, seed, failures, samples, reward)
-    if player.scripted or not isinstance(player.policy, Policy):
-        return scores
-    return scores | human_similarity(simulator, player.policy, scores, "selection" if selection else "test")
+    return scores | human_similarity(simulator, player, scores, "selection" if selection else "test")
 
 
 def evaluate_human(task: str | Path = "multiwoz", data: str | Path | None = None) -> Scores:
@@ -90,13 +93,20 @@ def evaluate_human(task: str | Path = "multiwoz", data: str | Path | None = None
     return score_logs(loaded, dialogues)
 
 
-def control_player(name: str, spec: Spec, beside: Policy | None = None) -> Player:
+def control_player(name: str, spec: Spec, beside: Policy | None = None, noise: Noise = 0) -> Player:
     """The script shares the compiled program of the policy that it is scored `beside`, or else echo's."""
     if name not in CONTROLS:
         raise RejoinderError(unknown("control", name, CONTROLS))
     if name == "script":
-        return Player(beside or Echo(spec), np.True_, np.array(SCRIPT, np.float32))
-    return Player(CoinFlips() if name == "random" else Echo(spec))
+        return script_player(beside or Echo(spec), script_for(noise))
+    if name == "random":
+        return Player(CoinFlips())
+    return Player(Echo(spec) if name == "echo" else Zeros(spec))
+
+
+def shipped_player(policy: Policy, stand_in: Manner | None) -> Player:
+    """A run's policy, or the script that stands in for it."""
+    return script_player(policy, stand_in) if stand_in else Player(policy)
 
 
 def evaluate_policy(
@@ -126,6 +136,7 @@ def tally(
     failed: list[Transcript] = []
     sampled: list[Transcript] = []
     examples: dict[str, Transcript] = {}
+    checked_needlessly = 0
 
     def transcript(played: Played, number: int) -> Transcript:
         rewards = reward(trees.take(played.episodes.turns, np.s_[:, number])) if reward else None
@@ -137,10 +148,12 @@ def tally(
             sum(kind.sum(-1) for kind in said)
             - said.recommend.sum(-1)
             - said.check.sum(-1)
-            + said.check.any(-1)
+            - said.check_new.sum(-1)
+            + played.episodes.trace.reply.checks.any(-1)
         )
         domains = (final.goal.order != ABSENT).sum(-1)
         part = played.scores, final.turn, (acts * played.episodes.real).sum(0), domains, played.traits
+        checked_needlessly += _checked_needlessly(played.episodes)
         parts.append(jax.tree.map(np.array, part))  # views would keep the whole batch alive
         for number, succeeded in enumerate(played.scores.strict_success.tolist()):
             main_causes.append((None, None) if succeeded else causes(simulator.task, played, number)[0])
@@ -156,6 +169,7 @@ def tally(
     columns |= {name: getattr(scores, name).tolist() for name in Score._fields if name != "faults"}
     return summarise(scores, turns) | {
         "acts_per_turn": float(acts.sum() / turns.sum()),
+        "needless_checks": checked_needlessly / len(turns),
         "failures_by_cause": dict(Counter(filter(None, by_cause)).most_common()),
         "failures_by_domain": dict(Counter(filter(None, by_domain)).most_common()),
         "by_style": _grouped(scores, turns, traits),
@@ -169,15 +183,22 @@ def tally(
     }
 
 
+def _checked_needlessly(episodes: Episodes) -> int:
+    """How many of the dialogues have a check that the user said yes to."""
+    checks, affirms = episodes.trace.reply.checks.any(-1), episodes.trace.said.affirms
+    return int((checks[:-1] & affirms[1:] & episodes.real[1:]).any(0).sum())
+
+
 def prepare_similarity(simulator: Simulator, like: Policy) -> None:
     """Replay the test split, and start compiling its comparison with a policy of these shapes."""
     if people := simulator.replay("test"):
         compile_soon(acts_said, simulator.rules, simulator.world, like, people.trackers, people.turns.seen)
 
 
-def human_similarity(simulator: Simulator, policy: Policy, scores: Scores, split: Split) -> Scores:
-    """Comparisons with the people of a held-out split, if the task has one."""
-    if (people := simulator.replay(split)) is None:
+def human_similarity(simulator: Simulator, player: Player, scores: Scores, split: Split) -> Scores:
+    """Comparisons of a policy with the people of a held-out split, if the task has one."""
+    policy = player.policy
+    if player.scripted or not isinstance(policy, Policy) or (people := simulator.replay(split)) is None:
         return {}
     lengths = length_counts(np.bincount(people.dialogue), simulator.spec.horizon)
     return {

@@ -10,6 +10,7 @@ import numpy as np
 
 from rejoinder.agent.agent import Agent
 from rejoinder.agent.booking import Hooks
+from rejoinder.dialogue.environment.errors import Noise
 from rejoinder.dialogue.simulation import Played
 from rejoinder.dialogue.users.base import User
 from rejoinder.errors import RejoinderError
@@ -42,7 +43,7 @@ def evaluate_agent(
     resume: str | PathLike[str] | None = None,
     text: bool = False,
     typed: bool = False,
-    noise: float = 0.0,
+    noise: Noise = 0.0,
     dialogues: int = 1000,
     seed: int = 0,
     failures: int = 0,

@@ -11,8 +11,9 @@ import msgspec
 import numpy as np
 
 from rejoinder.arrays.compilation import brief_program, resident
-from rejoinder.dialogue.acts import Bye, Thank
+from rejoinder.dialogue.acts import Affirm, Bye, Thank
 from rejoinder.dialogue.environment.core import DialogueState, Exchange
+from rejoinder.dialogue.environment.errors import Noise
 from rejoinder.dialogue.environment.scores import Score, score
 from rejoinder.dialogue.formats.wire import write_acts
 from rejoinder.dialogue.simulation import BATCH, Played
@@ -49,7 +50,7 @@ class Meetings:
         self.world = resident(simulator.world)
         self.silence = jax.device_get(_silence(self.world))
 
-    def with_simulated(self, name: str, noise: float, training: bool = False) -> Callable[[int], "Meeting"]:
+    def with_simulated(self, name: str, noise: Noise, training: bool = False) -> Callable[[int], "Meeting"]:
         """With the users and opening turns that a run's policy meets."""
         env = self.simulator.environment(name, self._goals, training, noise)
 
@@ -86,6 +87,8 @@ class Meeting:
         self.referee, self.log = Referee(self._task, goal, among.silence), Log()
         self.ending: Ending | None = None
         self._replies: list[SystemTurn] = []
+        self._affirms: list[bool] = []
+        """Whether the message before each reply said yes."""
         self._take(person.respond(None, among.silence))
 
     @property
@@ -97,6 +100,7 @@ class Meeting:
         acts = acts_in(self._task, reply.text or "", self.referee.topic) if reply.acts is None else reply.acts
         reply = reply._replace(acts=acts)
         self._replies.append(self.referee.hear_agent(acts, in_words=reply.text is not None))
+        self._affirms.append(any(isinstance(act, Affirm) for act in self.message.meant))
         self.log.append(self._entry(reply))
         if self.is_closing:
             self.ending = Ending.COMPLETED
@@ -115,7 +119,15 @@ class Meeting:
         final = _Final(self.goal, self._record(), np.int32(len(replies)), ending)
         scores, final = jax.tree.map(lambda leaf: np.asarray(leaf)[None], (self.score(), final))
         mute = silent_user(self._among.world)
-        exchanges = [Exchange(mute, mute, silence._replace(acts=one.acts), silence.row) for one in replies]
+        exchanges = [
+            Exchange(
+                mute._replace(affirms=np.bool_(yes)),
+                mute,
+                silence._replace(acts=one.acts, checks=one.checks),
+                silence.row,
+            )
+            for yes, one in zip(self._affirms or [False], replies, strict=True)
+        ]
         trace = jax.tree.map(lambda *leaves: np.stack(leaves)[:, None], *exchanges)
         episodes = Episodes(None, np.ones((len(replies), 1), bool), final, trace)  # type: ignore[arg-type]
         return Played(episodes, scores, self._traits)

@@ -146,7 +146,8 @@ class Referee:
                 stated[each.number] = self._wished[each.number] = code
             elif intent in _TELLING:
                 (claims.ranges if repeats and self._is_range(each) else claims.facts)[each] = code
-        turn.lists[number], turn.listed[: len(listed), number] = bool(listed), listed[:LISTED]
+        if listed and not turn.acts.no_offer[number]:  # the rows that come closest are not on offer
+            turn.lists[number], turn.listed[: len(listed), number] = True, listed[:LISTED]
         return claims
 
     def _record(self, domain: Domain, claims: _Claims, turn: Any) -> None:
@@ -157,7 +158,8 @@ class Referee:
             self.told[each.number] = code
         if facts or books:
             self.spoken[number] = self._row(domain, facts, reference)
-        turn.row[number] = row = max(self.spoken[number], 0)
+        row = max(self.spoken[number], 0)
+        turn.row[number] = turn.listed[0, number] if turn.lists[number] and not facts else row
         turn.subject[number] = domain.label.cells[row] if domain.label else UNSET
         true_ranges = {each: code for each, code in claims.ranges.items() if each.cells[row] == code}
         for each, code in (facts | true_ranges).items():

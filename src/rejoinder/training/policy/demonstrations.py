@@ -4,8 +4,11 @@ import jax
 import numpy as np
 
 from rejoinder.dialogue.environment.core import DialogueEnvironment
+from rejoinder.dialogue.expert import EXPERT
 from rejoinder.dialogue.replay import replay
-from rejoinder.dialogue.simulation import BATCH, Player
+from rejoinder.dialogue.simulation import BATCH, Player, script_player
+from rejoinder.dialogue.turns import SURE
+from rejoinder.learn import trees
 from rejoinder.learn.environment import Turns
 from rejoinder.learn.networks import Policy
 from rejoinder.learn.rollout import as_demonstrations
@@ -16,6 +19,7 @@ LEAST_LOGGED = 10
 """Dialogues that must raise a domain for the logs to count as covering it."""
 SCRIPTED_PER_DOMAIN = 250
 SCRIPTED_BESIDE_LOGS = 20
+SIGNS_OF_TROUBLE = ("poor line", "topic has a gap")
 
 
 def uncovered_domains(task: Task) -> list[Domain]:
@@ -54,6 +58,20 @@ def gather_demonstrations(
         if limit:
             count = max(1, count * limit // max(len(shown_in(task, "train")), limit)) if logged else limit
         goals = simulator.sample_goals(max(count, BATCH), 0, purpose=11, among=uncovered)
-        for played in play_goals(env, Player(blank, np.True_), goals, count, 0):
+        manner = EXPERT if env.errors.is_evident else EXPERT._replace(checks_under=SURE)
+        for played in play_goals(env, script_player(blank, manner), goals, count, 0):
             parts.append(as_demonstrations(played.episodes))
+    return jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts)
+
+
+def with_recoveries(
+    shown: Turns, simulator: Simulator, env: DialogueEnvironment, script: Player, count: int
+) -> Turns:
+    """Logs show no misunderstanding. This adds the script's turns after one, from so many dialogues."""
+    goals = simulator.sample_goals(max(count, BATCH), 0, purpose=15)
+    signs = np.isin(simulator.rules.feature_names(simulator.task), SIGNS_OF_TROUBLE)
+    parts = [shown]
+    for played in play_goals(env, script, goals, count, 0):
+        turns = as_demonstrations(played.episodes)
+        parts.append(trees.take(turns, np.flatnonzero(turns.seen.features[:, signs].any(1))))
     return jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts)

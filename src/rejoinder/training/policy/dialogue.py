@@ -13,15 +13,24 @@ from pydantic import BaseModel, ConfigDict, Field
 from rejoinder.arrays.compilation import resident
 from rejoinder.arrays.packing import join
 from rejoinder.dialogue.environment.core import DialogueEnvironment, DialogueState
+from rejoinder.dialogue.environment.errors import READER, CheckedNoise, Noise
 from rejoinder.dialogue.environment.scores import summarise
-from rejoinder.dialogue.simulation import BATCH, Dialogues, Player
+from rejoinder.dialogue.expert import Manner, script_for
+from rejoinder.dialogue.simulation import BATCH, Dialogues, Player, script_player
 from rejoinder.dialogue.users import user_class
 from rejoinder.errors import RejoinderError, validated
 from rejoinder.learn import chance
 from rejoinder.learn.method import Material
 from rejoinder.learn.methods import settings_for
 from rejoinder.learn.networks import Policy
-from rejoinder.runs.dialogue import evaluation_goals, rules_of, store_world, task_of
+from rejoinder.runs.dialogue import (
+    evaluation_goals,
+    rules_of,
+    stand_in_of,
+    store_stand_in,
+    store_world,
+    task_of,
+)
 from rejoinder.runs.folder import RULES_VERSION, Record, Run, claim, fresh_path
 from rejoinder.runs.models import load_reward, method_of
 from rejoinder.talk.phrasing.templates import Templates
@@ -33,13 +42,15 @@ from rejoinder.training.evaluation.policies import (
     evaluate_policy,
     human_similarity,
     prepare_similarity,
+    shipped_player,
 )
 from rejoinder.training.policy.demonstrations import (
     demonstration_notes,
     gather_demonstrations,
     uncovered_domains,
+    with_recoveries,
 )
-from rejoinder.training.policy.loop import OPENING_BATCHES, Fitted, Row, Watcher, fit
+from rejoinder.training.policy.loop import LEAST_RISE, OPENING_BATCHES, Fitted, Row, Watcher, fit
 from rejoinder.training.reader.adaptation import store_adapted_reader
 from rejoinder.training.simulator import Simulator
 
@@ -59,7 +70,7 @@ class Options(BaseModel):
     user_version: int = 1
     rules: str = "guided"
     rules_version: int = RULES_VERSION
-    noise: float = Field(0.3, ge=0, le=1)
+    noise: CheckedNoise = READER
     demonstrations: int | None = Field(None, ge=1)
 
 
@@ -72,7 +83,7 @@ def train(
     rules: str | None = None,
     seed: int | None = None,
     turns: int | None = None,
-    noise: float | None = None,
+    noise: Noise | None = None,
     demonstrations: int | None = None,
     settings: Mapping[str, Any] | None = None,
     out: str | PathLike[str] | None = None,
@@ -158,16 +169,20 @@ def _train(
     shapes = jax.eval_shape(lambda seed: method_of(run).blank_policy(simulator.spec, seed), chance.root(0))
     blank = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
 
+    script = script_for(options.noise)
+
     # The logs are replayed while the simulator compiles.
     dialogues = Dialogues(env, blank)
     dialogues.prepare(Player(blank))
-    if uncovered_domains(simulator.task):
+    if uncovered_domains(simulator.task) or _has_script_guard(run, options):
         dialogues.prepare(Player(blank, np.True_))
     with ThreadPoolExecutor(2) as aside:
         opened = aside.submit(_training_openings, dialogues, goals, seed)
         simulator.replay("train")
         aside.submit(prepare_similarity, simulator, blank)
         shown = gather_demonstrations(simulator, env, blank, options.demonstrations)
+        if (count := run.record.settings.get("recoveries")) and options.noise and options.rules == "guided":
+            shown = with_recoveries(shown, simulator, env, script_player(blank, script), count)
         selection = dialogues.open(simulator.selection_goals, 0, 0)
         material = Material(env, opened.result(), resident(shown))
 
@@ -176,9 +191,32 @@ def _train(
         scores = summarise(played.scores, played.episodes.final.turn)
         return {name: scores[name] for name in ("strict_success", "inform_f1", "turns")}
 
+    def success_of(player: Player) -> float:
+        played = dialogues.play(player, selection, chance.root(0), record=False)
+        return float(played.scores.strict_success.mean())
+
     fitted = fit(run, material, select, watch, awaited=("strict_success", "inform_f1"))
-    run.write_result(_result(run, simulator, options, fitted))
+    rivals: Scores = {}
+    if _has_script_guard(run, options):
+        rivals = _ship_the_better(run, fitted.policy, script, success_of)
+    run.write_result(_result(run, simulator, options, fitted) | rivals)
     return run
+
+
+def _has_script_guard(run: Run, options: Options) -> bool:
+    settings = run.record.settings
+    return options.rules == "guided" and settings["guard"] and settings.get("script_guard", False)
+
+
+def _ship_the_better(
+    run: Run, policy: Policy, script: Manner, success_of: Callable[[Player], float]
+) -> Scores:
+    """Both meet the same selection dialogues. A gap within the error of such a score goes to the policy."""
+    successes = {"policy": success_of(Player(policy)), "script": success_of(script_player(policy, script))}
+    is_worse = successes["policy"] < successes["script"] - LEAST_RISE
+    if is_worse:
+        store_stand_in(run, script)
+    return {"ships": "script" if is_worse else "policy", "selection_success": successes}
 
 
 def _training_openings(dialogues: Dialogues, goals: Goal, seed: int) -> DialogueState:
@@ -190,17 +228,19 @@ def _result(run: Run, simulator: Simulator, options: Options, fitted: Fitted) ->
     """The scores of the policy, of its start, and of the policy on a noisy line."""
     goals, reward = evaluation_goals(run, simulator.task), load_reward(run, simulator.spec)
 
-    def score(policy: Policy, noise: float = 0, **shown: Any) -> Scores:
+    shipped = shipped_player(fitted.policy, stand_in_of(run))
+
+    def score(player: Player, noise: Noise = 0, **shown: Any) -> Scores:
         env = simulator.environment(options.user, goals, False, noise)
-        scores = evaluate_policy(simulator, env, policy, goals, **shown)
-        return scores if noise else scores | human_similarity(simulator, policy, scores, "test")
+        scores = evaluate_policy(simulator, env, player, goals, **shown)
+        return scores if noise else scores | human_similarity(simulator, player, scores, "test")
 
     with ThreadPoolExecutor(1) as aside:
-        start = aside.submit(score, fitted.first)
-        result = score(fitted.policy, samples=_SAMPLES, reward=reward)
+        start = aside.submit(score, Player(fitted.first))
+        result = score(shipped, samples=_SAMPLES, reward=reward)
     del result["each"]
     if options.noise:
-        noisy = score(fitted.policy, options.noise, reward=reward)
+        noisy = score(shipped, options.noise, reward=reward)
         kept = {name: noisy[name] for name in ("failures_by_cause", "failed_numbers", "examples")}
         result["noisy"] = {"noise": options.noise} | _numbers(noisy) | kept
     result |= {"turns_trained": fitted.history.turns, "train_seconds": fitted.history.seconds}
