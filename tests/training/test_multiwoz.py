@@ -56,7 +56,8 @@ def test_default_training_improves_on_its_start_and_needs_the_data_no_more(data,
     assert at_home["strict_success"] >= 0.99
     assert at_home["turns"] <= 7.4
     learned, echo = (
-        rejoinder.evaluate(moved, user="shopper", noise="reader", control=control) for control in (None, "echo")
+        rejoinder.evaluate(moved, user="shopper", noise="reader", control=control)
+        for control in (None, "echo")
     )
     assert learned["strict_success"] > echo["strict_success"]
     assert learned["needless_checks"] < echo["needless_checks"] - 0.2

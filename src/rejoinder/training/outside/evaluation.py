@@ -10,6 +10,7 @@ import numpy as np
 
 from rejoinder.agent.agent import Agent
 from rejoinder.agent.booking import Hooks
+from rejoinder.agent.replies import Check
 from rejoinder.dialogue.environment.errors import Noise
 from rejoinder.dialogue.simulation import Played
 from rejoinder.dialogue.users.base import User
@@ -157,7 +158,11 @@ class _Live:
 
     def say(self, text: str) -> Any:
         answer = self._chat().say(text)
-        return Said.of(answer) if answer.reply else Said([], answer.text)
+        if not answer.reply:
+            return Said([], answer.text)
+        checks = [act for act in answer.reply.acts if isinstance(act, Check)]
+        operators = [("Operator", each.domain, each.wish.slot, each.wish.operator) for each in checks]
+        return Said([*answer.reply, *operators], answer.text)  # type: ignore[list-item]
 
 
 def _with_own_words(scores: Scores, logs: list[Log]) -> Scores:

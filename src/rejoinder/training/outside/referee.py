@@ -14,6 +14,7 @@ from rejoinder.dialogue.environment.ledger import Standing
 from rejoinder.dialogue.formats.writing import UNKNOWN
 from rejoinder.dialogue.ontology import NONE
 from rejoinder.dialogue.turns import COURTESIES, LISTED, SystemTurn
+from rejoinder.tasks.constraints import EXCLUDING
 from rejoinder.tasks.corpus import Act
 from rejoinder.tasks.goals import Goal
 from rejoinder.tasks.tables.index import row_numbers
@@ -94,6 +95,7 @@ class Referee:
         for domain, some in by_domain.items():
             before = self.spoken[domain.number]
             self._record(domain, self._read(domain, some, turn), turn)
+            self._mind_operators(domain, some, turn)
             if in_words and before != NONE:
                 self._let_go(domain, before, turn)
         turn.acts.inform[:] = turn.values != NONE
@@ -169,6 +171,15 @@ class Referee:
         if books and self._is_identified(domain, reference):
             turn.acts.book[number] = domain.has_table
             self._book(domain, reference, row)
+
+    def _mind_operators(self, domain: Domain, acts: list[tuple[str, str, str]], turn: Any) -> None:
+        """A check that has the user's value is still wrong if just one of the two excludes that value."""
+        for intent, slot, operator in acts:
+            each = domain.find(slot)
+            if intent != "operator" or each not in self._given:
+                continue
+            if (operator in EXCLUDING) != (self._given[each].operator in EXCLUDING):
+                turn.echoes[each.number] = len(each.vocabulary) + 1
 
     def _let_go(self, domain: Domain, earlier: int, turn: Any) -> None:
         """Unasked facts that were true of the `earlier` row stay told, and no longer count as false."""
