@@ -113,8 +113,8 @@ def _operators(acts: list[UserAct]) -> set[object]:
 
 
 def _rates(counts: Counter[str]) -> SlotErrors:
-    fates = (_share(counts[fate], counts["said"]) for fate in SlotErrors._fields[1:-1])
-    return SlotErrors(counts["said"], *fates, _share(counts["spurious"], counts["unsaid"]))
+    fates = {fate: _share(counts[fate], counts["said"]) for fate in SlotErrors._fields[1:-1]}
+    return SlotErrors(counts["said"], spurious=_share(counts["spurious"], counts["unsaid"]), **fates)
 
 
 def _share(count: int, among: int) -> float:

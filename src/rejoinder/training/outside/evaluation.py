@@ -162,7 +162,7 @@ class _Live:
             return Said([], answer.text)
         checks = [act for act in answer.reply.acts if isinstance(act, Check)]
         operators = [("Operator", each.domain, each.wish.slot, each.wish.operator) for each in checks]
-        return Said([*answer.reply, *operators], answer.text)  # type: ignore[list-item]
+        return Said([*answer.reply, *operators], answer.text)
 
 
 def _with_own_words(scores: Scores, logs: list[Log]) -> Scores:
