@@ -3,7 +3,18 @@
 import pytest
 
 from rejoinder import TextAgent
-from rejoinder.dialogue.acts import Book, Bye, Decline, Describe, DontCare, Inform, Suggest
+from rejoinder.dialogue.acts import (
+    Affirm,
+    Book,
+    Bye,
+    Cancel,
+    Decline,
+    Describe,
+    DontCare,
+    Identify,
+    Inform,
+    Suggest,
+)
 from rejoinder.talk.understanding import Heard
 
 
@@ -75,3 +86,40 @@ def test_a_row_that_is_named_at_an_offer_is_chosen_unless_it_is_asked_about(at_a
     chat, reader = at_an_offer
     reader.acts = [Describe("restaurant", ("El Faro",))]
     assert list(map(type, chat.say(text).acts)) == [kind]
+
+
+@pytest.fixture
+def search(bazaar_run):
+    reader = Scripted()
+    chat = TextAgent.load(bazaar_run, understanding=reader).chat()
+
+    def say(text, *acts):
+        reader.acts = list(acts)
+        return chat.say(text)
+
+    say.wished = lambda: {
+        slot for slot, held in chat.conversation.state.domains["car"].constraints.items() if held
+    }
+    return say
+
+
+@pytest.mark.parametrize(("text", "stays"), [("no, under 900000", False), ("no dearer than 900000", True)])
+def test_a_no_before_another_wish_answers_the_check(search, text, stays):
+    assert "Did you mean" in search("diesel", Inform("car", "fuel", ("Diesel",), confidence=0.2)).text
+    search(text, Inform("car", "price", ("900000",)))
+    assert ("fuel" in search.wished()) == stays
+
+
+@pytest.mark.parametrize("text", ["ok go with that", "that'll do nicely, thanks", "brill that one then"])
+def test_taking_the_row_in_view_needs_no_reader(search, text):
+    search("pick one", Suggest("car"))
+    assert [type(act) for act in search(text).acts] == [Affirm]
+
+
+def test_in_mid_search_nothing_is_cancelled_unless_a_booking_is_spoken_of(search):
+    diesel, petrol = (Inform("car", "fuel", (fuel,)) for fuel in ("Diesel", "Petrol"))
+    search("diesel", diesel)
+    assert search("scrap that, petrol", Cancel(), petrol).acts == [petrol]
+    assert search("forget petrol", Identify("car", "fuel", "Petrol")).acts == [DontCare("car", "fuel")]
+    search("diesel", diesel)
+    assert Cancel in map(type, search("cancel the petrol one", Cancel(), petrol).acts)

@@ -146,3 +146,17 @@ def test_only_words_that_may_hold_a_wish_are_quoted_back(shop, before, words, is
 
 def test_an_hour_and_a_half_needs_no_article():
     assert read_number("hour and a half", "min") == "90"
+
+
+def test_a_doubtful_value_that_no_row_has_is_quoted_back(shop):
+    context = Context(shop.task)
+    (likely,) = marked("ultra", ("ultra", "style", "="))
+    for confidence, kind in ((0.9, user.Inform), (0.4, user.Unmatched)):
+        reading = Reading("bottle", {}, [likely._replace(confidence=confidence)])
+        assert [type(act) for act in acts_of(reading, "ultra", context, shop.lexicons(context))] == [kind]
+
+
+def test_free_is_a_bound_and_no_order(shop):
+    assert acts(shop, "free ones", ("free", "price", "min")) == [
+        user.Inform("bottle", "price", ("0",), "at most")
+    ]

@@ -140,6 +140,15 @@ def is_one_of_two(words: str, before: str) -> bool:
     return bool(re.search(r"(?i)\bthe (?:(?:more|less) [a-z]+|[a-z]{3,}er)$", before + words))
 
 
+def points_at(before: str, after: str) -> bool:
+    """Whether the words between these pick out a row: "the medium one", "what about the small?"."""
+    return bool(re.search(r"(?i)\bthe $", before) and re.match(r"(?i) one\b|\W*$", after))
+
+
+def is_free(words: str) -> bool:
+    return "free" in words_of(words)
+
+
 def is_of_all(text: str) -> bool:
     """Whether a ranking is of every match, and not of the rows in view."""
     return bool(

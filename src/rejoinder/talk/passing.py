@@ -6,6 +6,7 @@ from rejoinder.agent import replies as said
 from rejoinder.agent.conversation import Conversation
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import UserAct
+from rejoinder.english.answers import accepts_a_row, opens_with_no, speaks_of_a_booking
 from rejoinder.english.assent import leans_to_yes
 from rejoinder.english.clauses import asks_about, may_close, may_correct, nights_in
 from rejoinder.english.cues import whole_number
@@ -17,7 +18,9 @@ from rejoinder.tasks.values import InvalidValueError, loose, words_of
 
 def without_slips(text: str, conversation: Conversation, acts: list[UserAct]) -> list[UserAct]:
     """A value outweighs "I don't mind" on the same slot. A name that only seems to be one is quoted back."""
-    acts = _without_idle_indifference(acts)
+    if accepts_a_row(text) and _awaits_a_choice(conversation):
+        return [user.Affirm()]
+    acts = _without_idle_indifference(_about_the_search(text, conversation, acts))
     acts = _with_length_of_stay(text, conversation, acts)
     if conversation.questions and user.Bye in map(type, acts) and not may_close(text):
         acts = _as_an_answer(text, acts)
@@ -26,6 +29,8 @@ def without_slips(text: str, conversation: Conversation, acts: list[UserAct]) ->
 
 def _for_the_question(text: str, conversation: Conversation, acts: list[UserAct]) -> list[UserAct]:
     match conversation.questions:
+        case [*_, said.Check()] if opens_with_no(text) and user.Negate not in map(type, acts):
+            return [user.Negate(), *(act for act in acts if not isinstance(act, user.Affirm))]
         case [said.Ask() as question] if not may_correct(text):
             return [_unless_in_passing(act, question, conversation, acts) for act in acts]
         case [said.ReadBack() as question]:
@@ -33,6 +38,26 @@ def _for_the_question(text: str, conversation: Conversation, acts: list[UserAct]
         case [*_, said.Offer() | said.OfferBooking()]:
             return [_as_a_choice(text, act, conversation) for act in acts]
     return acts
+
+
+def _awaits_a_choice(conversation: Conversation) -> bool:
+    """Whether a row is in view, and nothing else has been asked."""
+    is_offered = all(isinstance(each, said.Offer | said.OfferBooking) for each in conversation.questions)
+    return bool(is_offered and conversation.topic and conversation.focus(conversation.topic))
+
+
+def _about_the_search(text: str, conversation: Conversation, acts: list[UserAct]) -> list[UserAct]:
+    """In mid-search, with nothing booked, "scrap that" and "forget the full groom" are about wishes."""
+    topic = conversation.topic
+    wished = conversation.state.domains[topic.name].constraints if topic else {}
+    if not wished or conversation.bookings or speaks_of_a_booking(text):
+        return acts
+    kept = [
+        user.DontCare(act.domain, act.slot) if isinstance(act, user.Identify) and act.slot in wished else act
+        for act in acts
+        if not isinstance(act, user.Cancel)
+    ]
+    return kept or acts
 
 
 def _as_a_correction(

@@ -10,6 +10,7 @@ from rejoinder.agent.flows.constraints import LOWER, UPPER
 from rejoinder.dialogue.formats.wire import LONGEST_STRING, MOST_VALUES
 from rejoinder.english import cues
 from rejoinder.english.clock import PARTS_OF_THE_DAY
+from rejoinder.english.slots import is_price
 from rejoinder.english.tokens import content_stems
 from rejoinder.english.values import amount_of
 from rejoinder.talk.context import Context
@@ -22,6 +23,7 @@ from rejoinder.tasks.task import Field
 from rejoinder.tasks.values import number_text, parse_time
 
 _SIDES: dict[str, tuple[Operator, ...]] = {">": LOWER, "<": UPPER}
+_LIKELY = 0.55
 _ROUGH, _ROUGH_YEARS = 0.1, 2
 """How far "about" reaches on either side: a share of an amount, or years."""
 _confidence = attrgetter("confidence")
@@ -77,14 +79,20 @@ class Values:
         return spelling.is_known and spelling.confidence > 0.5 and not names_slot
 
     def strays(self, mentions: Sequence[Mention]) -> list[Mention]:
-        """Those that cannot be meant beside the others of their slot. They are quoted back."""
+        """Those that cannot be meant, or not beside the others of their slot. They are quoted back."""
         wanted = [mention for mention in mentions if mention.role == "="]
         if len(wanted) < 2:
-            return self._overruled_bounds(mentions)
+            return [*self._overruled_bounds(mentions), *filter(self._is_far_fetched, mentions)]
         if self.slot(wanted[0]).kind == "person":
             return self._other_people(wanted)
         unfit = [mention for mention in wanted if not self._fits(mention)]
         return unfit if len(unfit) < len(wanted) else []
+
+    def _is_far_fetched(self, mention: Mention) -> bool:
+        """A value that its column lacks, and that may well not be meant for that column at all."""
+        slot = self.slot(mention)
+        is_category = slot.kind == "text" and not (slot.is_detail or slot.is_label)
+        return is_category and mention.confidence < _LIKELY and not self.spelling(mention).is_known
 
     def _overruled_bounds(self, mentions: Sequence[Mention]) -> list[Mention]:
         """Of two unlike bounds on one side the later holds. Unless it corrects the earlier, that is stray."""
@@ -113,6 +121,8 @@ class Values:
 
     def wishes(self, mentions: Sequence[Mention]) -> Iterator[Wish]:
         """Of mentions that share their slot."""
+        if not mentions:
+            return
         if (slot := self.slot(mentions[0])).kind == "yes or no":
             surest = max(mentions, key=_confidence)
             yield Wish(None, ("no" if surest.role == "!=" else "yes",), surest.confidence)
@@ -152,9 +162,10 @@ class Values:
         return [self._widened(group[0], wish)] if len(wish.values) == 1 else self._several(group, wish)
 
     def _is_rough(self, mention: Mention) -> bool:
-        """A column that is a bound by default stays one."""
+        """A budget stays a bound, and so does a column that must be large enough."""
         each, before = self.field(mention), self._text[: mention.start]
-        if each.detail or each.kind != "number" or each.slot in each.domain.schema.compare:
+        is_bound = is_price(each) or each.domain.schema.compare.get(each.slot) == "at least"
+        if each.detail or each.kind != "number" or is_bound:
             return False
         return cues.is_rough(before, self._text[mention.start : mention.end], self._text[mention.end :])
 

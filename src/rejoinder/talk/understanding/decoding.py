@@ -40,7 +40,7 @@ _WORTH_ACTING_ON = 0.3
 # Evidence, as logarithms of odds.
 _SPELT, _IN_VALUES, _UNIT, _ASKED, _NAMED = 2.0, 2.0, 2.0, 1.0, 1.0
 _MISFIT, _AGAINST_CUE, _OTHER_DOMAIN, _TWICE, _SPLIT = -2.0, -5.0, -2.0, -3.0, -4.0
-_UNHERALDED, _ONLY_ANSWER, _RELATED = -1.0, 3.0, 1.0
+_UNHERALDED, _ONLY_ANSWER, _RELATED, _POINTED_AT = -1.0, 3.0, 1.0, 5.0
 
 
 class Label(NamedTuple):
@@ -73,6 +73,7 @@ class Decoder:
         self._keys = list(self._indexes)
         self._fields = {(each.domain.name, each.slot): each for each in task.fields}
         self._nouns = set().union(*(lexicon.indexes[0].name_stems for lexicon in lexicons))
+        self._descriptions = [key for key, index in self._indexes.items() if index.slot.kind == "prose"]
         self._spans = Spans(message, lexicons, scores)
 
     def reading(self) -> Reading:
@@ -138,7 +139,8 @@ class Decoder:
         keys.update(key for key in self._fields if self._holds(key, span) or self._is_feature(key, span))
         if cues.decade(self._message.said(*span)):
             keys.update(key for key, index in self._indexes.items() if index.slot.is_dated)
-        return (Label(key, "=") for key in sorted(keys.intersection(self._fields)))
+        yield from (Label(key, "=") for key in sorted(keys.intersection(self._fields)))
+        yield from (Label(key, "ask") for key in self._descriptions if self._holds(key, span))
 
     def _holds(self, key: Key, span: Span) -> bool:
         """Whether the column's cells have all of these words."""
@@ -186,6 +188,8 @@ class Decoder:
 
     def _evidence(self, span: Span, label: Label) -> float:
         """What is known for sure: the table's values, the slots' kinds and units, and the open question."""
+        if label == _NOT_USED:
+            return _MISFIT * any(self._holds(key, span) for key in self._descriptions)
         if label.role == "any":
             return _AGAINST_CUE * bool(self._cued(span, label))
         if label.key == NO_SLOT or label.role not in (*VALUE_ROLES, "ask"):
@@ -241,9 +245,11 @@ class Decoder:
         return 0 if not (said and own) else _UNIT if said == own else _MISFIT
 
     def _of_words(self, span: Span, each: Field) -> float:
+        key, (before, _, after) = (each.domain.name, each.slot), self._message.around(*span)
+        if each is each.domain.label and cues.points_at(before, after) and self._holds(key, span):
+            return _POINTED_AT
         if self._is_spelt(span, each):
             return _SPELT
-        key = each.domain.name, each.slot
         if each.kind == "yes or no":
             return _SPELT * self._is_feature(key, span)
         if not self._message.content_stems(*span):

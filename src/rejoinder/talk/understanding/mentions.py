@@ -99,6 +99,8 @@ class Mentions:
         said, before = self._values.said(mention), self._text[: mention.start]
         leans_high = cues.leans_high(said, before, self._values.slot(mention).is_dated)
         wants_high = mention.role == "max" if leans_high is None else leans_high
+        if cues.is_free(said) and self._values.slot(mention).kind == "number":
+            return user.Inform(*mention.key, ("0",), "at most", confidence=round(mention.confidence, 3))
         if cues.is_runner_up(said, before):
             return user.Step(*mention.key, descending=wants_high)
         is_in_view = cues.is_one_of_two(said, before) and not self._values.slot(mention).is_detail

@@ -19,7 +19,8 @@ def with_telling_quotes(
     if not (used or does_more):
         return mentions
     nouns = [index for key, index in indexes.items() if not key[1]]
-    known = set().union(*(index.name_stems for index in [*used, *nouns]), *map(_speaking_of, used))
+    known = set().union(*(index.name_stems for index in nouns))
+    known.update(*(index.name_stems | index.related for index in used))
     return [each for each in mentions if each.role != "?" or _is_telling(each, text, known)]
 
 
@@ -36,11 +37,6 @@ def _joined(mentions: Sequence[Mention], text: str) -> list[Mention]:
         else:
             joined.append(mention)
     return joined
-
-
-def _speaking_of(index: SlotIndex) -> set[str]:
-    """The "long" of "how long has she been qualified?". A text's other words may be wishes of their own."""
-    return set() if index.slot.kind in ("text", "prose") else index.related
 
 
 def _is_telling(quote: Mention, text: str, known: set[str]) -> bool:

@@ -29,7 +29,8 @@ _LADDERS = [
         "economy, budget, basic, standard, mid, mid-range, superior, premium, deluxe, luxury",
         "mild, medium, hot, very hot, extra hot",
         "poor, fair, average, good, very good, excellent",
-        "beginner, easy, intermediate, medium, moderate, advanced, hard, difficult, expert",
+        "beginner, very easy, easy, intermediate, medium, moderate, advanced, tricky, fussy, demanding, "
+        "challenging, hard, difficult, strenuous, expert",
     )
 ]
 """Words whose order needs no `levels`."""

@@ -1,0 +1,33 @@
+"""Short answers whose words leave no doubt, to questions on which nothing is written."""
+
+import re
+
+from rejoinder.tasks.values import words_of
+
+_NO = re.compile(
+    r"(?i)\W*(?:no+|nope|nah)(?:\W*$|\s*[,.!;-]| (?:i|im|i'm|we|he|she|it|its|it's|my|one|not|just|the|a)\b)"
+)
+_PRAISE = (
+    r"(?:ok|okay|yes|yeah|yep|fine|right|good|great|perfect|lovely|brill\w*|cool|nice|sound|go on|then) "
+)
+_TAKING = (
+    r"(?:(?:ill|well|lets|i will|we will|think ill) )?"
+    r"(?:go (?:with|for)|take|have) (?:it|that|that one|this one)"
+    r"|(?:thatll|that will|that should) do(?: nicely| me| us)?|that one|thats the one"
+)
+_ACCEPTS = re.compile(rf"(?:{_PRAISE})*(?:{_TAKING})(?: then| please| thanks| thank you| ta| cheers)*")
+_OF_A_BOOKING = re.compile(r"(?i)cancel|book|reserv|appointment|order|resched|\bmove\b")
+
+
+def opens_with_no(text: str) -> bool:
+    """As "no, one with a bus stop" does, and "no dogs" does not."""
+    return bool(_NO.match(text))
+
+
+def accepts_a_row(text: str) -> bool:
+    """Whether all that a message does is take the row in view: "ok, that'll do"."""
+    return "?" not in text and bool(_ACCEPTS.fullmatch(" ".join(words_of(text))))
+
+
+def speaks_of_a_booking(text: str) -> bool:
+    return bool(_OF_A_BOOKING.search(text))
