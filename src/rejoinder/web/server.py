@@ -20,6 +20,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.security import HTTPBearer
 from sqlalchemy import Engine
 from starlette.exceptions import HTTPException
+from threadpoolctl import threadpool_limits
 from uvicorn.supervisors import Multiprocess
 
 from rejoinder.agent.booking import Hooks
@@ -183,6 +184,8 @@ def listening(host: str, port: int) -> Iterator[list[socket.socket]]:
 
 def _settled_app(run: Served, **options: Any) -> FastAPI:
     app = create_app(run, **options)
+    # The reader limits itself while it reads, but of two that overlap, the first to end would lift the limit.
+    threadpool_limits(1, user_api="blas")
     gc.freeze()  # collections then skip all that loading left behind, which would stall every caller
     return app
 
