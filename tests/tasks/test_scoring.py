@@ -51,7 +51,13 @@ def test_the_command_prints_the_worst(town_run, logs):
     printed = CliRunner().invoke(app, ["score", str(town_run), str(logs), "--worst", "2"]).stdout
     assert "untrue or out of place: no offer hotel, book hotel" in printed
     assert "logs.jsonl, line 2" in printed
+    assert "unanswered requests: 1" in printed
     assert "answers" not in printed
+
+
+def test_logs_in_which_nobody_says_goodbye_get_a_note(town_run, tmp_path):
+    cut_short = {"turns": dialogue("a", ANSWER)["turns"][:4]}
+    assert "Read only their order" in score(town_run, write(tmp_path / "cut.jsonl", [cut_short]))["notes"][-1]
 
 
 def test_a_good_dialogue_outranks_its_shuffled_copies(town_run, tmp_path):

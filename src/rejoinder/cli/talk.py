@@ -60,7 +60,7 @@ AlwaysOption = Annotated[bool, Option("--llm-always", help="Let it read every me
 def chat(
     run: RunArgument,
     show: Annotated[
-        bool, Option("--show", help="Also print the acts, the belief and the learned reward.")
+        bool, Option("--show", help="Also print the acts, the belief and log D, which is no mark of quality.")
     ] = False,
     book: BookOption = None,
     cancel: CancelOption = None,

@@ -61,7 +61,7 @@ def score(
     ] = False,
     json: JsonOption = False,
 ) -> None:
-    """Score logged dialogues turn by turn with a run's learned reward, worst first."""
+    """Find the logged dialogues that most likely failed, and score how usual each of their turns is."""
     if logs is None and not shuffled:
         raise RejoinderError("name the logs to score: rejoinder score RUN LOGS.")
     from rejoinder.training.evaluation import reward as scoring
@@ -78,13 +78,16 @@ def score(
         for dialogue in found["dialogues"][:worst]:
             _print_dialogue(dialogue)
         print(f"{len(found['dialogues']):,} dialogues; a turn scores {found['mean']:.2f} on average.")
+        print("A turn's score says how usual its acts are. It hardly tells what people think of the turn.")
 
 
 def _print_dialogue(dialogue: dict[str, Any]) -> None:
     from rejoinder.dialogue.formats.writing import format_acts
     from rejoinder.tasks.values import as_text
 
-    print(f"{dialogue['score']:.2f}  {dialogue['id']} ({dialogue['place']})")
+    print(f"{dialogue['id']} ({dialogue['place']}): success {dialogue['success']:.2f}")
+    for sign, count in dialogue["signs"].items():
+        print(f"  {sign}: {count}")
     for turn in dialogue["turns"]:
         mark = f"{turn['score']:.2f}" if "score" in turn else ""
         print(f"{mark:>8}  {turn['speaker']:<8}{format_acts(turn['acts'])}")

@@ -7,7 +7,7 @@ import numpy as np
 
 from rejoinder.arrays.compilation import brief_program
 from rejoinder.arrays.lanes import over_batch
-from rejoinder.dialogue.environment.scores import score, summarise
+from rejoinder.dialogue.environment.scores import Score, score, summarise
 from rejoinder.dialogue.formats.reading import LogCoder
 from rejoinder.dialogue.ontology import NONE
 from rejoinder.dialogue.tracking.tracker import Tracker, blank_tracker
@@ -23,6 +23,11 @@ _UNREADABLE = 2**30
 
 
 def score_logs(task: Task, dialogues: Sequence[Dialogue]) -> dict[str, float]:
+    turns = np.array([sum(turn.speaker == "system" for turn in dialogue.turns) for dialogue in dialogues])
+    return summarise(score_each(task, dialogues), turns)
+
+
+def score_each(task: Task, dialogues: Sequence[Dialogue]) -> Score:
     """Strict success is a lower bound here: a value in words that the table does not use counts as false."""
     world, goals = World.of(task), encode_goals(task, [dialogue.goal for dialogue in dialogues])
     blank = jax.device_get(brief_program(blank_tracker)(world))
@@ -34,8 +39,7 @@ def score_logs(task: Task, dialogues: Sequence[Dialogue]) -> dict[str, float]:
     def score_all(world: World, goals: Goal, records: Tracker) -> object:
         return over_batch(lambda goal, record: score(world, goal, record, np.True_))(goals, records)  # type: ignore[arg-type]
 
-    turns = np.array([sum(turn.speaker == "system" for turn in dialogue.turns) for dialogue in dialogues])
-    return summarise(score_all(world, goals, records), turns)
+    return jax.device_get(score_all(world, goals, records))
 
 
 def _record(task: Task, world: World, dialogue: Dialogue, goal: Goal, record: Tracker) -> None:

@@ -2,12 +2,14 @@
 
 The estimator's D is the chance that a turn is demonstrated and not the policy's, so log D - log(1 - D)
 estimates log p_demonstrated - log pi. Beside a good policy's turns any odd turn looks demonstrated, so D
-alone cannot rank turns. What was learned of good ones is the sum
+alone cannot rank turns. How usual a turn is among the demonstrations is the sum
 
     reward = log D - log(1 - D) + log pi(a | s),
 
 which is the f of adversarial inverse RL, where D = e^f / (e^f + pi). Neither network can judge an act that
 the tracker rules out, so a turn's score is its reward less a fixed cost for each of those.
+
+A usual turn need not be a good one, so dialogues are ranked by the judge in outcome.py.
 """
 
 from collections.abc import Sequence
@@ -32,6 +34,7 @@ from rejoinder.tasks.corpora.logs import read_logs
 from rejoinder.tasks.corpora.unknown_names import acts_of, drop_unknown_names
 from rejoinder.tasks.corpus import Dialogue
 from rejoinder.tasks.problems import Problems
+from rejoinder.training.evaluation.outcome import NO_GOODBYE, judge_outcomes
 from rejoinder.training.simulator import Simulator
 
 MISPLACED_COST = 10.0
@@ -105,25 +108,29 @@ class Scorer:
 
 
 def score(run: str | PathLike[str], logs: str | PathLike[str]) -> dict[str, Any]:
-    """Score each system turn of the dialogues in `logs`. They come worst first, by their mean score."""
+    """Judge the dialogues in `logs`, and score each system turn. The likeliest failures come first."""
     scorer = Scorer(run)
     dialogues, places = scorer.read(logs)
     judged, names = scorer.judge(dialogues), np.array(scorer.simulator.rules.act_names(scorer.simulator.task))
     rows = zip(judged.score.tolist(), judged.reward.tolist(), judged.misplaced, judged.expected, strict=True)
+    verdicts = judge_outcomes(scorer.simulator.task, scorer.simulator.world, dialogues)
     found = []
-    for dialogue, place in zip(dialogues, places, strict=True):
+    for dialogue, place, verdict in zip(dialogues, places, verdicts, strict=True):
         turns = [msgspec.structs.asdict(turn) for turn in dialogue.turns]
         replies = [turn for turn in turns if turn["speaker"] == "system"]
         for turn, (total, reward, misplaced, expected) in zip(replies, rows, strict=False):
             turn |= {"score": total, "reward": reward}
             turn |= {"misplaced": names[misplaced].tolist(), "expected": names[expected].tolist()}
         if scores := [turn["score"] for turn in replies]:
-            found.append(
-                {"id": dialogue.id, "place": place, "score": sum(scores) / len(scores), "turns": turns}
-            )
+            summary = {"id": dialogue.id, "place": place, "score": sum(scores) / len(scores)}
+            found.append(summary | verdict._asdict() | {"turns": turns})
     if mute := len(dialogues) - len(found):
         scorer.notes.append(f"{mute:,} dialogues have no system turn, and are left out.")
-    found.sort(key=lambda dialogue: dialogue["score"])
+    if all(NO_GOODBYE in verdict.signs for verdict in verdicts):
+        scorer.notes.append(
+            "No user says thanks or goodbye, so every `success` is low. Read only their order."
+        )
+    found.sort(key=lambda dialogue: (dialogue["success"], dialogue["score"]))
     return {"mean": float(judged.score.mean()), "notes": scorer.notes, "dialogues": found}
 
 
