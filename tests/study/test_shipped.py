@@ -6,13 +6,15 @@ from rejoinder.learn.methods import settings_for
 
 def test_the_table_has_every_method_with_both_users_and_the_papers_figures():
     table = read_plan("table")
-    cells = {(cell.name, cell.user): cell for cell in table.cells}
+    cells = {(cell.name, cell.user): cell for cell in table.cells if cell.conditions.rules == "paper"}
     methods = ["BC", "GP-MBCM", "ACER", "ALDM", "PPO", "GDPL", "VRB"]
     assert {(method, user) for method in methods for user in ("agenda", "vhus")} < cells.keys()
     assert {(each.name, each.user) for each in table.references if each.user} < cells.keys()
     for key in product(("VRB", "GDPL"), ("agenda", "vhus")):
         assert (cells[key].seeds, cells[key].training["settings"]["recipe"]) == (30, "pure")
-    assert {cell.training["rules"] for cell in table.cells} == {"bare"}
+    bare = {cell.name: cell.seeds for cell in table.cells if cell.conditions.rules == "bare"}
+    assert bare.keys() > set(methods) and {bare[method] for method in methods[2:]} == {30}
+    assert {cell.training["rules"] for cell in table.cells} == {"bare", "paper"}
     assert not any(cell.training["settings"]["guard"] for cell in table.cells)
 
 
