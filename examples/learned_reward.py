@@ -20,9 +20,9 @@ from rejoinder.learn.observation import Observation
 from rejoinder.learn.weights import load_tree
 from rejoinder.runs.dialogue import evaluation_goals, rules_of, task_of
 from rejoinder.runs.folder import ESTIMATOR, Run
+from rejoinder.runs.migration import migration_of
 from rejoinder.runs.models import load_policy, load_reward, method_of
 from rejoinder.tasks.goals import ABSENT
-from rejoinder.tasks.values import UNSET
 from rejoinder.training.simulator import Simulator, play_goals
 from rejoinder.training.transcripts import format_transcript, transcribe
 
@@ -61,7 +61,10 @@ def policy_gradient(policy: NetworkPolicy, turns: Turns, reward: jax.Array) -> j
 def signal(run: Run) -> dict[str, float]:
     simulator, policy, played = play(run, explores=True)
     method = method_of(run)
-    estimator = load_tree(run.path / ESTIMATOR, method.blank_estimator(simulator.spec, chance.root(0)))[0]
+    blank = method.blank_estimator(simulator.spec, chance.root(0))
+    if blank is None:
+        raise SystemExit(f"{run.path}: {run.record.method} learns no estimator. Name a run of VRB or GDPL.")
+    estimator = load_tree(run.path / ESTIMATOR, blank, migration_of(run))[0]
     turns = trees.take(played.episodes.turns, played.episodes.real)
     rows = np.random.default_rng(0).permutation(len(turns.number))
     one, other = (trees.take(turns, half[:TURNS]) for half in np.array_split(rows, 2))
@@ -84,7 +87,7 @@ def pair(hand_made: Run, learned: Run) -> None:
         simulator, _, played = play(run, explores=False)
         episodes, final = played.episodes, played.episodes.final
         one_domain = (final.goal.order != ABSENT).sum(-1) == 1
-        number = int(np.argmax(one_domain & (final.goal.first > UNSET).any(-1)))
+        number = int(np.argmax(one_domain & (final.goal.first != final.goal.want).any(-1)))
         turns = trees.take(episodes.turns, np.s_[: final.turn[number], number])
         log_d = load_reward(learned, simulator.spec)(turns)
         print(f"{run.record.method}:\n{format_transcript(transcribe(simulator.task, played, number, log_d))}")

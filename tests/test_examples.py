@@ -10,9 +10,12 @@ import pytest
 
 import rejoinder
 from rejoinder.dialogue.users import USERS
+from rejoinder.files import read_json
 from rejoinder.learn.methods import METHODS
+from rejoinder.training.evaluation.outcome import WEIGHTS
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
+BARE_RUN = next(Path(__file__).parent.glob("fixtures/bare-study/runs/*/seed-0"))
 
 
 def run_example(name, *arguments):
@@ -68,3 +71,16 @@ def test_the_scripted_logs_rank_as_they_are_named(clinic):
 def test_the_example_tasks_load_without_warnings(name):
     found = rejoinder.check_task(EXAMPLES / "tasks" / name)
     assert (found["problems"], found["notes"]) == ([], [])
+
+
+def test_the_judge_is_fitted_anew_and_ranks_another_tasks_failures_last(tmp_path):
+    run_example("judge.py", "fit", BARE_RUN, tmp_path / "weights.json", "--dialogues", 20)
+    assert read_json(tmp_path / "weights.json").keys() == read_json(WEIGHTS).keys()
+    printed = run_example("judge.py", "test", BARE_RUN, BARE_RUN, "--dialogues", 200)
+    assert float(re.search(r"AUC by success ([\d.]+\d)", printed)[1]) > 0.85
+
+
+def test_the_estimators_signal_and_a_pair_of_dialogues_are_shown():
+    printed = run_example("learned_reward.py", "signal", BARE_RUN)
+    assert float(re.search(r"slope ([\d.]+\d)", printed)[1]) > 0
+    assert run_example("learned_reward.py", "pair", BARE_RUN, BARE_RUN).count("hand-made return") == 2
