@@ -38,7 +38,7 @@ def train(
     star: Annotated[Path, Option(help="The zip file of STAR.")],
     out: Annotated[Path, Option(help="The folder for the weights.")],
     multiwoz: MultiwozOption = None,
-    steps: Annotated[int, Option(min=10, help="Each learns from about 35 messages.")] = 12_600,
+    steps: Annotated[int, Option(min=10, help="Each learns from about 35 messages.")] = 19_300,
 ) -> None:
     """Train the weights that the package ships, from the published encoder."""
     from rejoinder.training.reader.fitting import Corpora, train_reader

@@ -36,7 +36,7 @@ from rejoinder.training.reader.transformer import (
 )
 from rejoinder.training.reader.variation import Variations, examples_of
 
-SHARES = {"written": 0.52, "grammar": 0.27, "sgd": 0.08, "restaurants": 0.05, "star": 0.06, "multiwoz": 0.02}
+SHARES = {"written": 0.62, "grammar": 0.18, "sgd": 0.08, "restaurants": 0.05, "star": 0.05, "multiwoz": 0.02}
 """Of the lessons."""
 _SHAPES = [
     Shape(lessons, pieces, words, slots)
