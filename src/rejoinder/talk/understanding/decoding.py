@@ -136,7 +136,7 @@ class Decoder:
 
     def _proposed(self, span: Span) -> Iterator[Label]:
         keys = {*self._spans.spelt.get(span, ()), *self._situation.asked}
-        keys.update(key for key in self._fields if self._holds(key, span) or self._is_feature(key, span))
+        keys.update(key for key in self._keys if self._holds(key, span) or self._is_feature(key, span))
         if cues.decade(self._message.said(*span)):
             keys.update(key for key, index in self._indexes.items() if index.slot.is_dated)
         yield from (Label(key, "=") for key in sorted(keys.intersection(self._fields)))
