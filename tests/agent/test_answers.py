@@ -12,8 +12,11 @@ from rejoinder.dialogue.acts import (
     Availability,
     Book,
     Compare,
+    Decline,
+    Describe,
     DontCare,
     Inform,
+    Negate,
     Options,
     Refer,
     Request,
@@ -54,6 +57,14 @@ CLASSES = "name,subject,day,starts,weeks,fee,places left\n" + "".join(
     for n, subject in enumerate(SUBJECTS)
 )
 COACHES = "name,from,to,departs\nC1,Bath,York,09:00\nC2,York,Bath,10:00\nC3,Bath,York,11:00\n"
+PLANTS = """name,kind,village,round day,closed on,price,in stock,\
+Pet safe?,Large pots ok,Includes saucer,Mins,Gear included
+Small Ivy,Trailing,Ashby,Monday,Sunday,£5,0,no,yes,yes,45,"cane; tie"
+Medium Ivy,Trailing,Denton,Thursday,Sunday,£12,3,no,no,no,60,"cane; tag"
+Large Ivy,Trailing,Ashby,Monday,Friday,£20,8,yes,no,no,90,"tie; tag; cane"
+Small Palm,Upright,Denton,Thursday,Friday,£8,4,yes,yes,yes,30,"tag; tie"
+Medium Palm,Upright,Holt,Friday,Sunday,£15,9,yes,no,no,75,"tie; cane"
+"""
 TASK = """
 name = "answers"
 
@@ -62,6 +73,13 @@ table = "vans.csv"
 search = ["name", "berths", "doors", "price", "band", "colour"]
 request = ["description"]
 compare = { berths = "at least", doors = "at least", price = "at most" }
+
+[domains.plant]
+table = "plants.csv"
+search = ["name", "kind", "village", "round day", "price", "Pet safe?", "Large pots ok", "Includes saucer"]
+request = ["closed on", "in stock", "Mins", "Gear included"]
+lists = ["Gear included"]
+book = { date = "date", time = "time", quantity = "number" }
 
 [domains.coach]
 table = "coaches.csv"
@@ -79,11 +97,15 @@ def van(slot, *values, operator=None):
     return Inform("van", slot, values, operator)
 
 
+def plant(slot, *values, operator=None):
+    return Inform("plant", slot, values, operator)
+
+
 @pytest.fixture(scope="module")
 def speaker(tmp_path_factory):
     folder = tmp_path_factory.mktemp("answers")
     files = {"vans.csv": VANS, "classes.csv": CLASSES, "coaches.csv": COACHES, "task.toml": TASK}
-    for name, text in files.items():
+    for name, text in (files | {"plants.csv": PLANTS}).items():
         (folder / name).write_text(text, "utf-8")
     run = rejoinder.train(folder, method="bc", out=folder / "run")
     return rejoinder.TextAgent.load(run.path, now=datetime(2027, 1, 5, 12))
@@ -301,3 +323,171 @@ def test_what_the_customer_insists_on_is_not_put_in_question_again(say):
 def test_words_that_are_now_wanted_are_no_longer_ruled_out(say):
     say(van("description", "solar", operator="is not"))
     assert "Birch" in say(van("description", "solar panels"), van("description", "roof"))
+
+
+def test_a_row_on_another_day_is_said_to_be_so_at_once_and_before_the_read_back(say):
+    caution = "the round day of Medium Ivy is Thursday, but you asked for Monday 11 January 2027"
+    assert caution in say(plant("name", "Medium Ivy"), plant("date", "11 January"))
+    assert "Note that" not in say(plant("time", "10:00"))
+    reply = say(plant("quantity", "1"))
+    assert reply.index(caution) < reply.index("Here is the booking")
+    assert "Note that" not in say(plant("date", "14 January"))  # nor of the day that it is closed on
+
+
+def test_a_row_on_the_day_of_the_booking_is_offered_first(say):
+    assert "Medium Palm" in say(plant("kind", "Upright"), plant("date", "friday"), Book("plant"))
+
+
+def test_a_sold_out_row_is_offered_last_and_never_in_silence(say):
+    assert "Medium Ivy" in say(plant("kind", "Trailing"), Book("plant"))
+    assert "0 in stock" in say(Show("plant"))
+    assert "Small Ivy is sold out" in say(Sort("plant", "price"))
+
+
+def test_too_few_in_stock_are_told_to_whoever_does_not_mind_the_stock(say):
+    reply = say(plant("name", "Medium Ivy"), DontCare("plant", "in stock"), plant("quantity", "5"))
+    assert "you asked for 5, and Medium Ivy has only 3 left" in reply
+
+
+@pytest.mark.parametrize(
+    ("said_again", "day"), [("thursday", "14"), ("this thursday", "07"), ("friday", "08")]
+)
+def test_a_bare_weekday_keeps_a_date_that_is_on_it(say, said_again, day):
+    say(plant("name", "Medium Ivy"), plant("date", "14 January"))
+    say(plant("date", said_again))
+    assert say.conversation.details("plant")["date"] == f"2027-01-{day}"
+
+
+@pytest.mark.parametrize(
+    ("day", "hour", "time"),
+    [
+        ("tonight", "8", "20:00"),
+        ("this evening", "half seven", "19:30"),
+        ("tomorrow morning", "6", "06:00"),
+        ("tomorrow night", "9:30", "21:30"),
+        ("tomorrow", "8", "08:00"),
+        ("tomorrow evening", "18:00", "18:00"),
+    ],
+)
+def test_the_part_of_the_day_in_a_date_places_a_bare_hour(say, day, hour, time):
+    say(plant("name", "Medium Ivy"), plant("date", day), plant("time", hour))
+    assert say.conversation.details("plant")["time"] == time
+
+
+def test_only_a_booking_under_way_is_said_not_to_be_made(say):
+    say(plant("kind", "Upright"))
+    assert "booked" not in say(Decline("plant"))
+    say(plant("name", "Small Palm"), Book("plant"))
+    assert "not booked" in say(Decline("plant"))
+
+
+def test_nothing_is_asked_after_forget_it(say):
+    say(Inform("plant", "kind", ("Upright",), confidence=0.3))
+    assert "?" not in say(Negate(), Decline("plant"))
+
+
+def test_part_of_a_name_picks_the_listed_row_and_keeps_the_constraints_that_it_meets(say):
+    say(plant("kind", "Upright"), Show("plant"))
+    assert "Medium Palm" in say(Request("plant", "price", ("medium",)))
+    assert "Small Palm" in say(plant("name", "small"), Book("plant"))
+    assert say.conversation.belief["plant"] == {"kind": "Upright", "name": "Small Palm"}
+
+
+def test_part_of_a_name_picks_the_like_of_the_row_in_focus(say):
+    say(Request("plant", "price", ("Medium Palm",)))
+    assert "Small Palm is £8" in say(Request("plant", "price", ("small",)))
+
+
+def test_part_of_a_name_costs_as_few_constraints_as_it_can(say):
+    say(plant("kind", "Upright"), plant("price", "1"))
+    say(plant("name", "medium"), Show("plant"))
+    assert say.conversation.focus("plant").cells["name"] == "Medium Palm"
+
+
+def test_a_superlative_is_answered_where_nothing_matches(say):
+    say(van("berths", "15"))
+    reply = say(Sort("van", "doors", descending=True))
+    assert "no longer looking for one with at least 15 berths" in reply
+    assert "I suggest Dogwood" in reply
+
+
+def test_the_order_outlasts_the_limit_on_its_column(say):
+    say(van("colour", "red"), van("price", "400"))
+    assert "I suggest Cedar" in say(van("colour", "red"), Sort("van", "price"))
+    say(DontCare("van", "price"))
+    assert say.conversation.order("van").slot == "price"
+
+
+def test_the_constraint_to_drop_is_in_the_way_and_was_not_just_insisted_on(say):
+    say(van("colour", "red"), van("price", "400"), van("doors", "2"))
+    first = last(say, said.AskToRelax).wish
+    say(Inform("van", first.slot, first.values, confidence=0.99))
+    assert {first.slot, last(say, said.AskToRelax).wish.slot} == {"colour", "price"}
+
+
+@pytest.mark.parametrize("withdrawal", [DontCare("plant", "village"), Negate()])
+def test_what_the_user_took_back_is_not_held_against_the_booking(say, withdrawal):
+    say(plant("village", "Holt"), plant("kind", "Trailing"))
+    say(withdrawal, plant("name", "Medium Ivy"))
+    reply = say(plant("date", "thursday"), plant("time", "10:00"), plant("quantity", "1"))
+    assert "Here is the booking" in reply
+    assert "You asked for" not in reply
+
+
+@pytest.mark.parametrize(
+    "acts",
+    [[plant("kind", "Upright"), Request("plant", "village")], [Request("plant", "village", ("palm",))]],
+)
+def test_a_question_on_which_the_matches_differ_is_answered_for_each(say, acts):
+    reply = say(*acts)
+    assert "Small Palm is in Denton" in reply
+    assert "Medium Palm is in Holt" in reply
+
+
+def test_of_many_matches_that_differ_the_values_are_told(say):
+    say(Inform("class", "day", ("Monday",)), Request("class", "subject"))
+    assert len(last(say, said.Values).values) == 7
+
+
+def test_two_values_or_the_two_just_offered_are_both_described(say):
+    def described():
+        return {act.entity for act in say.conversation.last if isinstance(act, said.Tell)}
+
+    say(van("colour", "red"), Sort("van", "price"))
+    say(Another("van"))
+    assert "cannot" not in say(Describe("van"), Unmatched("van", "two"))
+    assert described() == {"Ash", "Cedar"}
+    say(van("colour", "blue", "green"), Describe("van"))
+    assert described() == {"Birch", "Dogwood"}
+
+
+@pytest.mark.parametrize(
+    ("slot", "words"),
+    [
+        ("Pet safe?", "is not pet safe."),
+        ("Large pots ok", "allows large pots."),
+        ("Includes saucer", "has a saucer."),
+        ("Mins", "lasts 45 mins."),
+        ("Gear included", "comes with cane and tie."),
+    ],
+)
+def test_odd_column_names_read_well(say, slot, words):
+    assert f"Small Ivy {words}" in say(Request("plant", slot, ("Small Ivy",)))
+
+
+def test_answers_that_differ_each_name_their_row(say):
+    reply = say(Verify("van", "colour", ("red",), of=("Ash", "Birch")))
+    assert "For Ash, yes." in reply
+    assert "For Birch, no." in reply
+
+
+def test_a_new_name_is_no_variant_of_the_row_in_focus(say):
+    say(plant("name", "Medium Palm"))
+    say(plant("name", "ivy"))
+    assert say.conversation.wishes("plant")[0].operator == "contains"
+
+
+def test_where_else_is_answered_beyond_the_near_misses(say):
+    say(plant("kind", "Upright"), plant("village", "Ashby"))
+    reply = say(Request("plant", "village", ("ivy",)))
+    assert "Medium Ivy is in Denton" in reply

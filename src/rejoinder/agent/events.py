@@ -128,8 +128,7 @@ class Constrained(Event, frozen=True):
 
     def change(self, part: DomainState) -> None:
         part.constraints = part.constraints | {self.slot: self.constraints}
-        if self.constraints:
-            part.given_up = tuple(old for old in part.given_up if old.slot != self.slot)
+        part.given_up = tuple(old for old in part.given_up if old.slot != self.slot)
 
 
 class Confirmed(Event, frozen=True):

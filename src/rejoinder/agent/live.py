@@ -6,6 +6,7 @@ from rejoinder.agent import replies as agent
 from rejoinder.agent.dispatch import Handlers, dispatch, unless_source_is_down
 from rejoinder.agent.flows import earlier
 from rejoinder.agent.flows.booking import advance
+from rejoinder.agent.flows.cautions import warn
 from rejoinder.agent.flows.look_ups import as_look_ups
 from rejoinder.agent.flows.resuming import follow_dependents
 from rejoinder.agent.planner import closing, reply
@@ -43,6 +44,7 @@ def _take_next_steps(turn: Turn, policy: LivePolicy | None, memory: Memory) -> D
     choices = decision.choices if decision else {}
     for name, part in turn.raised.items():
         unless_source_is_down(turn, name, next_step(part, choices.get(name, Choices())))
+        turn.apply(warn(part))
     return decision
 
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from rejoinder.agent.flows.constraints import LOWER, UPPER
 from rejoinder.agent.turn import Turn
 from rejoinder.dialogue.acts import Inform, Until, UserAct
+from rejoinder.english.clock import within_day
 from rejoinder.english.ranges import also_gives, split_range, whole_ends
 from rejoinder.english.slots import span_of
 from rejoinder.tasks.task import Field
@@ -29,7 +30,19 @@ def with_days_and_times(turn: Turn, acts: list[UserAct]) -> list[UserAct]:
     informs = [act for act in acts if isinstance(act, Inform) and act.domain]
     given = {(act.domain, act.slot) for act in informs}
     others = [other for act in informs if (other := _other_half(turn, act))]
+    acts = [
+        _within_its_day(turn, act, informs) if isinstance(act, Inform) and act.domain else act for act in acts
+    ]
     return [*acts, *(act for act in others if (act.domain, act.slot) not in given)]
+
+
+def _within_its_day(turn: Turn, act: Inform, informs: list[Inform]) -> Inform:
+    """ "Tonight at 8" is 20:00."""
+    own = [other for other in informs if other.domain == act.domain and other.values]
+    days = [other.values[0] for other in own if _field(turn, other).kind in _OTHER_HALF["time"]]
+    if _field(turn, act).kind != "time" or len(days) != 1:
+        return act
+    return replace(act, values=tuple(within_day(time, days[0]) for time in act.values))
 
 
 def _other_half(turn: Turn, act: Inform) -> Inform | None:

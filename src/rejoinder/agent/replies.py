@@ -269,6 +269,18 @@ class Clash(_Act, frozen=True):
     booking: Booking
 
 
+class Caution(_Act, frozen=True):
+    """A row's cell stands against booking it: too few are left, or it is on another day."""
+
+    entity: str
+    slot: str
+    value: str
+    detail: str = ""
+    """The booking slot that the cell bears on."""
+    wanted: str = ""
+    """Its value. Empty where none are left at all."""
+
+
 class Lapsed(_Act, frozen=True):
     """This booking was changed or cancelled in another conversation."""
 
@@ -341,6 +353,7 @@ class Remark(_Act, frozen=True):
         "handoff",  # a person was asked for
         "not_understood",
         "not_booked",  # as the user wishes, nothing is booked
+        "left_there",  # as the user wishes, a search goes no further
         "kept",  # as the user wishes, the booking stays as it is
         "ask_change",  # what is wrong, or what should change?
         "ask_which",  # which entity is meant?
@@ -359,10 +372,12 @@ SystemAct = (
     | NoMatch | NoMore | UnknownName | CannotTell | Invalid | SourceDown
     | Ask | Check | AskToRelax | OfferBooking
     | ReadBack | ReadBackCancel | Booked | Cancelled | Standing | Free | Refused | DeskFailed | NotCancelled
-    | FreeTimes | Unavailable | Hours | Clash | Lapsed
+    | FreeTimes | Unavailable | Hours | Clash | Caution | Lapsed
     | InDoubt | Dependent | Resumption | UnknownReference | Remark
 )  # fmt: skip
 
+ENDINGS = ("kept", "not_booked", "left_there")
+"""The remarks that end a flow."""
 Write = ReadBack | ReadBackCancel | DeskFailed
 """The questions that a yes writes on."""
 WRITES = (ReadBack, ReadBackCancel, DeskFailed)

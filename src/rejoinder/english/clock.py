@@ -105,6 +105,15 @@ def read_time(
     return clock_text((close or open_then)[0])
 
 
+def within_day(time: str, day: str) -> str:
+    """A bare hour with the part of the day that its date names: "8" and "tonight" give "8 tonight"."""
+    part = re.search(r"morning|afternoon|evening|\b(?:to)?night|tonite", day.lower())
+    is_bare = re.fullmatch(
+        r"(?:at |about |around |half (?:past )?)?[1-9]\d?(?:[:.]\d\d)?(?: ?ish| o'?clock)?", in_digits(time)
+    )
+    return f"{time} {part[0]}" if part and is_bare else time
+
+
 def possible_times(text: str, now: datetime, mornings_from: int = 7) -> list[int]:
     """In minutes: one time or, where nothing tells am from pm, both, with the more usual first."""
     said = rewritten(in_digits(text), _WORDINGS)

@@ -95,6 +95,24 @@ def read_date(text: str, now: datetime, order: str | None = None, past: bool = F
         raise InvalidValueError("There is no such date.") from None
 
 
+def weekdays_in(text: str) -> set[int]:
+    """Those of "Thursday", "Mon, Wed" or "Mon-Fri", from 0. None at all if it says anything else."""
+    days: set[int] = set()
+    for item in filter(str.strip, re.split(r"[,;/&|]|\band\b", text.lower())):
+        words = re.split(r"[-\u2013]|\bto\b", item)
+        places = [place_in(WEEKDAYS, word.strip().removesuffix("s")) for word in words]
+        ends = [place for place in places if place is not None]
+        if len(ends) < len(places):
+            return set()
+        days.update((ends[0] + ahead) % 7 for ahead in range((ends[-1] - ends[0]) % 7 + 1))
+    return days
+
+
+def bare_weekday(text: str) -> int | None:
+    """That of "Thursday" or "on the Thursday", which do not say which week."""
+    return place_in(WEEKDAYS, re.sub(r"^(?:on )?(?:the |that )?", "", text.lower().strip()))
+
+
 def in_full(day: date) -> str:
     return f"{WEEKDAYS[day.weekday()].title()} {day.day} {MONTHS[day.month - 1].title()} {day.year}"
 

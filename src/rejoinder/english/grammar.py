@@ -52,6 +52,12 @@ def _noun(word: str) -> Noun:
     return Noun(one, many, english.a(one), bool(singular))
 
 
+def means_both(words: str) -> bool:
+    return bool(
+        re.fullmatch(r"(?:the |these |those )?(?:two|2|both|differences?)(?: of them)?", words.lower())
+    )
+
+
 def listed(items: Sequence[str], joint: str = "and") -> str:
     return f"{', '.join(items[:-1])} {joint} {items[-1]}" if len(items) > 1 else "".join(items)
 

@@ -4,7 +4,7 @@ import re
 
 from rejoinder.tasks.schema.fits import PARTY, STOCK, UNITS, guess_fits
 from rejoinder.tasks.task import Domain, Field
-from rejoinder.tasks.values import spaced
+from rejoinder.tasks.values import parse_truth, spaced
 
 _PRICE = re.compile(
     r"\b(?:price\w*|cost|fees?|fare|rent|charge|tariff|(?:nightly|daily|hourly) rate)\b|^rate\b"
@@ -26,6 +26,10 @@ _LIMIT = re.compile(
 )
 _MERIT = re.compile(r"\b(?:stars?|ratings?|scores?|reviews?|votes|experience|battery|stock|left|remaining)\b")
 _LENGTH = re.compile(r"\b(?:duration|length)\b")
+_ANOTHER_DAY = re.compile(
+    r"\b(?:\w{2,}[^e\W]ed|clos\w+|shut|off|rest|except|not?|from|until|since|by|before|due|last|ends?|birth\w*|born|dob"
+    r"|expir\w+|deadline|release|built|made|sold|paid|sent|mot|restock\w*|water\w*)\b"
+)
 _CURRENCIES = ("£", "$", "€", "pound", "dollar", "euro", "gbp", "usd", "eur")
 
 
@@ -106,6 +110,20 @@ def stock_of(domain: Domain) -> Field | None:
         if not each.detail and (is_a_count or name in ("in stock", "available", "sold out")):
             return each
     return None
+
+
+def says_none_left(stock: Field, cell: str) -> bool:
+    if stock.kind == "number":
+        amount = stock.column.amount(cell)
+        return amount is not None and amount <= 0
+    return parse_truth(cell) == int(spaced(stock.slot) == "sold out")
+
+
+def days_of_a_row(domain: Domain) -> list[Field]:
+    """The columns that may say on which days a row can be had. "Closed on" and "date added" do not."""
+    columns = [each for each in domain.fields.values() if not each.detail]
+    days = [each for each in columns if each.kind in ("weekday", "date") or re.search(r"days?\b", each.words)]
+    return [each for each in days if not _ANOTHER_DAY.search(spaced(each.slot).replace("scheduled", ""))]
 
 
 def is_nightly(price: Field) -> bool:

@@ -68,7 +68,7 @@ def _triples(act: SystemAct, booked: str, with_names: bool) -> Iterator[Triple]:
             yield from _wishes(intent, [wish])
         case agent.UnknownName(name=name):
             yield "NoOffer", _LABEL, name
-        case agent.Invalid(slot=slot, value=value):
+        case agent.Invalid(slot=slot, value=value) | agent.Caution(slot=slot, value=value):
             yield intent, slot, value
         case agent.ReadBack(booking=booking, gives_up=old):
             yield from _booking("Confirm", booking, True)

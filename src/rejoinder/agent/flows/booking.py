@@ -51,7 +51,8 @@ def drop(part: DomainTurn) -> Events:
         yield owe(agent.Remark(part.name, "kept"))
         yield events.DetailsReplaced(part.name, {})
     else:
-        yield owe(agent.Remark(part.name, "not_booked"))
+        is_only_a_search = part.turn.in_words and not part.state.draft
+        yield owe(agent.Remark(part.name, "left_there" if is_only_a_search else "not_booked"))
     yield events.Drafted(part.name, None)
 
 

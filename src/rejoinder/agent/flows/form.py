@@ -54,9 +54,13 @@ def faults(part: DomainTurn, details: Mapping[str, str]) -> Iterator[agent.Inval
         yield agent.Invalid(part.name, slot, details[slot], reasons.HAS_PASSED)
 
 
+def booking_day(domain: Domain) -> Field | None:
+    return _first_of(domain, "date", "weekday")
+
+
 def after_midnight(part: DomainTurn) -> dict[str, str]:
     """The next day, if "tonight at midnight" would otherwise be this morning's."""
-    now, day = part.turn.now, _first_of(part.domain, "date", "weekday")
+    now, day = part.turn.now, booking_day(part.domain)
     if not (day and (moment := _moment(part, part.details))):
         return {}
     start = moment[1]
@@ -115,7 +119,7 @@ def _moment(part: DomainTurn, details: Mapping[str, str]) -> tuple[str, datetime
 
 def _date(part: DomainTurn, details: Mapping[str, str]) -> date | None:
     """A weekday alone may be next week's, so it is never in the past."""
-    each, today = _first_of(part.domain, "date", "weekday"), part.turn.now.date()
+    each, today = booking_day(part.domain), part.turn.now.date()
     if not (each and details.get(each.slot)):
         return None
     if each.kind == "weekday":

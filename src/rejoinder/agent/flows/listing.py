@@ -6,6 +6,7 @@ from itertools import combinations
 from rejoinder.agent import events
 from rejoinder.agent import replies as agent
 from rejoinder.agent.events import MOST_REMEMBERED, Events, owe
+from rejoinder.agent.flows.cautions import cautions
 from rejoinder.agent.flows.rows import PAGE, move_to, offer, ordered_slots
 from rejoinder.agent.flows.search import is_amount, leave_name, matches_without, sort_order
 from rejoinder.agent.replies import Shown
@@ -81,7 +82,8 @@ def is_category(part: DomainTurn, slot: str) -> bool:
 
 
 def _lines(part: DomainTurn, rows: Sequence[Row], columns: Sequence[str]) -> tuple[Shown, ...]:
-    slots = [slot for slot in (*_telling_apart(part, rows), *columns) if slot != part.label]
+    warned = [caution.slot for row in rows for caution in cautions(part, row)]
+    slots = [slot for slot in (*_telling_apart(part, rows), *columns, *warned) if slot != part.label]
     return tuple(Shown(part.name_of(row), {slot: row.cells[slot] for slot in slots}) for row in rows)
 
 
@@ -120,7 +122,12 @@ def _leaves_a_likeness(part: DomainTurn, missed: Sequence[str]) -> bool:
 
 def _near_miss(part: DomainTurn, row: Row) -> Shown:
     misses = part.misses(row, part.state.query)
-    cells = {each.slot: row.cells[each.slot] for each in misses if each.slot != part.label}
+    slots = [
+        *(each.slot for each in misses),
+        *(each.slot for each in cautions(part, row)),
+        *ordered_slots(part.state.order),
+    ]
+    cells = {slot: row.cells[slot] for slot in slots if slot != part.label}
     return Shown(part.name_of(row), cells, misses)
 
 

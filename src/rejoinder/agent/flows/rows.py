@@ -13,12 +13,13 @@ from rejoinder.dialogue.acts import Entity
 from rejoinder.english.values import amount_of
 from rejoinder.tasks.constraints import Constraint, Order
 from rejoinder.tasks.task import Field
+from rejoinder.tasks.values import words_of
 
 PAGE = 5
 """Rows that are listed at a time."""
 LONG_PAGE = 12
 """Whoever asks for a list gets all that is left of it, up to so many."""
-_MOST_NAMES, _MAIN_FACTS = 20_000, 10
+_MOST_NAMES, _MAIN_FACTS, _MOST_NAMESAKES = 20_000, 10, 200
 _SIMILAR, _TYPO = 70, 85
 """How alike two names are, in hundredths."""
 
@@ -84,6 +85,41 @@ def find(part: DomainTurn, entity: Entity) -> Generator[Event, None, Row | None]
     return None
 
 
+def at_hand(part: DomainTurn, named: Constraint) -> list[Row]:
+    """The rows with part of a name among those in view or listed, or else the like of the row in focus."""
+    state = part.state
+    for keys in ([row.key for row in in_view(part)], state.listed[-LONG_PAGE:]):
+        if rows := _among(part, keys, named):
+            return rows
+    return _variants(part, named) or _among(part, state.discussed[::-1], named)
+
+
+def rows_meant(part: DomainTurn, name: str, slot: str) -> tuple[Constraint, ...]:
+    """What picks out the rows that a question on `slot` means by part of a name. Empty if it is one row."""
+    named = Constraint(part.label, "contains", (name,))
+    if part.count([Constraint(part.label, "is", (name,))]):
+        return ()
+    is_after_a_miss = not part.state.count and slot in part.state.constraints  # "where is it, then?"
+    if not is_after_a_miss and (rows := at_hand(part, named)):
+        return (Constraint(part.label, "any of", tuple(map(part.name_of, rows))),) if rows[1:] else ()
+    narrowed = (*part.state.query, named)
+    return narrowed if part.count(narrowed) else (named,)
+
+
+def _among(part: DomainTurn, keys: Iterable[str], named: Constraint) -> list[Row]:
+    return [row for key in keys if (row := part.source.get(key, [named]))]
+
+
+def _variants(part: DomainTurn, named: Constraint) -> list[Row]:
+    """After the Large Rubber Plant, "the small" is the Small Rubber Plant."""
+    if not (part.state.focus and part.state.named):
+        return []
+    known, said = words_of(part.name_of(part.state.focus)), set(words_of(" ".join(named.values)))
+    rows = part.source.search([named], limit=_MOST_NAMESAKES).rows if known else []
+    rests = [set(words_of(part.name_of(row))) - said for row in rows]
+    return [row for row, rest in zip(rows, rests, strict=True) if known[-1] in rest and rest.issubset(known)]
+
+
 def is_unknown_name(part: DomainTurn) -> bool:
     """Whether the search fails because no row has the name."""
     return not part.state.count and part.has_name and not part.count(part.state.constraints[part.label])
@@ -103,11 +139,11 @@ def _at_place(part: DomainTurn, place: int) -> Row | None:
 
 
 def _with_name(part: DomainTurn, name: str) -> Row | None:
-    """Of several, one that is in view, or else one that meets the constraints."""
+    """Of several, one that is at hand, or else one that meets the constraints."""
     for named in (Constraint(part.label, "is", (name,)), Constraint(part.label, "contains", (name,))):
         found = part.source.search([named])
         if found.count > 1:
-            near = [row for row in in_view(part) if part.source.get(row.key, [named])]
+            near = at_hand(part, named)
             return (near or part.source.search([*part.state.query, named]).rows or found.rows)[0]
         if found.count:
             return found.rows[0]

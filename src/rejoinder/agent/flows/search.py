@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from rejoinder.agent import events
 from rejoinder.agent import replies as agent
 from rejoinder.agent.events import Events, owe
+from rejoinder.agent.flows.cautions import LOOKED_AHEAD, cautions, first_to_serve
 from rejoinder.agent.flows.constraints import UPPER, is_sooner, merged
 from rejoinder.agent.sources.base import Row
 from rejoinder.agent.turn import DomainTurn
@@ -19,6 +20,8 @@ from rejoinder.tasks.values import words_of
 
 _MOST_ITEMS = 10
 """That are wanted of one list cell."""
+_MOST_NAMESAKES = 20
+"""Of the rows with part of a name, so many are tried for the one that misses least."""
 _SEARCHES = (user.Inform, user.Sort, user.Step, user.Show, user.Suggest, user.Aggregate)
 
 
@@ -153,12 +156,19 @@ def _is_a_size(each: Field, wish: Constraint) -> bool:
 
 
 def _hopeless_slots(part: DomainTurn) -> list[str]:
-    """A value that no row has would block every later search. An amount goes if it is now sorted by."""
+    """A value that no row has would block every later search. So would a bound, for a superlative."""
     if part.state.count or not _searches_anew(part):
         return []
     ordered = [act.slot for act in part.acts if isinstance(act, user.Sort | user.Step)]
     earlier = [slot for slot in unmet_slots(part) if slot not in (*part.informed, part.label)]
-    return [slot for slot in earlier if slot in ordered or part.domain.fields[slot].kind in ("text", "list")]
+    if ordered:
+        return earlier or _bounds_in_the_way(part, ordered)
+    return [slot for slot in earlier if part.domain.fields[slot].kind in ("text", "list")]
+
+
+def _bounds_in_the_way(part: DomainTurn, ordered: Collection[str]) -> list[str]:
+    """ "What is the cheapest, then?" gives up the budget that nothing meets."""
+    return [slot for slot in blocking_slots(part) if slot in ordered and slot not in part.informed][:1]
 
 
 def _searches_anew(part: DomainTurn) -> bool:
@@ -201,10 +211,10 @@ def _recount(part: DomainTurn) -> Events:
     order, rejected = sort_order(part), part.state.rejected
     count, rows = part.first_match(order)
     yield events.Counted(part.name, count)
-    if rows and rows[0].key in rejected:
-        found = part.source.search(part.state.query, order, len(rejected) + 1).rows
+    if count > 1 and rows and (rows[0].key in rejected or cautions(part, rows[0])):
+        found = part.source.search(part.state.query, order, len(rejected) + LOOKED_AHEAD).rows
         rows = [row for row in found if row.key not in rejected] or rows
-    yield from _refocus(part, rows[0] if rows else None)
+    yield from _refocus(part, first_to_serve(part, rows))
 
 
 def _follow_party(part: DomainTurn) -> Events:
@@ -279,10 +289,19 @@ def _reconcile_name(part: DomainTurn) -> Events:
         return
     if part.label not in part.informed:
         yield from _drop_name(part)
-    elif rows := matches_without(
-        part, [slot for slot in part.state.constraints if slot not in part.informed]
-    ):
-        yield from give_up(part, [each.slot for each in part.misses(rows[0], part.state.query)])
+        return
+    earlier = [slot for slot in part.state.constraints if slot not in part.informed]
+    if rows := matches_without(part, earlier, _MOST_NAMESAKES):
+        yield from _make_way_for(part, min(rows, key=lambda row: len(part.misses(row, part.state.query))))
+
+
+def _make_way_for(part: DomainTurn, row: Row) -> Events:
+    """To say "no, the Old Mill", or to pick it from the near misses, is to take back what it misses."""
+    slots = [each.slot for each in part.misses(row, part.state.query)]
+    if part.turn.in_words and (part.has(user.Negate) or row.key in part.state.listed):
+        yield from withdraw(part, slots)
+    else:
+        yield from give_up(part, slots)
 
 
 def _has_left_name(part: DomainTurn) -> bool:

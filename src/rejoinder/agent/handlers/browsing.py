@@ -4,6 +4,7 @@ from rejoinder.agent import events
 from rejoinder.agent import replies as agent
 from rejoinder.agent.events import Events, owe
 from rejoinder.agent.flows import listing
+from rejoinder.agent.flows.cautions import LOOKED_AHEAD, first_to_serve
 from rejoinder.agent.flows.constraints import read_order
 from rejoinder.agent.flows.rows import LONG_PAGE, PAGE, find, move_to, offer, ordered_slots, winners
 from rejoinder.agent.flows.search import constrain, give_up, leave_name, sort_order
@@ -133,8 +134,8 @@ def _go_to_unseen(part: DomainTurn) -> Events:
     yield from leave_name(part)
     state = part.state
     seen = {*state.offered, *([state.focus.key] if state.focus and state.named else [])}
-    rows = part.source.search(state.query, sort_order(part), len(seen) + 1).rows
-    yield from move_to(part, next((row for row in rows if row.key not in seen), None), state.order)
+    rows = part.source.search(state.query, sort_order(part), len(seen) + LOOKED_AHEAD).rows
+    yield from move_to(part, first_to_serve(part, [row for row in rows if row.key not in seen]), state.order)
 
 
 def _is_next_in_order(part: DomainTurn) -> bool:

@@ -10,6 +10,7 @@ from rejoinder.agent.turn import DomainTurn
 from rejoinder.dialogue import acts as user
 from rejoinder.english import reasons
 from rejoinder.english.clock import PARTS_OF_THE_DAY
+from rejoinder.english.dates import bare_weekday
 from rejoinder.english.ranges import read_end
 from rejoinder.english.slots import counts_nights, span_of
 from rejoinder.english.values import amount_of, read_value
@@ -103,8 +104,16 @@ def _read(part: DomainTurn, each: Field, text: str) -> str:
         and (start := _held(part, span[0]))
     ):
         return read_end(each, text, start, part.turn.now)
+    if each.kind == "date" and _is_on_weekday(each, held := part.details.get(each.slot, ""), text):
+        return held
     is_open_hour = each.kind == "time" and text[2:3] != ":"
     return read_value(each, text, part.turn.now, _time_given(part) if is_open_hour else None)
+
+
+def _is_on_weekday(each: Field, held: str, text: str) -> bool:
+    """ "Thursday is fine" means the Thursday that is held, in whichever week."""
+    ordinal = amount_of(each, held) if held else None
+    return ordinal is not None and date.fromordinal(int(ordinal)).weekday() == bare_weekday(text)
 
 
 def _own_row(part: DomainTurn, each: Field, value: str) -> str:

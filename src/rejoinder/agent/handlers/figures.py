@@ -35,7 +35,7 @@ def options(part: DomainTurn, act: user.Options) -> Events:
     elif each is part.domain.label or each.column.is_prose:
         yield from show(part)
     else:
-        yield from _values(part, each, _scope(part, each))
+        yield from tell_values(part, each, _scope(part, each))
 
 
 def _statistic(part: DomainTurn, each: Field, act: user.Aggregate) -> Events:
@@ -85,7 +85,7 @@ def _commonest(part: DomainTurn, each: Field, act: user.Aggregate) -> Events:
     yield owe(agent.Figure(part.name, each.slot, "commonest", shown, most, part.count(query), query, more))
 
 
-def _values(part: DomainTurn, each: Field, query: Query) -> Events:
+def tell_values(part: DomainTurn, each: Field, query: Query) -> Events:
     """The commonest first. Amounts go from the lowest, and of many, only the two ends are told."""
     tally = part.source.tally(each.slot, query)
     amounts = {value: amount for value in tally if (amount := each.column.amount(value)) is not None}

@@ -8,15 +8,17 @@ from rejoinder.agent import replies as agent
 from rejoinder.agent.events import Event, Events, owe
 from rejoinder.agent.flows.constraints import read_constraint
 from rejoinder.agent.flows.listing import show_values
-from rejoinder.agent.flows.rows import LONG_PAGE, find, in_view, main_facts, offer, winners
+from rejoinder.agent.flows.rows import LONG_PAGE, PAGE, find, in_view, main_facts, offer, rows_meant, winners
 from rejoinder.agent.flows.totals import multiple
 from rejoinder.agent.handlers.browsing import go_to_first, set_order
+from rejoinder.agent.handlers.figures import tell_values
 from rejoinder.agent.sources.base import Row
 from rejoinder.agent.turn import DomainTurn
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import Entity
 from rejoinder.dialogue.formats.wire import REFERENCE
 from rejoinder.english.figures import in_form_of
+from rejoinder.english.grammar import means_both
 from rejoinder.english.slots import day_and_time, is_limit, is_price
 from rejoinder.english.values import amount_of
 from rejoinder.tasks.constraints import Constraint
@@ -30,6 +32,8 @@ def request(part: DomainTurn, act: user.Request) -> Events:
     each = part.domain.fields[act.slot]
     if _is_of_the_booking(part, each):
         yield from tell_detail(part, each)
+    elif scope := _differing(part, each, act.of):
+        yield from _tell_of_several(part, each, scope)
     elif act.of or in_view(part):
         for row in (yield from _subjects(part, act.of)):
             yield from (_fact(part, row, slot) for slot in _with_its_day(part, each))
@@ -74,6 +78,8 @@ def describe(part: DomainTurn, act: user.Describe) -> Events:
     if not part.domain.has_table:
         yield owe(agent.Remark(part.name, "help"))
         return
+    if not act.of and len(pair := _set_side_by_side(part)) > 1:
+        yield events.Compared(part.name, tuple(row.key for row in pair))
     for row in (yield from _subjects(part, act.of)):
         yield from (_fact(part, row, slot) for slot in main_facts(part, row))
 
@@ -114,6 +120,52 @@ def tell_detail(part: DomainTurn, each: Field) -> Events:
         yield from show_values(part, each)
     else:
         yield owe(agent.CannotTell(part.name, spaced(each.slot), question=True))
+
+
+def _differing(part: DomainTurn, each: Field, names: Sequence[Entity]) -> tuple[Constraint, ...]:
+    """The constraints of the rows that a question is about, if they are several and their answers differ."""
+    if not part.turn.in_words or part.state.draft or each.slot == part.label or each.column.is_prose:
+        return ()
+    scope = _scope_of(part, each, names)
+    return scope if scope and len(part.source.tally(each.slot, scope)) > 1 else ()
+
+
+def _scope_of(part: DomainTurn, each: Field, names: Sequence[Entity]) -> tuple[Constraint, ...]:
+    if len(names) == 1 and isinstance(names[0], str):
+        return rows_meant(part, names[0], each.slot)
+    return part.state.query if not names and _is_of_all_matches(part, each) else ()
+
+
+def _is_of_all_matches(part: DomainTurn, each: Field) -> bool:
+    """Whoever asks for a phone number wants one row, as does whoever asks for the cheapest."""
+    wants_one = part.state.order or part.has(user.Suggest, user.Book, user.Show) or part.open_required
+    return (each.searched or is_price(each)) and not (wants_one or in_view(part) or part.domain.schema.owner)
+
+
+def _tell_of_several(part: DomainTurn, each: Field, scope: tuple[Constraint, ...]) -> Events:
+    """Row by row if they are few. Of many, the values that they have, or those that say yes."""
+    count, rows = part.source.search(scope, limit=PAGE)
+    if count <= PAGE:
+        yield events.Compared(part.name, tuple(row.key for row in rows))
+        yield from (_fact(part, row, each.slot) for row in rows)
+    elif each.kind == "yes or no" and part.label:
+        having = (*scope, Constraint(each.slot, "is", ("yes",)))
+        yield owe(agent.Count(part.name, count, scope))
+        yield from tell_values(part, part.domain.fields[part.label], having)
+    else:
+        yield from tell_values(part, each, scope)
+
+
+def _set_side_by_side(part: DomainTurn) -> list[Row]:
+    """A row for each value that the turn names, or else "the two" that were last discussed."""
+    query = part.state.query
+    for choice in (each for each in query if each.operator == "any of" and each.slot in part.informed):
+        firsts = (
+            part.source.search([*query, Constraint(choice.slot, "is", (v,))]) for v in choice.values[:PAGE]
+        )
+        return [row for found in firsts for row in found.rows]
+    is_of_two = any(means_both(act.words) for act in part.all(user.Unmatched))
+    return part.rows(part.state.discussed[-2:]) if is_of_two else []
 
 
 def _just_told_of_others(part: DomainTurn, row: Row) -> list[str]:

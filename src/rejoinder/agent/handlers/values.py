@@ -7,18 +7,22 @@ from rejoinder.agent import replies as agent
 from rejoinder.agent.events import Events, owe
 from rejoinder.agent.flows.constraints import LOWER, UPPER, read_constraint
 from rejoinder.agent.flows.listing import is_category, is_essential
-from rejoinder.agent.flows.rows import ordered_slots
+from rejoinder.agent.flows.rows import at_hand, ordered_slots
 from rejoinder.agent.flows.search import constrain
 from rejoinder.agent.flows.words import as_far_as_met
 from rejoinder.agent.handlers import details
+from rejoinder.agent.sources.base import Row
 from rejoinder.agent.state import ConversationState
 from rejoinder.agent.turn import DomainTurn
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.tracking.references import referent
 from rejoinder.english import reasons
+from rejoinder.english.grammar import means_both
 from rejoinder.tasks.constraints import Constraint
 from rejoinder.tasks.task import Field
 from rejoinder.tasks.values import InvalidValueError
+
+_BROWSING = (user.Show, user.Sort, user.Step, user.Another, user.Suggest, user.Options, user.Aggregate)
 
 
 def inform(part: DomainTurn, act: user.Inform) -> Events:
@@ -41,7 +45,19 @@ def _search_by(part: DomainTurn, each: Field, act: user.Inform) -> Events:
     if each.column.is_prose:
         new, unused = as_far_as_met(new, part.source)
         yield from (owe(agent.CannotTell(part.name, word)) for word in unused)
+    if row := _picked_by_part_of_its_name(part, new):
+        new = Constraint(part.label, "is", (part.name_of(row),))
     yield from constrain(part, each, new)
+
+
+def _picked_by_part_of_its_name(part: DomainTurn, new: Constraint) -> Row | None:
+    """ "The Denton one" is the only such row at hand. Whoever is browsing means all that have the word."""
+    is_partial = new.slot == part.label and new.operator == "contains" and len(new.values) == 1
+    if not (is_partial and part.turn.in_words) or part.has(*_BROWSING):
+        return None
+    others = [act for act in part.all(user.Inform) if not part.domain.fields[act.slot].detail]
+    rows = at_hand(part, new) if len(others) == 1 else []
+    return rows[0] if len(rows) == 1 else None
 
 
 def _in_another_column(part: DomainTurn, each: Field, new: Constraint) -> Constraint | None:
@@ -65,19 +81,25 @@ def dont_care(part: DomainTurn, act: user.DontCare) -> Events:
     if each.detail:
         yield events.DetailGiven(part.name, each.slot, "")
         return
-    asked = [
-        question.wish for question in part.turn.before.questions if isinstance(question, agent.AskToRelax)
-    ]
-    yield events.GivenUp(
-        part.name, tuple(old for old in asked if old in part.state.constraints.get(each.slot, ()))
-    )
-    if part.turn.in_words and ordered_slots(part.state.order) == [each.slot]:
+    limits = [old for old in (*part.state.query, *part.state.given_up) if old.slot == each.slot]
+    if part.turn.in_words and ordered_slots(part.state.order) == [each.slot] and not limits:
         yield events.Unordered(part.name)
     yield from constrain(part, each, None)
+    yield events.GivenUp(part.name, _conceded(part, limits))
+
+
+def _conceded(part: DomainTurn, limits: list[Constraint]) -> tuple[Constraint, ...]:
+    """Whoever only agrees to drop a constraint would still prefer it. To say "any price" takes it back."""
+    if part.turn.in_words and not part.has(user.Affirm):
+        return ()
+    asked = [each.wish for each in part.turn.before.questions if isinstance(each, agent.AskToRelax)]
+    return tuple(wish for wish in asked if wish in limits)
 
 
 def unmatched(part: DomainTurn, act: user.Unmatched) -> Events:
-    yield owe(agent.CannotTell(part.name, act.words, act.question))
+    is_of_the_last_two = part.has(user.Describe) and means_both(act.words) and len(part.state.discussed) > 1
+    if not is_of_the_last_two:
+        yield owe(agent.CannotTell(part.name, act.words, act.question))
 
 
 def refer(part: DomainTurn, act: user.Refer) -> Events:

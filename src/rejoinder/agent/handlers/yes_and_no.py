@@ -36,7 +36,7 @@ def deny_check(part: DomainTurn, act: user.Negate) -> Events:
     slot = checks[0].wish.slot
     yield from withdraw(part, [slot])
     yield events.Moved(part.name)
-    if not part.has(user.Inform, user.DontCare):
+    if not part.has(user.Inform, user.DontCare, user.Decline):
         yield events.Blocked(part.name)
         yield owe(agent.Ask(part.name, slot))
 

@@ -12,7 +12,6 @@ from rejoinder.agent.turn import Turn
 from rejoinder.dialogue import acts as user
 
 ANYTHING_ELSE = agent.Remark("", "reqmore")
-_ENDINGS = ("kept", "not_booked")
 
 
 def is_closing(turn: Turn) -> bool:
@@ -66,7 +65,7 @@ def _leave_undone(turn: Turn) -> Events:
 
 def _has_ended_a_flow(turn: Turn) -> bool:
     remarks = [act.kind for act in turn.owed if isinstance(act, agent.Remark)]
-    return turn.has_written or any(kind in _ENDINGS for kind in remarks)
+    return turn.has_written or any(kind in agent.ENDINGS for kind in remarks)
 
 
 def _is_detour(turn: Turn) -> bool:

@@ -50,12 +50,30 @@ def _needs_nearest(part: DomainTurn) -> bool:
 
 def _easiest_to_relax(part: DomainTurn, chosen: Sequence[str]) -> list[str]:
     latest = [each.slot for each in reversed(part.state.query)]
-    asked = [each.wish for each in part.turn.before.questions if isinstance(each, agent.AskToRelax)]
-    insisted = [wish.slot for wish in asked if wish.slot in part.informed and wish in part.state.query]
-    slots = [slot for slot in (*chosen, *blocking_slots(part), *latest) if slot not in insisted]
+    blocking = blocking_slots(part)
+
+    def reluctance(slot: str) -> tuple[bool, ...]:
+        """To give up what is not in the way would find nothing."""
+        return (
+            _holds_the_party(part, slot),
+            slot not in blocking,
+            slot == part.label,
+            is_essential(part, slot),
+        )
+
     return sorted(
-        slots, key=lambda slot: (_holds_the_party(part, slot), slot == part.label, is_essential(part, slot))
+        (slot for slot in (*chosen, *blocking, *latest) if not _is_insisted_on(part, slot)), key=reluctance
     )
+
+
+def _is_insisted_on(part: DomainTurn, slot: str) -> bool:
+    """The user has just given the same value again, after hearing that nothing matches."""
+    failed = [
+        act for act in part.turn.before.last if isinstance(act, agent.NoMatch) and act.domain == part.name
+    ]
+    earlier = [(each.operator, each.values) for act in failed for each in act.wishes if each.slot == slot]
+    held = [(each.operator, each.values) for each in part.state.constraints.get(slot, ())]
+    return slot in part.informed and held == earlier
 
 
 def _holds_the_party(part: DomainTurn, slot: str) -> bool:

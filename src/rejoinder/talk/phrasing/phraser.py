@@ -178,8 +178,16 @@ class _Reply:
         yield numbered([self._line(domain, row, tells_misses) for row in act.rows], act.first)
 
     def verdict(self, domain: Domain, act: said.Verdict) -> Iterator[str]:
-        answer = self.fill("yes" if act.holds else "no", domain) if act.value else ""
-        fact = self._tell(domain, self.words.entity(domain, act.entity), {act.slot: act.value})
+        """Of several answers, a bare yes or no would seem to be the answer to all."""
+        verdicts = [each for each in self.acts if isinstance(each, said.Verdict)]
+        name, kind = self.words.entity(domain, act.entity), "yes" if act.holds else "no"
+        if len({each.holds for each in verdicts}) == 1:
+            answer = self.fill(kind, domain) if act.value else ""
+        else:
+            is_of_several = len({each.entity for each in verdicts}) > 1
+            answer = self.fill(f"{kind}_for", domain, name=name) if is_of_several else ""
+            self.subject = name if answer else self.subject
+        fact = self._tell(domain, name, {act.slot: act.value})
         yield joined([answer, *fact])
 
     def comparison(self, domain: Domain, act: said.Comparison) -> Iterator[str]:
@@ -269,6 +277,19 @@ class _Reply:
     def clash(self, domain: Domain, act: said.Clash) -> Iterator[str]:
         yield self.fill("clash", domain, booking=self.words.referenced(act.booking))
 
+    def caution(self, domain: Domain, act: said.Caution) -> Iterator[str]:
+        words, each = self.words, domain.fields[act.slot]
+        name, value = words.entity(domain, act.entity), words.shown(each, act.value)
+        if not act.wanted:
+            yield self.fill("none_left", domain, name=name)
+        elif each.kind == "number":
+            yield self.fill("too_few", domain, name=name, value=value, quantity=act.wanted)
+        else:
+            day = words.shown(domain.fields[act.detail], act.wanted)
+            yield self.fill(
+                "other_day", domain, slot=words.name_of(each), of_name=f"of {name}", value=value, day=day
+            )
+
     def lapsed(self, domain: Domain, act: said.Lapsed) -> Iterator[str]:
         yield capitalised(self.fill("lapsed", domain, booking=self.words.referenced(act.booking)))
 
@@ -298,7 +319,7 @@ class _Reply:
             yield self.phraser.abilities(domain, brief=not asked)
         elif act.kind == "not_booked" and domain and not domain.details:
             yield self.fill("left_there", domain)
-        elif act.kind == "waiting" and self.remarks & {"not_booked", "kept"}:
+        elif act.kind == "waiting" and self.remarks.intersection(said.ENDINGS):
             return
         elif act.kind not in ("reqmore", "stuck", *_ASKING_REMARKS):
             yield self.fill(act.kind, domain or self.topic)
@@ -520,14 +541,18 @@ class _Reply:
                 case said.SourceDown():
                     return self.fill("try_later", domain)
         kinds, hint = set(map(type, self.acts)), ""
-        if kinds <= {said.Remark, said.CannotTell} and not self.remarks & {"reqmore", "not_booked", "kept"}:
+        if kinds <= {said.Remark, said.CannotTell} and not self.remarks & {"reqmore", *said.ENDINGS}:
             hint = "" if self._has_a_row_in_view() else self.phraser.abilities(self.topic, brief=True)
         elif (
             self.topic
             and self.topic.has_table
             and kinds <= {said.Count, said.Noted, said.Withdrawn, said.Remark}
         ):
-            hint = self.fill("suggest", self.topic) if kinds != {said.Remark} else ""
+            hint = (
+                self.fill("suggest", self.topic)
+                if kinds != {said.Remark} and "left_there" not in self.remarks
+                else ""
+            )
         elif said.Free in kinds:
             hint = self.fill("may_book", self.topic)
         return (

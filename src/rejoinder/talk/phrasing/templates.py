@@ -105,6 +105,7 @@ class Templates:
             "a_slot": nouns[self._slot_name(each, kind, name, given, given)].a_one,
             "written": name,
             "given": given,
+            "a_given": nouns[given].a_one,
             "first": name.partition(" ")[0],
             "rest": name.partition(" ")[2],
             "noun": nouns[given].one,
@@ -139,7 +140,7 @@ def _words(name: str) -> str:
 
 def _name_and_unit(each: Field) -> tuple[str, str]:
     """The slot's own name, or its alias where that is the same name spelled out."""
-    name = _words(each.slot)
+    name = _words(each.slot).rstrip("?: ") or each.slot
     if each.slot in each.domain.schema.links:  # it is told by its row's name
         name = name.removesuffix(" ID")
     aliases = map(_words, each.domain.schema.aliases.get(each.slot, []))

@@ -51,6 +51,8 @@ class ValueWords(Templates):
     def tell(self, each: Field, value: str, name: str = "") -> str:
         """A whole sentence, or in lower case what follows the entity's name."""
         kind = "tell" + self._truth(each, value) if value else "tell_unknown"
+        if "{things}" in self.default(kind, each):  # "1 hour", and not "1.0 hours"
+            value = value.removesuffix(".0")
         shown, noun = self.shown(each, value), self.nouns.get(value)
         amount = len(split_list(value)) if each.kind == "list" else value
         holes = {"of_name": name and f"of {name}", "a_value": noun.a_one if noun else shown}
