@@ -30,19 +30,23 @@ def with_days_and_times(turn: Turn, acts: list[UserAct]) -> list[UserAct]:
     informs = [act for act in acts if isinstance(act, Inform) and act.domain]
     given = {(act.domain, act.slot) for act in informs}
     others = [other for act in informs if (other := _other_half(turn, act))]
-    acts = [
-        _within_its_day(turn, act, informs) if isinstance(act, Inform) and act.domain else act for act in acts
-    ]
+    acts = [_within_its_day(turn, act, informs) for act in acts]
     return [*acts, *(act for act in others if (act.domain, act.slot) not in given)]
 
 
-def _within_its_day(turn: Turn, act: Inform, informs: list[Inform]) -> Inform:
-    """ "Tonight at 8" is 20:00."""
-    own = [other for other in informs if other.domain == act.domain and other.values]
-    days = [other.values[0] for other in own if _field(turn, other).kind in _OTHER_HALF["time"]]
-    if _field(turn, act).kind != "time" or len(days) != 1:
+def _within_its_day(turn: Turn, act: UserAct, informs: list[Inform]) -> UserAct:
+    """ "Tonight at 8" is 20:00. With two days, it is not plain which a time is on."""
+    if not (isinstance(act, Inform) and act.domain and _field(turn, act).kind == "time"):
+        return act
+    days = _days_given(turn, act.domain, informs)
+    if len(days) != 1:
         return act
     return replace(act, values=tuple(within_day(time, days[0]) for time in act.values))
+
+
+def _days_given(turn: Turn, domain: str, informs: list[Inform]) -> list[str]:
+    own = [act for act in informs if act.domain == domain]
+    return [day for act in own if _field(turn, act).kind in _OTHER_HALF["time"] for day in act.values]
 
 
 def _other_half(turn: Turn, act: Inform) -> Inform | None:
