@@ -491,3 +491,9 @@ def test_where_else_is_answered_beyond_the_near_misses(say):
     say(plant("kind", "Upright"), plant("village", "Ashby"))
     reply = say(Request("plant", "village", ("ivy",)))
     assert "Medium Ivy is in Denton" in reply
+
+
+def test_a_name_that_no_row_has_is_not_checked(say):
+    reply = say(Inform("plant", "name", ("red flowers",), confidence=0.6))
+    assert "I know no plant called red flowers" in reply
+    assert "Did you mean" not in reply

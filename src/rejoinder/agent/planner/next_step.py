@@ -25,7 +25,7 @@ def next_step(part: DomainTurn, chosen: Choices) -> Events:
         yield from _ask_required(part)
         yield from _with_matches(part, row, chosen)
         yield from _offer_booking(part)
-    elif not part.is_answered or part.owes(agent.Values):
+    elif not part.is_answered or (part.owes(agent.Values) and not part.has(user.Request)):
         yield from no_match(part, chosen.relaxes)
     if not part.owes(agent.ReadBack, agent.Booked, agent.Free, agent.Refused, agent.Sum):
         yield from note_given(part)
@@ -53,7 +53,7 @@ def _check(part: DomainTurn, slots: Sequence[str]) -> Events:
         each for slot in slots if slot in part.informed for each in part.state.constraints.get(slot, ())[-1:]
     ]
     doubtful = [each for each in new if each.confidence < SURE or not part.turn.in_words]
-    if doubtful and not part.owes(agent.Check, *agent.WRITES):
+    if doubtful and not part.owes(agent.Check, agent.UnknownName, *agent.WRITES):
         yield owe(agent.Check(part.name, min(doubtful, key=lambda each: each.confidence)))
 
 
