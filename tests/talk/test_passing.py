@@ -123,3 +123,11 @@ def test_in_mid_search_nothing_is_cancelled_unless_a_booking_is_spoken_of(search
     assert search("forget petrol", Identify("car", "fuel", "Petrol")).acts == [DontCare("car", "fuel")]
     search("diesel", diesel)
     assert Cancel in map(type, search("cancel the petrol one", Cancel(), petrol).acts)
+
+
+@pytest.mark.parametrize(("confidence", "changes"), [(0.6, False), (0.99, True)])
+def test_a_doubtful_value_in_passing_unsettles_no_detail(say, confidence, changes):
+    reply = say(
+        "a@example.org, I am off on 9 June", Inform("car", "date", ("9 June",), confidence=confidence)
+    )
+    assert ("“9 June”" not in reply) == changes

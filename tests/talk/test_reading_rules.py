@@ -160,3 +160,10 @@ def test_free_is_a_bound_and_no_order(shop):
     assert acts(shop, "free ones", ("free", "price", "min")) == [
         user.Inform("bottle", "price", ("0",), "at most")
     ]
+
+
+def test_a_number_in_words_is_read_whole(shop):
+    assert acts(shop, "twenty one or so pounds", ("twenty", "price", "=")) == [
+        user.Inform("bottle", "price", ("twenty one",))
+    ]
+    assert acts(shop, "under 20 one day", ("20", "price", "<"))[0].values == ("20",)

@@ -20,7 +20,7 @@ _QUESTION = re.compile(rf"(?i)(?:{_ASKS}|{_ASKS_WHAT}|any|anything|(?:i was |jus
 _REQUEST = re.compile(r"(?i)(?:can|could|may|will|would) (?:i|we|you|u)\b")
 _CORRECTION = re.compile(
     r"(?i)\b(?:actually|instead|rather|change\w*|switch|sorry|wrong|meant?|spel\w+|under"
-    r"|call me|(?:my|the) (?:\w+ )?name)\b"
+    r"|make (?:it|that)|call me|(?:my|the) (?:\w+ )?name)\b"
 )
 _WANTS_FACTS = re.compile(
     r"(?i)\b(?:tell|describe|more|info\w*|details?|to know|explain|show|curious|like\W*$)"

@@ -325,5 +325,10 @@ def is_own_name(before: str) -> bool:
     return bool(re.search(r"(?:my name is|my names|im|i am|this is)$", " ".join(words_of(before))))
 
 
+def is_near_day(text: str) -> bool:
+    """These words, unlike Sunday or May, are nobody's name."""
+    return text.lower() in ("today", "tonight", "tomorrow", "yesterday")
+
+
 def is_vague_time(text: str) -> bool:
     return bool(re.fullmatch(r"(?i)(?:right )?(?:now|away)|asap|as soon as possible|soon", text))

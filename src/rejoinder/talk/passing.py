@@ -1,5 +1,7 @@
 """What is said in passing, beside the answer to a question, undoes nothing that was settled."""
 
+from contextlib import suppress
+
 from msgspec.structs import replace
 
 from rejoinder.agent import replies as said
@@ -9,11 +11,14 @@ from rejoinder.dialogue.acts import UserAct
 from rejoinder.english.answers import accepts_a_row, opens_with_no, speaks_of_a_booking
 from rejoinder.english.assent import leans_to_yes
 from rejoinder.english.clauses import asks_about, may_close, may_correct, nights_in
-from rejoinder.english.cues import whole_number
+from rejoinder.english.cues import is_vague_time, whole_number
 from rejoinder.english.slots import counts_nights, span_of
 from rejoinder.english.values import read_value
 from rejoinder.tasks.task import Field
 from rejoinder.tasks.values import InvalidValueError, loose, words_of
+
+_SURE = 0.9
+"""The confidence that a value said in passing needs, to change a detail that is settled."""
 
 
 def without_slips(text: str, conversation: Conversation, acts: list[UserAct]) -> list[UserAct]:
@@ -135,9 +140,22 @@ def _unless_in_passing(
         return act
     is_answered = any(isinstance(other, user.Inform) and other.slot == question.slot for other in acts)
     each = conversation.task.require(act.domain, "act").fields[act.slot]
-    if is_answered and act.values and _replaces_a_name(each, act.values[0], conversation):
+    if not (is_answered and act.values):
+        return act
+    is_doubtful = act.confidence < _SURE or is_vague_time(act.values[0])
+    if _replaces_a_name(each, act.values[0], conversation) or (
+        is_doubtful and _unsettles(each, act, conversation)
+    ):
         return user.Unmatched(act.domain, act.values[0])
     return act
+
+
+def _unsettles(each: Field, act: user.Inform, conversation: Conversation) -> bool:
+    """Whether it would change a detail that the customer has given."""
+    held = conversation.state.domains[act.domain].details.get(each.slot)
+    with suppress(InvalidValueError):
+        return bool(held) and read_value(each, act.values[0], conversation.now()) != held
+    return False
 
 
 def _replaces_a_name(each: Field, value: str, conversation: Conversation) -> bool:

@@ -23,7 +23,7 @@ from rejoinder.tasks.task import Field
 from rejoinder.tasks.values import number_text, parse_time
 
 _SIDES: dict[str, tuple[Operator, ...]] = {">": LOWER, "<": UPPER}
-_LIKELY = 0.55
+_LIKELY, _SURE_NAME = 0.55, 0.8
 _ROUGH, _ROUGH_YEARS = 0.1, 2
 """How far "about" reaches on either side: a share of an amount, or years."""
 _confidence = attrgetter("confidence")
@@ -114,7 +114,7 @@ class Values:
     def _other_people(self, names: list[Mention]) -> list[Mention]:
         """Names that are neither parts of one nor a correction. The speaker's own wins, or the surest."""
         gaps = [self._text[one.end : other.start] for one, other in pairwise(names)]
-        if not any(map(str.strip, gaps)) or cues.corrects(gaps[-1]):
+        if not any(map(str.strip, gaps)) or (cues.corrects(gaps[-1]) and names[-1].confidence > _SURE_NAME):
             return []
         meant = max(names, key=lambda name: (cues.is_own_name(self._text[: name.start]), name.confidence))
         return [name for name in names if name != meant]

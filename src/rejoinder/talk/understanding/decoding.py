@@ -158,6 +158,8 @@ class Decoder:
             return []
         before, said, after = self._message.around(*span)
         each = self._fields[label.key]
+        if each.kind == "person" and cues.is_near_day(said):
+            return [_NOT_USED]
         if each.kind == "yes or no":
             is_refused = refuses(before, said, after, self._indexes[label.key].name_stems)
             return [Label(label.key, "!=")] if is_refused else []

@@ -122,6 +122,8 @@ class Mentions:
         if not self._values.is_a_value(mention):
             return user.Request(*mention.key, self.entities)
         wish = next(self._values.wishes([mention]))
+        if self._values.slot(mention).is_label and not cues.is_question(self._text, mention.start):
+            return user.Inform(*mention.key, wish.values, confidence=round(wish.confidence, 3))
         return user.Verify(*mention.key, wish.values, wish.operator, self.entities)
 
     def _adjustment(self, mention: Mention) -> UserAct:

@@ -19,10 +19,22 @@ _ANY_DAY = datetime(2027, 1, 1)
 def whole_value(each: Field, before: str, said: str, after: str) -> str:
     """`before` and `after` are the words on either side that no other mention has."""
     if each.kind == "number":
+        said, after = _whole_number(said, after)
         return _with_unit(each, _or_the_number(each, before, said, after), after)
     if each.kind in ("date", "weekday"):
         return _whole_date(before, said, after)
     return said
+
+
+def _whole_number(said: str, after: str) -> tuple[str, str]:
+    """With the words that go on with it, as "one" does after "twenty", and the text after those."""
+    while (
+        (word := re.match(r"[ -][A-Za-z]+", after))
+        and said[-1].isalpha()
+        and in_digits(said + word[0]).isdigit()
+    ):
+        said, after = said + word[0], after[word.end() :]
+    return said, after
 
 
 def _or_the_number(each: Field, before: str, said: str, after: str) -> str:
