@@ -57,7 +57,7 @@ def _about_the_search(text: str, conversation: Conversation, acts: list[UserAct]
     wished = conversation.state.domains[topic.name].constraints if topic else {}
     if not wished or conversation.bookings or speaks_of_a_booking(text):
         return acts
-    kept = [
+    kept: list[UserAct] = [
         user.DontCare(act.domain, act.slot) if isinstance(act, user.Identify) and act.slot in wished else act
         for act in acts
         if not isinstance(act, user.Cancel)

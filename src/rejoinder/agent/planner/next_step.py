@@ -15,6 +15,7 @@ from rejoinder.agent.sources.base import Row
 from rejoinder.agent.turn import DomainTurn
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.turns import LISTED, SURE
+from rejoinder.tasks.constraints import Constraint
 
 
 def next_step(part: DomainTurn, chosen: Choices) -> Events:
@@ -52,9 +53,14 @@ def _check(part: DomainTurn, slots: Sequence[str]) -> Events:
     new = [
         each for slot in slots if slot in part.informed for each in part.state.constraints.get(slot, ())[-1:]
     ]
-    doubtful = [each for each in new if each.confidence < SURE or not part.turn.in_words]
+    doubtful = [each for each in new if not part.turn.in_words or _is_worth_a_check(part, each)]
     if doubtful and not part.owes(agent.Check, agent.UnknownName, *agent.WRITES):
         yield owe(agent.Check(part.name, min(doubtful, key=lambda each: each.confidence)))
+
+
+def _is_worth_a_check(part: DomainTurn, wish: Constraint) -> bool:
+    """A yes to what no row has would only earn a "sorry", which shows what was heard as well."""
+    return wish.confidence < SURE and bool(part.state.count or part.source.search([wish], limit=1).count)
 
 
 def _describe(part: DomainTurn, row: Row, chosen: Choices) -> Events:
@@ -70,8 +76,8 @@ def _describe(part: DomainTurn, row: Row, chosen: Choices) -> Events:
 
 
 def _ask(part: DomainTurn, slots: Sequence[str]) -> Events:
-    """The booking flow asks for its own slots, and nobody is asked to name a row."""
-    if not _is_settled(part):
+    """The booking flow asks for its own slots. Nobody is asked to name a row, or after "you choose"."""
+    if not (_is_settled(part) or part.has(user.Suggest)):
         wishes = [slot for slot in slots if slot != part.label and not part.domain.fields[slot].detail]
         yield from (owe(agent.Ask(part.name, slot)) for slot in wishes)
 
