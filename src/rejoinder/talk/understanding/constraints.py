@@ -108,7 +108,8 @@ class Values:
         """An unknown value may still be one of a choice."""
         each, said = self.field(mention), self.said(mention)
         if self.slot(mention).kind == "text":
-            return cues.offers_choice(self._text) or self.spelling(mention).is_known
+            is_a_choice = cues.offers_choice(self._text) and not self._is_far_fetched(mention)
+            return is_a_choice or self.spelling(mention).is_known
         return meaning(each, said) is not None or bool(each.kind == "time" and cues.part_of_day(said))
 
     def _other_people(self, names: list[Mention]) -> list[Mention]:
