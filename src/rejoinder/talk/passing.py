@@ -140,18 +140,17 @@ def _unless_in_passing(
         return act
     is_answered = any(isinstance(other, user.Inform) and other.slot == question.slot for other in acts)
     each = conversation.task.require(act.domain, "act").fields[act.slot]
-    if not (is_answered and act.values):
-        return act
-    is_doubtful = act.confidence < _SURE or is_vague_time(act.values[0])
-    if _replaces_a_name(each, act.values[0], conversation) or (
-        is_doubtful and _unsettles(each, act, conversation)
-    ):
+    if is_answered and act.values and _unsettles(each, act, conversation):
         return user.Unmatched(act.domain, act.values[0])
     return act
 
 
 def _unsettles(each: Field, act: user.Inform, conversation: Conversation) -> bool:
-    """Whether it would change a detail that the customer has given."""
+    """Whether it would replace a name, or is doubtful and would change a detail that was given."""
+    if _replaces_a_name(each, act.values[0], conversation):
+        return True
+    if act.confidence >= _SURE and not is_vague_time(act.values[0]):
+        return False
     held = conversation.state.domains[act.domain].details.get(each.slot)
     with suppress(InvalidValueError):
         return bool(held) and read_value(each, act.values[0], conversation.now()) != held

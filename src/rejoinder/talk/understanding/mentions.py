@@ -95,25 +95,37 @@ class Mentions:
         return user.Refer(*mention.key, next((name for name in named if name != mention.key[0]), ""))
 
     def _order(self, mention: Mention) -> UserAct:
-        """A plain leaning on ordered words that the column has, such as "cheap", is a wish for that word."""
         said, before = self._values.said(mention), self._text[: mention.start]
         leans_high = cues.leans_high(said, before, self._values.slot(mention).is_dated)
         wants_high = mention.role == "max" if leans_high is None else leans_high
-        if cues.is_free(said) and self._values.slot(mention).kind == "number":
-            return user.Inform(*mention.key, ("0",), "at most", confidence=round(mention.confidence, 3))
         if cues.is_runner_up(said, before):
             return user.Step(*mention.key, descending=wants_high)
-        is_in_view = cues.is_one_of_two(said, before) and not self._values.slot(mention).is_detail
-        if is_in_view or ("compare" in self._moves and (self.entities or not cues.is_of_all(self._text))):
+        if self._compares(mention):
             return user.Compare(*mention.key, wants_high, self.entities)
-        is_plain = not (cues.is_graded(said, before) or cues.is_turned(before + said))
-        if self._values.field(mention).column.levels and is_plain:
-            spelling = self._values.spelling(mention)
-            if spelling.is_known and spelling.confidence == 1:
-                return user.Inform(*mention.key, (spelling.value,), confidence=round(mention.confidence, 3))
+        if wish := self._leaning_as_a_wish(mention):
+            return wish
         if "another" in self._moves and not cues.is_superlative(said, before):
             return user.Step(*mention.key, descending=not wants_high)
         return user.Sort(*mention.key, descending=wants_high)
+
+    def _compares(self, mention: Mention) -> bool:
+        """Whether a ranking is of rows that are named or in view, and not of all the matches."""
+        if "compare" in self._moves and (self.entities or not cues.is_of_all(self._text)):
+            return True
+        is_in_view = cues.is_one_of_two(self._values.said(mention), self._text[: mention.start])
+        return is_in_view and not self._values.slot(mention).is_detail
+
+    def _leaning_as_a_wish(self, mention: Mention) -> UserAct | None:
+        """ "Free" is one, and so is a plain "cheap" where the column has that word."""
+        said, before = self._values.said(mention), self._text[: mention.start]
+        each, confidence = self._values.field(mention), round(mention.confidence, 3)
+        if each.kind == "number" and cues.is_free(said):
+            return user.Inform(*mention.key, ("0",), "at most", confidence=confidence)
+        if not each.column.levels or cues.is_graded(said, before) or cues.is_turned(before + said):
+            return None
+        spelling = self._values.spelling(mention)
+        is_spelt = spelling.is_known and spelling.confidence == 1
+        return user.Inform(*mention.key, (spelling.value,), confidence=confidence) if is_spelt else None
 
     def _question(self, mention: Mention) -> UserAct:
         if "total" in self._moves and self._values.slot(mention).kind == "number":
