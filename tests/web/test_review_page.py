@@ -78,6 +78,29 @@ def test_a_turn_is_found_and_corrected_on_a_phone_though_the_token_changes(brows
         assert '"corrected":true' in download.value.path().read_text()
         assert not page.locator("#list b b").count()
     assert owner.talk(NONSENSE).last["heard"] == THAI
+    assert [each["lesson"]["kind"] for each in owner("GET", "lessons")] == ["sentence"]
+
+
+def test_a_phrase_is_taught_only_on_a_tick_and_a_refusal_is_beside_the_button(browser, owner):
+    talk = owner.talk("the tom yum food")
+    with signed_in(browser, owner, 360, f"conversations?id={talk.id}") as (page, keys):
+        keys.use("button", "Correct turn 1")
+        expect(page.get_by_label("The same in plainer words")).to_be_focused()
+        keys.enter("thai food")
+        keys.reach("checkbox", "In other messages too")
+        expect(words := page.get_by_label("Read these words")).to_be_hidden()
+        keys.press("Space")
+        expect(words).to_have_value("the tom yum")
+        expect(page.locator(".editor")).to_contain_text("No other earlier message")
+        words.fill("the")
+        keys.use("button", "Save")
+        expect(refusal := page.locator(".editor").get_by_role("alert")).to_contain_text("everyday words")
+        expect(refusal).to_be_in_viewport()
+        expect(page.locator(".editor")).not_to_contain_text("No other earlier message")
+        words.fill("tom yum")
+        keys.use("button", "Save")
+        expect(page.locator("#done")).to_contain_text("“tom yum” as “thai” in any other")
+    assert owner.talk("tom yum food").last["heard"] == THAI
 
 
 def test_what_is_wanted_becomes_a_synonym_and_an_answer(browser, owner):

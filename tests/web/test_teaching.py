@@ -36,6 +36,29 @@ def test_the_longest_phrase_of_whole_words_is_reworded(speaker, text, reworded):
     assert lessons.reworded(text, Context(speaker.agent.task)) == reworded
 
 
+@pytest.mark.parametrize(
+    ("text", "reworded"),
+    [
+        ("a 5 piece, or a 12-piece", "a band of 5 people, or a band of 12 people"),
+        ("Six piece", "band of six people"),
+        ("a 2 piece", "a suit"),
+        ("a nice piece", "a nice piece"),
+        ("route 66 or route 67", "the diner or route 67"),
+    ],
+)
+def test_a_phrase_holds_for_other_numbers_if_its_meaning_repeats_its_own(speaker, text, reworded):
+    taught = {"2 piece": "suit", "5 piece": "band of 5 people", "route 66": "the diner"}
+    lessons = Lessons(Lesson("phrase", *each) for each in taught.items())
+    assert lessons.reworded(text, Context(speaker.agent.task)) == reworded
+
+
+def test_a_phrase_with_a_number_is_taken_and_checked_on_other_numbers(owner):
+    owner.talk("6 piece")
+    assert owner("POST", "lessons/check", {"words": "5 piece", "means": "5 people"})["checked"] == 1
+    for words in ("5", "for 5", "5 people"):
+        assert "everyday words" in owner.send("POST", "lessons", {"words": words, "means": "cheap"}).text
+
+
 def test_a_phrase_is_what_two_wordings_do_not_share():
     assert differing_words("I need somewhere to crash, please", "i need a hotel please") == (
         "somewhere to crash", "a hotel",

@@ -1,17 +1,20 @@
 """What an owner has taught the bot. It holds at once, whatever the reader has learned. See docs/owner.md."""
 
+import math
 import re
 from collections.abc import Iterable
 from typing import Literal
 
 import msgspec
 
+from rejoinder.english.tokens import number_in
 from rejoinder.talk.context import Context
 from rejoinder.tasks.corpus import Act
 from rejoinder.tasks.values import words_of
 
 _WORD = re.compile(r"[^\W_]+(?:['\u2019][^\W_]+)*")
 _TAKEN_AS_TYPED = "person", "email", "phone"
+_ANY_NUMBER = "#"
 
 
 class Lesson(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -33,10 +36,14 @@ class Lessons:
     def __init__(self, lessons: Iterable[Lesson] = ()) -> None:
         """Of two for the same words, the later holds."""
         self._phrases: dict[tuple[str, ...], str] = {}
+        self._numbered: dict[tuple[str, ...], tuple[str, str]] = {}
+        """For a phrase that holds with any number: what it means, before and after that number."""
         self._sentences: dict[tuple[str, ...], list[Lesson]] = {}
         for lesson in lessons:
             if lesson.kind == "phrase":
                 self._phrases[phrase_key(lesson.words)] = lesson.means
+                if around := _around_number(lesson):
+                    self._numbered[_with_any_number(phrase_key(lesson.words))] = around
             elif lesson.kind == "sentence":
                 self._sentences.setdefault(_sentence_key(lesson.words), []).insert(0, lesson)
         self._lengths = sorted(set(map(len, self._phrases)) - {0}, reverse=True)
@@ -55,15 +62,23 @@ class Lessons:
         words = list(_WORD.finditer(text))
         keys, parts, copied, place = [_word_key(word[0]) for word in words], [], 0, 0
         while place < len(words):
-            if phrase := self._phrase_at(keys, place):
-                parts += [text[copied : words[place].start()], self._phrases[phrase]]
-                copied = words[place + len(phrase) - 1].end()
-            place += len(phrase) or 1
+            length, means = self._phrase_at(keys, place)
+            if length:
+                parts += [text[copied : words[place].start()], means]
+                copied = words[place + length - 1].end()
+            place += length or 1
         return "".join([*parts, text[copied:]])
 
-    def _phrase_at(self, keys: list[str], place: int) -> tuple[str, ...]:
-        runs = (tuple(keys[place : place + length]) for length in self._lengths)
-        return next((run for run in runs if run in self._phrases), ())
+    def _phrase_at(self, keys: list[str], place: int) -> tuple[int, str]:
+        """The number of words in the phrase that begins here, and what it means."""
+        for length in self._lengths:
+            run = tuple(keys[place : place + length])
+            if run in self._phrases:
+                return len(run), self._phrases[run]
+            if self._numbered and (around := self._numbered.get(_with_any_number(run))):
+                number = next(filter(_is_number, run))
+                return len(run), f"{around[0]}{number}{around[1]}"
+        return 0, ""
 
 
 def question_in(context: Context) -> str:
@@ -84,6 +99,23 @@ def differing_words(text: str, plainer: str) -> tuple[str, str]:
         while first and second and _word_key(first[end]) == _word_key(second[end]):
             del first[end], second[end]
     return " ".join(first), " ".join(second)
+
+
+def _around_number(phrase: Lesson) -> tuple[str, str] | None:
+    """Only if the phrase has one number, in figures, and its meaning repeats it: "5 piece" as "5 people"."""
+    numbers = list(filter(_is_number, phrase_key(phrase.words)))
+    repeats = [word for word in _WORD.finditer(phrase.means) if [word[0]] == numbers]
+    if len(repeats) != 1 or not numbers[0].isdecimal():
+        return None
+    return phrase.means[: repeats[0].start()], phrase.means[repeats[0].end() :]
+
+
+def _with_any_number(keys: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(_ANY_NUMBER if _is_number(key) else key for key in keys)
+
+
+def _is_number(word: str) -> bool:
+    return not math.isnan(number_in(word, ""))
 
 
 def _word_key(word: str) -> str:

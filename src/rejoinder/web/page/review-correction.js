@@ -2,19 +2,26 @@
 
 import { button, element, quiet, reporting } from "./parts.js";
 import { announce, bot, call, editor, field, reading, textBox } from "./review-parts.js";
-import { effectView, meaningPicker, saveChecked } from "./review-teaching.js";
+import { meaningPicker, saveChecked, showEffect } from "./review-teaching.js";
 
 export function correctionForm(opener, path, exchange, saved) {
   const plainer = textBox({ maxLength: 2000 }), picker = meaningPicker("Or choose what they meant", bot.choices, bot.faq);
   const words = textBox({ placeholder: "their words" }), means = textBox({ placeholder: "plain words" });
   const preview = element("div", { className: "preview", role: "status" }), effect = element("div");
-  const phraseFields = element("fieldset", { hidden: true }, element("legend", {}, "In other messages too (optional)"),
-    element("div", { className: "fields" }, field("Read these words", words), field("As", means)), effect);
+  const everywhere = element("input", { type: "checkbox" });
+  const phraseFields = element("fieldset", { hidden: true }, element("legend", {}, "In every message, whatever it is about"),
+    element("div", { className: "fields" }, field("Read these words", words), field("As", means)));
+  const phraseOffer = element("label", { className: "row", hidden: true }, everywhere, "In other messages too");
   let tried = null, picks = [], wordsRead = "";
 
-  const phrase = () => (words.value.trim() && means.value.trim() ? { words: words.value.trim(), means: means.value.trim() } : null);
+  // The boxes hold a proposal, which counts only once the owner has ticked for it.
+  const phrase = () => (everywhere.checked && words.value.trim() && means.value.trim() ? { words: words.value.trim(), means: means.value.trim() } : null);
   const correction = () => (tried.faq ? { faq: tried.faq } : { heard: tried.heard, phrase: phrase() });
-  const check = async () => effect.replaceChildren(phrase() ? effectView(await call("POST", `${path}/check`, correction())) : "");
+
+  async function check() {
+    phraseFields.hidden = !everywhere.checked;
+    await showEffect(effect, path, phrase() && correction());
+  }
 
   async function tryOut(trial) {
     tried = await call("POST", `${path}/trial`, trial);
@@ -22,13 +29,14 @@ export function correctionForm(opener, path, exchange, saved) {
     preview.replaceChildren(
       element("p", { className: "correction" }, tried.faq ? `Meant the FAQ’s question “${tried.faq}”` : `Meant: ${reading(tried.meant)}`),
       quiet(`It would then say: ${tried.reply}`));
-    phraseFields.hidden = Boolean(tried.faq) || !tried.is_whole;
+    phraseOffer.hidden = Boolean(tried.faq) || !tried.is_whole;
+    everywhere.checked = false;
   }
   async function read() {
     if (!plainer.value.trim()) return;
     picks = [];
     await tryOut({ text: (wordsRead = plainer.value) });
-    [words.value, means.value] = phraseFields.hidden ? ["", ""] : tried.differing;
+    [words.value, means.value] = phraseOffer.hidden ? ["", ""] : tried.differing;
     await check();
     preview.scrollIntoView({ block: "start" });
   }
@@ -50,6 +58,7 @@ export function correctionForm(opener, path, exchange, saved) {
     if (plainer.value !== wordsRead) return read();
     if (!tried) throw new Error("Say what the customer meant, in plain words or from the list.");
     if (!tried.is_whole && !picks.length) throw new Error("Those words were not understood either. Try others, or choose from the list.");
+    if (everywhere.checked && !phrase()) throw new Error("Give the words and what to read them as, or untick “In other messages too”.");
     if (!(await saveChecked("PUT", path, correction(), effect))) return;
     await saved();
     const taught = correction().phrase;
@@ -58,10 +67,10 @@ export function correctionForm(opener, path, exchange, saved) {
 
   plainer.onkeydown = onEnter(read);
   picker.value.onkeydown = onEnter(pick);
-  words.onchange = means.onchange = reporting(check);
+  everywhere.onchange = words.onchange = means.onchange = reporting(check);
   const form = editor(opener, save,
     element("div", { className: "row end" }, field("The same in plainer words", plainer), button("Try", read)),
-    element("div", { className: "row end" }, picker.node, button("Add", pick)), preview, phraseFields);
+    element("div", { className: "row end" }, picker.node, button("Add", pick)), preview, phraseOffer, phraseFields, effect);
   return form;
 }
 

@@ -62,17 +62,23 @@ export async function mayClose() {
   return true;
 }
 
-// `save` runs once at a time. Cancel gives the focus back to `opener`.
+// `save` runs once at a time, and its refusal is shown beside the button. Cancel gives the focus back to `opener`.
 export function editor(opener, save, ...parts) {
   const cancel = button("Cancel", async () => (await mayClose()) && opener.focus());
+  const refusal = element("p", { className: "refusal", role: "alert" });
   const form = element("form", { className: "editor" }, ...parts,
-    element("div", { className: "row" }, element("button", { className: "primary" }, "Save"), cancel));
-  form.oninput = () => (form.dataset.changed = "yes");
+    element("div", { className: "row wrap" }, refusal, element("button", { className: "primary" }, "Save"), cancel));
+  form.oninput = () => {
+    form.dataset.changed = "yes";
+    refusal.textContent = "";
+  };
   form.onsubmit = reporting(async (event) => {
     event.preventDefault();
     if (form.ariaBusy) return;
     form.ariaBusy = "true";
-    await save().finally(() => (form.ariaBusy = null));
+    refusal.textContent = "";
+    await save().catch((error) => (refusal.textContent = error.message));
+    form.ariaBusy = null;
   });
   return (editing.form = form);
 }

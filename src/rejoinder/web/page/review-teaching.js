@@ -32,6 +32,15 @@ export function meaningPicker(label, choices, questions = []) {
   return { node: element("div", { className: "fields" }, field(label, select), valueField, values), picked, select, value, reset };
 }
 
+// Shows in `holder` what saving `body` would do, or else why it cannot be saved. With no body, nothing.
+export async function showEffect(holder, path, body) {
+  try {
+    holder.replaceChildren(body ? effectView(await call("POST", `${path}/check`, body)) : "");
+  } catch (error) {
+    holder.replaceChildren(element("p", { className: "refusal" }, error.message));
+  }
+}
+
 export function effectView({ checked, mended, changed }, most = 5) {
   if (!checked) return quiet("No other earlier message holds these words.");
   return element("div", { className: "effect" },

@@ -1,8 +1,8 @@
 // What do people want that we lack? Each group can become a synonym, an alias or a row of the FAQ.
 
-import { $, button, element, quiet, reporting } from "./parts.js";
+import { $, button, element, quiet } from "./parts.js";
 import { announce, call, card, counted, editor, field, link, mayClose, open, periodChoice, row, textBox, unlogged } from "./review-parts.js";
-import { effectView, meaningPicker, phraseChoices, saveChecked } from "./review-teaching.js";
+import { meaningPicker, phraseChoices, saveChecked, showEffect } from "./review-teaching.js";
 
 const KINDS = {
   question: "Unanswered questions", words: "Unused words", wish: "Wishes that nothing met",
@@ -63,9 +63,7 @@ function phraseForm(opener, { kind, key, words: unused }, settled) {
   }
   picker.select.autofocus = true;
   const form = editor(opener, save, field("In any message, these words", words), picker.node, effect);
-  form.onchange = reporting(async () => {
-    effect.replaceChildren(picker.picked() && words.value.trim() ? effectView(await call("POST", "lessons/check", lesson())) : "");
-  });
+  form.onchange = () => showEffect(effect, "lessons", picker.picked() && words.value.trim() && lesson());
   return form;
 }
 

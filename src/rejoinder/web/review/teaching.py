@@ -129,16 +129,24 @@ def _taught(row: sql.Row) -> Taught:
 
 
 def _require_sound(lesson: Lesson) -> None:
-    if lesson.kind == "phrase" and not topic_words(lesson.words):
-        raise HTTPException(422, f"“{lesson.words}” is in too many messages. Give more of the phrase.")
+    if lesson.kind == "phrase" and not topic_words(_without_numbers(lesson.words)):
+        raise HTTPException(
+            422, f"“{lesson.words}” has only numbers or everyday words. Add a word that tells what is meant."
+        )
     if lesson.kind == "faq" and not (phrase_key(lesson.words) and phrase_key(lesson.means)):
         raise HTTPException(422, "a question needs words.")
 
 
 def _marks(lesson: Lesson) -> set[str]:
     """The words that a message must hold to be checked."""
+    if lesson.kind == "phrase":  # it may hold for other numbers
+        return set(phrase_key(_without_numbers(lesson.words)))
     words = topic_words(lesson.words) if lesson.kind == "faq" else []
     return set(phrase_key(" ".join(words) or lesson.words))
+
+
+def _without_numbers(text: str) -> str:
+    return " ".join(word for word in text.split() if not word.isdecimal())
 
 
 def _is_same_mistake(exchange: Exchange, corrected: Exchange) -> bool:
