@@ -353,6 +353,7 @@ class Remark(_Act, frozen=True):
         "handoff",  # a person was asked for
         "not_understood",
         "not_booked",  # as the user wishes, nothing is booked
+        "once_booked",  # only the backend's answer to a booking has that fact
         "left_there",  # as the user wishes, a search goes no further
         "kept",  # as the user wishes, the booking stays as it is
         "ask_change",  # what is wrong, or what should change?

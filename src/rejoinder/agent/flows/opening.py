@@ -55,10 +55,15 @@ def _wants_draft(part: DomainTurn) -> bool:
     if part.has(user.Book) or changes_details(part):
         return True
     if part.state.draft:
-        return part.moved or asks_reference(part)
+        return part.moved or asks_reference(part) or _asks_the_desk(part)
     if asks_reference(part):
         return part.moved or not part.standing
     return not (part.domain.has_table or part.standing)  # there is nothing else to do in such a domain
+
+
+def _asks_the_desk(part: DomainTurn) -> bool:
+    """A taxi's car is known only once it is booked, so to ask for it takes the booking up again."""
+    return agent.Remark(part.name, "once_booked") in part.turn.owed and not part.has(user.Negate)
 
 
 def _carry_on(part: DomainTurn) -> Events:

@@ -118,8 +118,10 @@ def tell_detail(part: DomainTurn, each: Field) -> Events:
         yield owe(agent.Standing(part.name, tuple(standing)))
     elif each.listed:
         yield from show_values(part, each)
-    else:
+    elif each.detail:
         yield owe(agent.CannotTell(part.name, spaced(each.slot), question=True))
+    else:
+        yield owe(agent.Remark(part.name, "once_booked"))
 
 
 def _differing(part: DomainTurn, each: Field, names: Sequence[Entity]) -> tuple[Constraint, ...]:

@@ -1,16 +1,13 @@
 """The scores that `evaluate` gives, for any agent with any user."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, cached_property, partial
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from rejoinder.agent.agent import Agent
-from rejoinder.agent.booking import Hooks
-from rejoinder.agent.replies import Check
 from rejoinder.dialogue.environment.errors import Noise
 from rejoinder.dialogue.simulation import Played
 from rejoinder.dialogue.users.base import User
@@ -18,15 +15,14 @@ from rejoinder.errors import RejoinderError
 from rejoinder.imports import import_class
 from rejoinder.runs.dialogue import evaluation_goals, evaluation_wishes, task_of
 from rejoinder.runs.folder import Run
-from rejoinder.talk.chat import TextAgent
 from rejoinder.talk.llm.client import ModelError
 from rejoinder.talk.llm.journal import patient_model
 from rejoinder.tasks.goals import Goal, playable_goals
 from rejoinder.tasks.loading import load_task
 from rejoinder.tasks.task import Task
-from rejoinder.training.evaluation.live_controls import with_control
 from rejoinder.training.evaluation.policies import MOST_DIALOGUES, Scores, tally
-from rejoinder.training.outside.agents import TIMEOUT, Said, connected
+from rejoinder.training.outside.agents import TIMEOUT, connected
+from rejoinder.training.outside.live import LiveAgent
 from rejoinder.training.outside.meetings import Log, Meetings, hold
 from rejoinder.training.outside.users import ModelUser
 from rejoinder.training.outside.wordings import Wordings
@@ -94,7 +90,7 @@ def _with_goals(
     if isinstance(agent, PathLike):
         run = Run.open(agent, "dialogue")
         own = task_of(run)
-        return _Live(run, control), own, evaluation_goals(run, own)
+        return LiveAgent(run, control), own, evaluation_goals(run, own)
     loaded = task if isinstance(task, Task) else load_task(task, data)
     return agent, loaded, playable_goals(loaded, evaluation_wishes(loaded))
 
@@ -135,34 +131,6 @@ def plain_user(user: Any) -> Callable[..., Any] | None:
     if isinstance(user, type) and not hasattr(user, "respond"):
         raise RejoinderError(f"user {user.__name__} needs __init__(task, goal, rng) and respond(reply).")
     return user
-
-
-class _Live:
-    """A run's agent, which loads its understanding only if it meets words."""
-
-    def __init__(self, run: Run, control: str | None = None) -> None:
-        self._agent = with_control(Agent.load(run), control) if control else Agent.load(run)
-
-    @cached_property
-    def _speaker(self) -> TextAgent:
-        return TextAgent(self._agent)
-
-    def reset(self) -> None:
-        self._conversation, self._chat = (
-            self._agent.conversation(hooks=Hooks()),
-            cache(lambda: self._speaker.chat(hooks=Hooks())),
-        )
-
-    def respond(self, acts: Any) -> Any:
-        return self._conversation.respond(acts)
-
-    def say(self, text: str) -> Any:
-        answer = self._chat().say(text)
-        if not answer.reply:
-            return Said([], answer.text)
-        checks = [act for act in answer.reply.acts if isinstance(act, Check)]
-        operators = [("Operator", each.domain, each.wish.slot, each.wish.operator) for each in checks]
-        return Said([*answer.reply, *operators], answer.text)
 
 
 def _with_own_words(scores: Scores, logs: list[Log]) -> Scores:

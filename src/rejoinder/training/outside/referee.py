@@ -95,7 +95,7 @@ class Referee:
         for domain, some in by_domain.items():
             before = self.spoken[domain.number]
             self._record(domain, self._read(domain, some, turn), turn)
-            self._mind_operators(domain, some, turn)
+            self._hear_wishes(domain, some, turn)
             if in_words and before != NONE:
                 self._let_go(domain, before, turn)
         turn.acts.inform[:] = turn.values != NONE
@@ -136,7 +136,7 @@ class Referee:
                 continue
             code, repeats = _code(each, value), self._repeats(each, value)
             if intent in ("select", "list") and each is domain.label:
-                listed += np.flatnonzero(each.cells == code)[:1].tolist()
+                listed += self._namesakes(domain, each.cells == code)[:1]
             elif intent in ("request", "select"):
                 turn.acts.request[each.number] = True
             elif intent in ("nooffer", "nobook", *_QUESTIONS):
@@ -172,14 +172,34 @@ class Referee:
             turn.acts.book[number] = domain.has_table
             self._book(domain, reference, row)
 
-    def _mind_operators(self, domain: Domain, acts: list[tuple[str, str, str]], turn: Any) -> None:
-        """A check that has the user's value is still wrong if just one of the two excludes that value."""
-        for intent, slot, operator in acts:
-            each = domain.find(slot)
-            if intent != "operator" or each not in self._given:
-                continue
-            if (operator in EXCLUDING) != (self._given[each].operator in EXCLUDING):
-                turn.echoes[each.number] = len(each.vocabulary) + 1
+    def _hear_wishes(self, domain: Domain, acts: list[tuple[str, str, str]], turn: Any) -> None:
+        """A wish that is checked or noted is no fact of a row. The user hears where it is not theirs."""
+        operators = {domain.find(slot): value for intent, slot, value in acts if intent == "operator"}
+        stated: dict[tuple[str, Field], list[str]] = {}
+        for intent, slot, value in acts:
+            if intent in ("check", "noted") and (each := domain.find(slot)):
+                stated.setdefault((intent, each), []).append(value)
+        for (intent, each), values in stated.items():
+            self._hear_wish(intent, each, values, operators.get(each), turn)
+
+    def _hear_wish(
+        self, intent: str, each: Field, values: list[str], operator: str | None, turn: Any
+    ) -> None:
+        strange = [value for value in values if not self._repeats(each, value)]
+        if not (strange or self._differs(each, values, operator)):
+            return
+        no_cells = len(each.vocabulary) + 1
+        code = no_cells if operator in EXCLUDING else _code(each, (strange or values)[0])
+        if intent == "check":
+            turn.echoes[each.number] = code if strange else no_cells
+        elif not self._goal.asks[each.number]:  # or it would pass for the answer
+            turn.values[each.number] = code
+
+    def _differs(self, each: Field, values: list[str], operator: str | None) -> bool:
+        """The values are the user's, but only some of them, or just one of the two sides excludes them."""
+        given = self._given[each]
+        is_reversed = (operator in EXCLUDING) != (given.operator in EXCLUDING)
+        return operator is not None and (is_reversed or len(values) < len(given.values))
 
     def _let_go(self, domain: Domain, earlier: int, turn: Any) -> None:
         """Unasked facts that were true of the `earlier` row stay told, and no longer count as false."""
@@ -211,10 +231,20 @@ class Referee:
             merit[row_numbers(domain.matches(self._goal.want))] = 1
         if (numbered := _numbered_row(domain, reference)) is not None:
             merit[numbered] += 1e4
+        if label := domain.label:
+            merit[self._namesakes(domain, label.cells == self.told[label.number])[:1]] += 0.5
         for each in (each for each in domain.fields.values() if not each.detail):
             weight = 1e6 if each is domain.label else 100 if each in facts else 2
             merit += weight * (each.cells == self.told[each.number])
         return int(merit.argmax())
+
+    def _namesakes(self, domain: Domain, has_name: np.ndarray) -> list[int]:
+        """Rows may share a name, as trains do. Those that have most of what the user gave come first."""
+        wishes = [(each.cells, self._wished[each.number]) for each in domain.searched]
+        return sorted(
+            np.flatnonzero(has_name).tolist(),
+            key=lambda row: sum(cells[row] != code for cells, code in wishes),
+        )
 
     def _is_identified(self, domain: Domain, reference: str) -> bool:
         """A booking of no known entity is none."""

@@ -115,7 +115,8 @@ class Wordings:
         elif kind == "whether":
             key = "wish_yes" if parse_truth(value) else "wish_no"
         else:
-            key = f"wish_{kind}" if f"wish_{kind}" in self._lists else "wish"
+            keys = f"wish_{kind} {each.domain.schema.compare.get(each.slot)}", f"wish_{kind}", "wish"
+            key = next(key for key in keys if key in self._lists)
         return self._pick(rng, key, slot=slot, value=value, operator=act.operator or "")
 
     def _value(self, each: Field, value: str, rng: Random) -> str:
