@@ -13,6 +13,7 @@ from rejoinder.dialogue.acts import (
     DontCare,
     Identify,
     Inform,
+    Request,
     Suggest,
 )
 from rejoinder.talk.understanding import Heard
@@ -131,3 +132,12 @@ def test_a_doubtful_value_in_passing_unsettles_no_detail(say, confidence, change
         "a@example.org, I am off on 9 June", Inform("car", "date", ("9 June",), confidence=confidence)
     )
     assert ("“9 June”" not in reply) == changes
+
+
+@pytest.mark.parametrize(
+    ("text", "is_quoted"), [("No, I mean will it last?", True), ("sorry, again?", False)]
+)
+def test_a_question_that_was_misread_is_not_answered_twice(search, text, is_quoted):
+    search("pick one", Suggest("car"))
+    search("how long will it go?", Request("car", "price"))
+    assert ("“will it last”" in search(text, Request("car", "price")).text) == is_quoted

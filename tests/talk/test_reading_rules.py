@@ -4,6 +4,8 @@ import pytest
 
 from rejoinder.agent.sources import open_sources
 from rejoinder.dialogue import acts as user
+from rejoinder.english import cues
+from rejoinder.english.headers import names_of, period_in
 from rejoinder.english.polarity import refuses
 from rejoinder.english.quantities import read_number
 from rejoinder.english.tokens import content_stems
@@ -167,3 +169,106 @@ def test_a_number_in_words_is_read_whole(shop):
         user.Inform("bottle", "price", ("twenty one",))
     ]
     assert acts(shop, "under 20 one day", ("20", "price", "<"))[0].values == ("20",)
+
+
+GALLERY = """
+name = "gallery"
+[domains.picture]
+table = "pictures.csv"
+label = "title"
+search = ["title", "medium", "artist", "day", "allergens", "opens"]
+request = ["width cm", "height cm", "rent p/m", "description"]
+lists = ["allergens"]
+"""
+PICTURES = """\
+title,medium,artist,day,allergens,opens,width cm,height cm,rent p/m,description
+Mend with Gold,Oil,Bex,Saturday,"milk, almond",09:00,40,50,£10,Banana yellow with no added glaze
+Low Tide,Watercolour,Kit,Monday,"wheat, walnut",13:00,60,30,£20,A grey estuary under a wide sky
+"""
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("gallery")
+    (folder / "task.toml").write_text(GALLERY)
+    (folder / "pictures.csv").write_text(PICTURES, "utf-8")
+    task = load_task(folder)
+    context = Context(task)
+    lexicons = Reader(task, open_sources(task)).lexicons(context)
+
+    def read(text, *labels):
+        mentions = [each._replace(key=("picture", each.key[1])) for each in marked(text, *labels)]
+        return acts_of(Reading("picture", {}, mentions), text, context, lexicons)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("words", "slot", "role", "values", "operator"),
+    [
+        ("oil painting", "medium", "=", {"Oil"}, None),
+        ("mend my old bowl with gold", "title", "=", {"Mend with Gold"}, None),
+        ("the weekend", "day", "=", {"saturday", "sunday"}, "any of"),
+        ("nuts", "allergens", "!=", {"almond", "walnut"}, "is not"),
+        ("dairy", "allergens", "!=", {"milk"}, "is not"),
+        ("estuary", "description", "=", {"estuary"}, None),
+    ],
+)
+def test_the_values_that_some_words_cover(read, words, slot, role, values, operator):
+    (wish,) = read(words, (words, slot, role))
+    assert (set(wish.values), wish.operator) == (values, operator)
+
+
+def test_an_hour_keeps_its_part_of_the_day(read):
+    (wish,) = read("at one in the afternoon", ("afternoon", "opens", "="))
+    assert wish.values == ("one in the afternoon",)
+
+
+def test_a_value_that_is_taken_back_is_no_exclusion(read):
+    heard = read("oil, not watercolour", ("oil", "medium", "="), ("watercolour", "medium", "!="))
+    assert heard == [user.Inform("picture", "medium", ("Oil",))]
+
+
+@pytest.mark.parametrize(("word", "slots"), [("big", ["width cm", "height cm"]), ("tall", ["height cm"])])
+def test_a_size_is_of_every_side(read, word, slots):
+    assert read(f"how {word} is it", (word, "height cm", "ask")) == [
+        user.Request("picture", s) for s in slots
+    ]
+
+
+def test_nobody_asks_for_the_category_that_they_give(read):
+    heard = read("what did Bex paint", ("Bex", "artist", "="), ("paint", "artist", "ask"))
+    assert heard == [user.Inform("picture", "artist", ("Bex",)), user.Show("picture")]
+
+
+@pytest.mark.parametrize(
+    ("text", "is_pronoun"),
+    [
+        ("I meant [one] leaving from York", True),
+        ("I'd like [one] with a view", True),
+        ("a table for [one] with a view", False),
+        ("I need [one] morning", False),
+        ("make it [one] parking space", False),
+    ],
+)
+def test_one_as_a_pronoun(text, is_pronoun):
+    assert cues.is_pronoun(*text.replace("]", "[").split("[")) == is_pronoun
+
+
+@pytest.mark.parametrize(
+    ("header", "words", "period"),
+    [
+        ("Rent p/m", "rent per month", "month"),
+        ("£/hr", "£ per hour", "hour"),
+        ("Day rate", "day rate", "day"),
+        ("Years exp", "years experience", ""),
+        ("Min. booking", "minimum booking", ""),
+        ("Opens pm", "opens pm", ""),
+    ],
+)
+def test_a_header_is_spelled_out(header, words, period):
+    assert (names_of(header), period_in(header)) == ([words], period)
+
+
+def test_half_of_any_unit():
+    assert (read_number("half a year", "month"), read_number("half a kilo", "g")) == ("6", "500")

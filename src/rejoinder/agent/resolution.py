@@ -227,8 +227,26 @@ def _yes(turn: Turn, question: SystemAct, acts: list[UserAct]) -> Iterator[UserA
             yield user.DontCare(domain, wish.slot)
         case agent.Check(wish=wish) if wish not in turn.before.domains[domain].query:  # a name, respelled
             yield user.Inform(domain, wish.slot, wish.values, wish.operator)
+        case agent.Ask() if _takes_the_suggestion(turn, question, acts):
+            yield user.Book(domain, confidence=0.0)
         case agent.Ask(slot=slot) if _asks_whether(turn, question):
             yield user.Inform(domain, slot, ("yes",))
+
+
+def _takes_the_suggestion(turn: Turn, question: agent.Ask, acts: list[UserAct]) -> bool:
+    """After "I suggest the Mill. Which area?" a yes is to the Mill. So is a yes that goes on to book it."""
+    fields = turn.task.require(question.domain, "ask").fields
+    was_offered = any(
+        isinstance(act, agent.Offer) and act.domain == question.domain for act in turn.before.last
+    )
+    if (
+        not (turn.in_words and was_offered and fields[question.slot].domain.details)
+        or fields[question.slot].detail
+    ):
+        return False
+    if any(isinstance(act, user.Book) for act in acts):
+        return True
+    return all(isinstance(act, COURTESIES) for act in acts) and not _asks_whether(turn, question)
 
 
 def _gives_a_value(acts: Sequence[UserAct], slot: str) -> bool:

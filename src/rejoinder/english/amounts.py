@@ -12,6 +12,7 @@ _SIGNS = {
     **dict.fromkeys(("₹", "inr", "rupees"), "₹"),
     **dict.fromkeys(("¥", "jpy", "yen"), "¥"),
 }
+_PERIODS = "mins", "minutes", "hrs", "hours", "days", "nights", "weeks", "months", "years"
 _WEIGHT = re.compile(r"weigh|mass|load")
 _UNGROUPED = re.compile(r"\b(?:year|yr|id|no|number|code|ref)\b")
 _PLAIN = re.compile(r"(-?)(\d+|\d{1,3}(?:,\d{3})+)(?:\.(\d+))?")
@@ -30,6 +31,8 @@ def with_unit(each: Field, value: str, unit: str) -> str:
         whole = f"{int(whole):,}"
     if fraction and before:
         fraction = fraction.ljust(2, "0")
+    if value == "1" and after.strip() in _PERIODS:
+        after = after.removesuffix("s")
     return f"{sign}{before}{whole}{'.' + fraction if fraction else ''}{after}"
 
 

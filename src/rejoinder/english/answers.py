@@ -6,7 +6,9 @@ from rejoinder.tasks.values import words_of
 
 _NO = re.compile(
     r"(?i)\W*(?:no+|nope|nah)(?:\W*$|\s*[,.!;-]| (?:i|im|i'm|we|he|she|it|its|it's|my|one|not|just|the|a)\b)"
+    r"|\W*(?:that(?:'?s| is) (?:wrong|not (?:right|it))|wrong|not quite)(?:\W*$|[,.!;])"
 )
+_MEANT = re.compile(r"(?i)\W*(?:(?:no+|nope|sorry)\W+)*(?:i meant?|i(?:'?m| am| was) asking)\b\W*(.+)")
 _PRAISE = (
     r"(?:ok|okay|yes|yeah|yep|fine|right|good|great|perfect|lovely|brill\w*|cool|nice|sound|go on|then) "
 )
@@ -22,6 +24,12 @@ _OF_A_BOOKING = re.compile(r"(?i)cancel|book|reserv|appointment|order|resched|\b
 def opens_with_no(text: str) -> bool:
     """As "no, one with a bus stop" does, and "no dogs" does not."""
     return bool(_NO.match(text))
+
+
+def meant_instead(text: str) -> str:
+    """What follows "no, I mean", if a message begins so."""
+    found = _MEANT.match(text)
+    return found[1].strip(" .?!") if found else ""
 
 
 def accepts_a_row(text: str) -> bool:

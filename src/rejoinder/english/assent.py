@@ -56,7 +56,8 @@ _APPROVAL = (
 _OK = rf"o+k+(?:ay|ey)?|k|alright|all right|(?!all ){_GOOD}|(?:thats|that is) fine|please|pls|plz"
 """A yes when it stands alone, but with thanks it may be a polite way out."""
 _THANKS = (
-    r"(?:many )?(?:thanks|thank you|thankyou|thx|ty|ta|cheers)(?: (?:so|very) much| a lot| again)?"
+    r"(?:many )?(?:thanks|thank you|thankyou|thx|ty|ta|cheers)"
+    r"(?: (?:so|very) much| a (?:lot|million|bunch)| again)?"
     r"(?: for (?:all )?(?:your|the) help)?"
     r"|(?:i |much )?appreciated?(?: (?:it|that))?"
 )
@@ -70,7 +71,8 @@ _JOY = (
 )
 """Courtesy beside a booking. Beside a cancellation it casts doubt."""
 _COURTESY = (
-    r"and|o+h|ah|then|now|right now|right away|already|indeed|sir|maam|mate|for (?:me|us)|kindly|cool|fine"
+    r"and|o+h|ah|then|now|right now|right away|already|indeed|sir|maam|mate|dear|love|pal|buddy"
+    r"|for (?:me|us)|kindly|cool|fine"
     r"|nice|it is|do|i do|i would|(?:im|i am) sure|thats it|that is it|all set|no problem|you got it"
     rf"|(?:thats|its|it is|that is|that sounds) (?:{_GOOD}|fine|ok|okay|alright){_FOR_ME}"
     r"|(?:thats|that is) (?:exactly |just )?what i (?:want|need)(?:ed)?|(?:thats|sounds like) a good idea"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rejoinder.english.clock import PARTS_OF_THE_DAY
 from rejoinder.english.quantities import MULTIPLES, UNITS, in_digits, read_number
 from rejoinder.tasks.constraints import Operator
-from rejoinder.tasks.values import InvalidValueError, words_of
+from rejoinder.tasks.values import WEEKDAYS, InvalidValueError, words_of
 
 GREETING = "Hello. How can I help?"
 CLOSINGS = ("Tell me if you need anything else.", "Can I help with anything else?")
@@ -60,6 +60,7 @@ PARTY = re.compile(
     r"(?i)\b(?:(?:me|myself) (?:and|&|plus) (?:my|our|a) (?:(?:two|three|four|\d|best|other|little) )?\w+"
     r"|my \w+ (?:and|&) (?:i|me|myself))\b"
 )
+DAY_AND_DATE = re.compile(rf"(?i)\b(?:(?:this|next) )?(?:{'|'.join(WEEKDAYS)}),? the \d\d?(?:st|nd|rd|th)\b")
 _MORE = "more|greater|higher|later|bigger|larger|longer|heavier|taller|wider|dearer"
 _LESS = "less|fewer|lower|earlier|smaller|shorter|lighter|narrower|cheaper"
 _MOST = re.compile(
@@ -87,7 +88,8 @@ _NEGATION = re.compile(
     r"\b(?:no|not|nothing|never|none|cant|cannot|wont|dont|without|avoid|skip)\b|n't|n\u2019t"
 )
 _EXCLUSION = re.compile(
-    r"(?:(?<!why )(?<!if )\bnot|(?:is|are)n'?t|(?:any|every)\w* but|\bexcept|\bexcluding|other than"
+    r"(?:(?<!why )(?<!if )\bnot|(?:is|are)n'?t|(?:any|every)\w* but|\bany(?: \w+){1,2} but"
+    r"|\bexcept|\bexcluding|other than"
     r"|apart from|away from|\boutside(?: of)?|\bneither|\bnor|\bnothing|\bavoid|\bhates?|allergic to"
     r"|do(?:n'?t| not) (?:want|like)|can(?:'?t|not) (?:do|make|stand|eat))"
     r" (?:(?:in|on|at|by|from|for|near|up|an?|the|too|so|very|overly|any) )*$"
@@ -285,6 +287,38 @@ def part_of_day(text: str) -> str | None:
     word = re.sub(r"^(in|at|this) |the |\.", "", text.lower())
     word = word if word in PARTS_OF_THE_DAY else word.removesuffix("s")
     return word if word in PARTS_OF_THE_DAY else _HALVES.get(word)
+
+
+def hour_before(before: str) -> str:
+    """The "one in the " that comes before "afternoon"."""
+    found = re.search(r"(?i)\b(?:at|for|by|around|about) (\w+ in the )$", before)
+    return found[1] if found and re.match(r"(?:1[0-2]|[1-9]) ", in_digits(found[1])) else ""
+
+
+def part_of_week(text: str) -> tuple[str, ...]:
+    """The days of "the weekend" or of "weekdays"."""
+    word = "".join(words_of(re.sub(r"(?i)\b(?:an?|the|on|at|this|during)\b", "", text))).removesuffix("s")
+    is_weekday = word in ("weekday", "midweek", "weeknight")
+    return tuple(WEEKDAYS[5:] if word == "weekend" else WEEKDAYS[:5] if is_weekday else ())
+
+
+def is_a_stretch(kind: str, text: str) -> bool:
+    """Whether the words cover many values of this kind: "the morning", "weekends", "the 90s"."""
+    readers = {"time": part_of_day, "weekday": part_of_week, "number": decade, "date": decade}
+    return kind in readers and bool(readers[kind](text))
+
+
+def is_pronoun(before: str, said: str, after: str) -> bool:
+    """As in "I meant one leaving from York", and not in "a table for one with a view"."""
+    follows = r"(?i) (?:(?!morning|evening)[a-z]{2,}ing|that|which|whose|with|without|called|named|out of)\b"
+    counts = re.search(r"(?i)\b(?:for|at|just|only|to|by|around|about|least|than|and|till?|until) $", before)
+    is_linked = re.match(r"(?i) \w+ (?:from|to|at|in|on|for|by|before|after)\b", after) or "ing" not in after
+    return said.lower() == "one" and bool(re.match(follows, after) and is_linked and before) and not counts
+
+
+def is_size(words: str) -> bool:
+    """Whether these words speak of all of a thing's dimensions, as "wide" and "tall" do not."""
+    return bool(re.search(r"(?i)\b(?:big|larg|small|size|dimension|measure|tin[yi]|huge)", words))
 
 
 def in_part_of_day(hour: str, part: str) -> str:

@@ -113,6 +113,19 @@ def bare_weekday(text: str) -> int | None:
     return place_in(WEEKDAYS, re.sub(r"^(?:on )?(?:the |that )?", "", text.lower().strip()))
 
 
+def counted_from(day: date, text: str) -> str:
+    """The date of "the following Saturday" or "the week after", beside a day that is held. Else the text."""
+    said = re.sub(r"^(?:on )?the ", "", text.lower().strip())
+    if not (found := re.fullmatch(r"following (\w+)|(\w+) (after|before)(?: that)?|previous (\w+)", said)):
+        return text
+    name, step = found[1] or found[2] or found[4], -1 if found[3] == "before" or found[4] else 1
+    if (weekday := place_in(WEEKDAYS, name)) is not None:
+        return (day + step * timedelta((step * (weekday - day.weekday()) - 1) % 7 + 1)).isoformat()
+    return (
+        (day + step * timedelta({"day": 1, "week": 7}[name])).isoformat() if name in ("day", "week") else text
+    )
+
+
 def in_full(day: date) -> str:
     return f"{WEEKDAYS[day.weekday()].title()} {day.day} {MONTHS[day.month - 1].title()} {day.year}"
 

@@ -35,7 +35,7 @@ _AFTER = [
     (r"(?<=\d) 1000\b", " thousand"),
     (r"(?<=\d) 1000000\b", " million"),
     (r"(?:\b1 |\ban? |^)([a-z]+) and a half\b", r"1.5 \1s"),
-    (r"\bhalf (?:of )?an? (?=hour)", "0.5 "),
+    (r"\bhalf (?:of )?an? (?=hour|day|week|month|year|kilo|kg|mile|litre|liter|met|ton)", "0.5 "),
     (r"\b(?:a )?quarter of an hour", "15 minutes"),
     (r"\b3 quarters of an hour", "45 minutes"),
     (r"\b(?:minus|negative) (?=\d)", "-"),

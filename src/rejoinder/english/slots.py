@@ -14,7 +14,7 @@ _NIGHTS = re.compile(r"\b(?:nights?|days|stay)\b")
 _PEOPLE = re.compile(
     r"(?:doctor|gp|dentist|vet|nurse|tutor|teacher|coach|trainer|instructor|barber|lawyer|solicitor|plumber"
     r"|physio|osteopath|chiropractor|counsell?or|advis[eo]r|accountant|hairdresser|midwife|surgeon"
-    r"|guide|sitter|carer|cleaner|mechanic|staff|person|people|\w+(?:ist|ician|ioner|sultant|apher))s?"
+    r"|interpreter|translator|driver|singer|gardener|decorator|guide|sitter|carer|cleaner|mechanic|staff|person|people|\w+(?:ist|ician|ioner|sultant|apher))s?"
 )
 _TITLE = re.compile(r"(?i)(?:dr|mr|mrs|ms|miss|prof)\b")
 _STARTS = re.compile(r"\b(?:start\w*|begin\w*|from|check ?in|arriv\w*|pick ?up)\b")
@@ -30,6 +30,7 @@ _ANOTHER_DAY = re.compile(
     r"\b(?:\w{2,}[^e\W]ed|clos\w+|shut|off|rest|except|not?|from|until|since|by|before|due|last|ends?|birth\w*|born|dob"
     r"|expir\w+|deadline|release|built|made|sold|paid|sent|mot|restock\w*|water\w*)\b"
 )
+_SIDE = re.compile(r"(?:width|height|length|depth)\b")
 _CURRENCIES = ("£", "$", "€", "pound", "dollar", "euro", "gbp", "usd", "eur")
 
 
@@ -47,6 +48,19 @@ def is_place(each: Field) -> bool:
 def is_a_measure(each: Field) -> bool:
     """Nobody asks for the highest height."""
     return bool(re.match(r"(?:height|length|width|depth|size|distance|area)\b", each.words))
+
+
+def dimensions_beside(each: Field) -> list[Field]:
+    """With the width, the height and so on of its domain, if it is one of those."""
+    sides = [side for side in each.domain.fields.values() if side.kind == "number" and not side.detail]
+    sides = [side for side in sides if _SIDE.match(side.words)]
+    is_a_shape = any(re.match("width|height", side.words) for side in sides)
+    return sides if each in sides and is_a_shape else [each]
+
+
+def counts_periods(each: Field, period: str) -> bool:
+    """Whether a booking slot says for how many hours, say."""
+    return each.detail and each.kind == "number" and f"{period}s" in each.words.split()
 
 
 def is_a_name(label: Field) -> bool:

@@ -53,6 +53,13 @@ def content_words(text: str) -> list[str]:
     return [word for word in words_of(text) if word not in _FILLERS]
 
 
+def denies(description: str, words: str) -> bool:
+    """Whether a description says that something is absent: "no added sugar", "nut free"."""
+    last = "|".join(map(re.escape, number_forms((words_of(words) or [""])[-1])))
+    denial = rf"\b(?:no|without|free (?:of|from))(?: \w+)? (?:{last})\b|\b(?:{last})[ -]free\b"
+    return bool(re.search(denial, description.lower()))
+
+
 def is_short_for(short: str, word: str) -> bool:
     """As "auto" is for "automatic", and "apt" for "apartment"."""
     if not (short.isalpha() and 3 <= len(short) <= len(word) - 3):

@@ -8,7 +8,7 @@ from rejoinder.agent import replies as said
 from rejoinder.agent.conversation import Conversation
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import UserAct
-from rejoinder.english.answers import accepts_a_row, opens_with_no, speaks_of_a_booking
+from rejoinder.english.answers import accepts_a_row, meant_instead, opens_with_no, speaks_of_a_booking
 from rejoinder.english.assent import leans_to_yes
 from rejoinder.english.clauses import asks_about, may_close, may_correct, nights_in
 from rejoinder.english.cues import is_vague_time, whole_number
@@ -26,7 +26,7 @@ def without_slips(text: str, conversation: Conversation, acts: list[UserAct]) ->
     if accepts_a_row(text) and _awaits_a_choice(conversation):
         return [user.Affirm()]
     acts = _without_idle_indifference(_about_the_search(text, conversation, acts))
-    acts = _with_length_of_stay(text, conversation, acts)
+    acts = _with_length_of_stay(text, conversation, _unless_misread_again(text, conversation, acts))
     if conversation.questions and user.Bye in map(type, acts) and not may_close(text):
         acts = _as_an_answer(text, acts)
     return _for_the_question(text, conversation, acts)
@@ -63,6 +63,16 @@ def _about_the_search(text: str, conversation: Conversation, acts: list[UserAct]
         if not isinstance(act, user.Cancel)
     ]
     return kept or acts
+
+
+def _unless_misread_again(text: str, conversation: Conversation, acts: list[UserAct]) -> list[UserAct]:
+    """Whoever says "no, I mean" was not asking what has just been answered."""
+    asked = [act for act in acts if not isinstance(act, user.Negate)]
+    earlier = [replace(act, of=()) if isinstance(act, user.Request) else act for act in conversation.heard]
+    is_answered = bool(asked) and all(isinstance(act, user.Request | user.Sort) for act in asked)
+    if not (is_answered and (words := meant_instead(text)) and set(asked) == set(earlier)):
+        return acts
+    return [user.Unmatched(asked[0].domain, words, question=True)]
 
 
 def _as_a_correction(

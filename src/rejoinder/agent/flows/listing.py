@@ -1,6 +1,7 @@
 """Numbered lists of rows, the rows that come closest to a failed search, and a slot's values."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import combinations
 
 from rejoinder.agent import events
@@ -99,9 +100,16 @@ def _distinct_matches(part: DomainTurn, limit: int) -> tuple[list[Row], int]:
 
 def _nearest(part: DomainTurn, slots: Sequence[str], size: int) -> list[Row]:
     misses = [missed for missed in combinations(slots, size) if _leaves_a_likeness(part, missed)]
-    ways = [matches_without(part, missed, _NEAREST) for missed in misses]
+    ways = [
+        matches_without(part, missed, _NEAREST) for missed in sorted(misses, key=partial(_kinds_in, part))
+    ]
     taken = {rows[place].key: rows[place] for place in range(_NEAREST) for rows in ways if rows[place:]}
     return list(taken.values())[:_NEAREST]
+
+
+def _kinds_in(part: DomainTurn, slots: Sequence[str]) -> int:
+    """A dearer row of the right kind is nearer than one of another kind."""
+    return sum(is_category(part, slot) for slot in slots)
 
 
 def _may_be_missed(part: DomainTurn) -> list[str]:

@@ -11,6 +11,7 @@ from rejoinder.agent.sources.base import Row
 from rejoinder.agent.turn import DomainTurn
 from rejoinder.dialogue.acts import Entity
 from rejoinder.english.values import amount_of
+from rejoinder.english.words import content_words
 from rejoinder.tasks.constraints import Constraint, Order
 from rejoinder.tasks.task import Field
 from rejoinder.tasks.values import words_of
@@ -20,6 +21,7 @@ PAGE = 5
 LONG_PAGE = 12
 """Whoever asks for a list gets all that is left of it, up to so many."""
 _MOST_NAMES, _MAIN_FACTS, _MOST_NAMESAKES = 20_000, 10, 200
+_FEW, _MOST_WORDS = 3, 4
 _SIMILAR, _TYPO = 70, 85
 """How alike two names are, in hundredths."""
 
@@ -128,9 +130,18 @@ def is_unknown_name(part: DomainTurn) -> bool:
 def report_unknown_name(part: DomainTurn) -> Events:
     """A likely typo is asked about."""
     typed = part.state.constraints[part.label][-1].values[0]
-    yield owe(agent.UnknownName(part.name, typed, _names_like(part, typed, _SIMILAR)))
+    similar = _names_like(part, typed, _SIMILAR) or _names_with_a_word(part, typed)
+    yield owe(agent.UnknownName(part.name, typed, similar))
     if meant := _names_like(part, typed, _TYPO):
         yield owe(agent.Check(part.name, Constraint(part.label, "is", meant[:1])))
+
+
+def _names_with_a_word(part: DomainTurn, name: str) -> tuple[str, ...]:
+    """As Mend with Gold is for "gold repair", if few rows have the word."""
+    words = content_words(name)[:_MOST_WORDS] if part.turn.in_words else []
+    found = (part.source.search([Constraint(part.label, "contains", (word,))], limit=_FEW) for word in words)
+    names = (part.name_of(row) for count, rows in found if count <= _FEW for row in rows)
+    return tuple(dict.fromkeys(names))[:_FEW]
 
 
 def _at_place(part: DomainTurn, place: int) -> Row | None:

@@ -40,9 +40,16 @@ def constrain(part: DomainTurn, each: Field, new: Constraint | None) -> Events:
 
 def withdraw(part: DomainTurn, slots: Collection[str]) -> Events:
     """The one way for a constraint to go that the user has not taken back. It is always said."""
-    if dropped := tuple(each for each in part.state.query if each.slot in slots):
+    dropped = tuple(each for each in part.state.query if each.slot in slots and not _was_unknown(part, each))
+    if dropped:
         yield owe(agent.Withdrawn(part.name, dropped))
     yield events.Unconstrained(part.name, tuple(slots))
+
+
+def _was_unknown(part: DomainTurn, wish: Constraint) -> bool:
+    """The last reply has said that no row has this name."""
+    unknown = [act.name for act in part.turn.before.last if isinstance(act, agent.UnknownName)]
+    return part.turn.in_words and wish.slot == part.label and wish.values[0] in unknown
 
 
 def give_up(part: DomainTurn, slots: Collection[str]) -> Events:

@@ -3,7 +3,16 @@
 from rejoinder.agent import replies as agent
 from rejoinder.agent.booking import Booking
 from rejoinder.english.figures import in_form_of
-from rejoinder.english.slots import counts_nights, counts_units, is_nightly, is_per_head, is_price, span_of
+from rejoinder.english.headers import period_in
+from rejoinder.english.slots import (
+    counts_nights,
+    counts_periods,
+    counts_units,
+    is_nightly,
+    is_per_head,
+    is_price,
+    span_of,
+)
 from rejoinder.english.values import amount_of
 from rejoinder.tasks.task import Domain, Field
 
@@ -19,6 +28,7 @@ def multiple(each: Field, cell: str, quantity: int) -> str:
 def total_of(domain: Domain, booking: Booking) -> agent.Sum | None:
     """None unless the row has one price, and the booking one quantity that plainly multiplies it."""
     prices = [each for each in domain.fields.values() if is_price(each) and each.slot in booking.entity]
+    prices = [each for each in prices if _periods(each)] or prices
     if len(prices) != 1 or (quantity := _quantity(prices[0], booking)) < 2:
         return None
     cell = booking.entity[prices[0].slot]
@@ -29,10 +39,19 @@ def total_of(domain: Domain, booking: Booking) -> agent.Sum | None:
 def _quantity(price: Field, booking: Booking) -> int:
     details = price.domain.details
     units = [booking.details.get(each.slot, "") for each in details if counts_units(each, price)]
+    if periods := _periods(price):
+        count = booking.details.get(periods[0].slot, "")
+        return int(count) if count.isdigit() and not (units or is_per_head(price)) else 0
     if is_nightly(price):
         return 0 if units or is_per_head(price) else _nights(price.domain, booking)
-    lasts = any(map(counts_nights, details)) or span_of(price.domain)
+    lasts = any(map(counts_nights, details)) or span_of(price.domain) or period_in(price.slot)
     return int(units[0]) if len(units) == 1 and units[0].isdigit() and not lasts else 0
+
+
+def _periods(price: Field) -> list[Field]:
+    """The booking slot that counts what a price is for, as "hours" does for an hourly rate."""
+    period = period_in(price.slot)
+    return [each for each in price.domain.details if period and counts_periods(each, period)]
 
 
 def _nights(domain: Domain, booking: Booking) -> int:

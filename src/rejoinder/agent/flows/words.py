@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from rejoinder.agent.sources.base import Source
 from rejoinder.english.slots import is_place
-from rejoinder.english.words import content_words, is_short_for, may_be_plural, number_forms
+from rejoinder.english.words import content_words, denies, is_short_for, may_be_plural, number_forms
 from rejoinder.tasks.constraints import Constraint, Operator
 from rejoinder.tasks.task import Field
 from rejoinder.tasks.values import spaced, words_of
@@ -25,10 +25,18 @@ def resolved(each: Field, new: Constraint, source: Source) -> Constraint:
         return new
     by_words = replace(new, operator="lacks" if new.operator == "is not" else "contains")
     if each.column.is_prose:
-        return by_words
+        return replace(new, operator="contains") if _is_only_denied(by_words, source) else by_words
     if each is each.domain.label:
         return _as_spelled(by_words, source) if _names_more(each, new, source) else new
     return _of_a_category(each, new, by_words, source)
+
+
+def _is_only_denied(wish: Constraint, source: Source) -> bool:
+    """Whoever wants no sugar wants the row that says "no added sugar", and must not lose it for that word."""
+    if wish.operator != "lacks" or len(wish.values) > 1:
+        return False
+    count, rows = source.search([replace(wish, operator="contains")], limit=_MOST_MEANT)
+    return 0 < count == len(rows) and all(denies(row.cells[wish.slot], wish.values[0]) for row in rows)
 
 
 def as_far_as_met(new: Constraint, source: Source) -> tuple[Constraint, list[str]]:

@@ -28,9 +28,9 @@ FIRST: dict[type, Handler] = {
 
 BEFORE_THE_SEARCH: dict[type, DomainHandler] = {
     user.Negate: yes_and_no.deny_check,
+    user.DontCare: values.dont_care,  # first, so that "any area but the east" keeps its exclusion
     user.Refer: values.refer,
     user.Inform: values.inform,
-    user.DontCare: values.dont_care,
     user.Until: details.until,
     user.Unmatched: values.unmatched,
     user.Sort: browsing.set_order,

@@ -66,7 +66,7 @@ def availability(part: DomainTurn, act: user.Availability) -> Events:
         yield from times.availability(part, part.diary)
     elif part.domain.has_table and not state.named and state.count > 1:
         yield from listing.show(part)
-    elif state.focus:
+    elif state.focus and not _is_only_a_search(part):
         yield from _tell_whether_free(part, state.focus)
 
 
@@ -93,6 +93,12 @@ def _keep(turn: Turn) -> Events:
     for question in turn.before.questions:
         if isinstance(question, agent.ReadBackCancel):
             yield owe(turn.state.doubt_about(question.booking) or agent.Remark(question.domain, "kept"))
+
+
+def _is_only_a_search(part: DomainTurn) -> bool:
+    """With no hook to ask, "anything on tomorrow?" is answered by the row that matches."""
+    is_search = part.turn.in_words and bool(part.informed) and not (part.has_name or part.state.named)
+    return is_search and not part.turn.backend.hooks.available
 
 
 def _tell_stock(part: DomainTurn, stock: Field) -> Events:

@@ -10,9 +10,9 @@ from rejoinder.agent.turn import DomainTurn
 from rejoinder.dialogue import acts as user
 from rejoinder.english import reasons
 from rejoinder.english.clock import PARTS_OF_THE_DAY
-from rejoinder.english.dates import bare_weekday
+from rejoinder.english.dates import bare_weekday, counted_from
 from rejoinder.english.ranges import read_end
-from rejoinder.english.slots import counts_nights, span_of
+from rejoinder.english.slots import counts_nights, counts_periods, span_of
 from rejoinder.english.values import amount_of, read_value
 from rejoinder.tasks.constraints import Constraint, Operator
 from rejoinder.tasks.task import Field
@@ -21,10 +21,13 @@ from rejoinder.tasks.values import (
     InvalidValueError,
     amount_text,
     loose,
+    number_text,
     parse_time,
     place_in,
     words_of,
 )
+
+_CLOCK_UNITS = "hour", "minute"
 
 
 def inform(part: DomainTurn, each: Field, act: user.Inform) -> Events:
@@ -55,10 +58,10 @@ def until(part: DomainTurn, act: user.Until) -> Events:
     if end.kind != "number":
         yield _detail(part, end, _read(part, end, act.value))
         return
-    nights = _days_between(each, start, read_end(each, act.value, start, part.turn.now))
-    if nights <= 0:
+    length = _length(each, end, start, read_end(each, act.value, start, part.turn.now))
+    if length <= 0:
         raise InvalidValueError(reasons.ENDS_TOO_SOON)
-    yield _detail(part, end, read_value(end, str(nights), part.turn.now))
+    yield _detail(part, end, read_value(end, number_text(length), part.turn.now))
 
 
 def adjust(part: DomainTurn, act: user.Adjust) -> Events:
@@ -104,8 +107,11 @@ def _read(part: DomainTurn, each: Field, text: str) -> str:
         and (start := _held(part, span[0]))
     ):
         return read_end(each, text, start, part.turn.now)
-    if each.kind == "date" and _is_on_weekday(each, held := part.details.get(each.slot, ""), text):
+    held = part.details.get(each.slot, "")
+    if each.kind == "date" and _is_on_weekday(each, held, text):
         return held
+    if each.kind == "date" and _held(part, each.slot):
+        text = counted_from(date.fromisoformat(_held(part, each.slot)), text)
     is_open_hour = each.kind == "time" and text[2:3] != ":"
     return read_value(each, text, part.turn.now, _time_given(part) if is_open_hour else None)
 
@@ -146,11 +152,20 @@ def _end_of(part: DomainTurn, each: Field) -> Field | None:
     """The slot that says when a stay ends, or how long it lasts."""
     if span := span_of(part.domain):
         return part.domain.fields[span[1]] if span[0] == each.slot else None
+    if each.detail and each.kind == "time":
+        lengths = (
+            other for other in part.domain.details if any(counts_periods(other, u) for u in _CLOCK_UNITS)
+        )
+        return next(lengths, None)
     is_day = each.detail and each.kind in ("date", "weekday")
     return next((other for other in part.domain.details if is_day and counts_nights(other)), None)
 
 
-def _days_between(each: Field, start: str, end: str) -> int:
+def _length(each: Field, counted: Field, start: str, end: str) -> float:
+    """In what `counted` counts: days, hours or minutes."""
+    if each.kind == "time":
+        minutes = (parse_time(end) or 0) - (parse_time(start) or 0)
+        return minutes / 60 if counts_periods(counted, "hour") else minutes
     if each.kind == "date":
         return (date.fromisoformat(end) - date.fromisoformat(start)).days
     return ((place_in(WEEKDAYS, end) or 0) - (place_in(WEEKDAYS, start) or 0)) % 7 or 7

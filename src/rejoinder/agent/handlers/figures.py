@@ -34,6 +34,8 @@ def options(part: DomainTurn, act: user.Options) -> Events:
         yield from show_values(part, each)
     elif each is part.domain.label or each.column.is_prose:
         yield from show(part)
+    elif part.turn.in_words and not each.searched and (row := part.state.focus) and part.state.named:
+        yield owe(agent.Tell(part.name, part.name_of(row), each.slot, row.cells[each.slot], asked=True))
     else:
         yield from tell_values(part, each, _scope(part, each))
 

@@ -97,6 +97,11 @@ def compare(part: DomainTurn, act: user.Compare) -> Events:
     if _is_of_the_booking(part, each):
         yield from tell_detail(part, each)
         return
+    if winner := _just_compared(part, act):  # "we'll have the cheaper one"
+        yield events.Chosen(part.name, winner)
+        yield from offer(part, winner, suggested=False)
+        yield events.Moved(part.name)
+        return
     rows = yield from _rivals(part, act.of)
     if len(rows) < 2 and not act.of:
         yield from set_order(part, user.Sort(part.name, act.slot, act.descending))
@@ -260,6 +265,18 @@ def _added_up(part: DomainTurn, each: Field, rows: Sequence[Row]) -> Events:
         figure = in_form_of(each, rows[0].cells[each.slot], sum(filter(None, amounts)))
         named = Constraint(part.label, "any of", tuple(map(part.name_of, rows)))
         yield owe(agent.Figure(part.name, each.slot, "total", (figure,), len(rows), len(rows), (named,)))
+
+
+def _just_compared(part: DomainTurn, act: user.Compare) -> Row | None:
+    """The winner of this very comparison in the last reply."""
+    for told in part.turn.before.last:
+        is_same = isinstance(told, agent.Comparison) and (told.slot, told.descending) == (
+            act.slot,
+            act.descending,
+        )
+        if is_same and not act.of and told.winners == (part.name_of(part.state.focus),):
+            return part.state.focus
+    return None
 
 
 def _comparison(part: DomainTurn, each: Field, descending: bool, rows: list[Row]) -> Events:

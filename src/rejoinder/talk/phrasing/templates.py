@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from rejoinder import english
 from rejoinder.english.grammar import Noun, inflected
+from rejoinder.english.headers import spelled_out
 from rejoinder.errors import RejoinderError, unknown
 from rejoinder.files import read_toml
 from rejoinder.tasks.task import Domain, Field, Task
@@ -135,7 +136,7 @@ def _words(name: str) -> str:
         {} if name.isupper() else {word.lower(): word for word in re.findall(r"[A-Z]{2,}(?![a-z])", name)}
     )
     capitals |= {word: word.upper() for word in _DEFAULTS["capitals"].split()}
-    return " ".join(capitals.get(word, word) for word in spaced(name).split()) or name
+    return " ".join(capitals.get(word, word) for word in spelled_out(spaced(name)).split()) or name
 
 
 def _name_and_unit(each: Field) -> tuple[str, str]:

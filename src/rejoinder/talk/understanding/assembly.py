@@ -115,7 +115,9 @@ class _Assembly:
         return self._moves.keys() == {"all"} and not self._said
 
     def _lists(self) -> Iterator[UserAct]:
-        yield from (_OF_THE_DOMAIN[move](self._domain) for move in self._among(_OF_THE_DOMAIN))
+        is_of_a_row = bool(self._mentions.entities) and user.Request in map(type, self._said)
+        moves = [move for move in self._among(_OF_THE_DOMAIN) if not (move == "count" and is_of_a_row)]
+        yield from (_OF_THE_DOMAIN[move](self._domain) for move in moves)
         count = max(map(cues.whole_number, self._mentions.words("#top")), default=0)
         if count or self._among(("list", "more")):
             yield user.Show(self._domain, "more" in self._moves, count if count > 1 else 0)

@@ -63,6 +63,8 @@ class Values:
         for taken in self._taken(self.field(mention)):
             if (spelling := spelling_of(said, taken)).is_known and spelling.confidence > 0.9:
                 return spelling
+        if index.slot.kind == "weekday" and not index.slot.is_detail and (days := cues.part_of_week(said)):
+            return Spelling(days[0], others=days[1:])
         if index.slot.values and index.slot.kind != "weekday":
             return spelling_of(said, index, frozenset(self._lexicons[mention.key[0]].indexes[0].name_stems))
         return Spelling(said, is_known=False)
@@ -91,7 +93,8 @@ class Values:
     def _is_far_fetched(self, mention: Mention) -> bool:
         """A value that its column lacks, and that may well not be meant for that column at all."""
         slot = self.slot(mention)
-        is_category = slot.kind == "text" and not (slot.is_detail or slot.is_label)
+        is_a_name = slot.is_label and not self.said(mention).islower()
+        is_category = slot.kind == "text" and not (slot.is_detail or is_a_name)
         return is_category and mention.confidence < _LIKELY and not self.spelling(mention).is_known
 
     def _overruled_bounds(self, mentions: Sequence[Mention]) -> list[Mention]:
@@ -110,7 +113,7 @@ class Values:
         if self.slot(mention).kind == "text":
             is_a_choice = cues.offers_choice(self._text) and not self._is_far_fetched(mention)
             return is_a_choice or self.spelling(mention).is_known
-        return meaning(each, said) is not None or bool(each.kind == "time" and cues.part_of_day(said))
+        return meaning(each, said) is not None or cues.is_a_stretch(each.kind, said)
 
     def _other_people(self, names: list[Mention]) -> list[Mention]:
         """Names that are neither parts of one nor a correction. The speaker's own wins, or the surest."""
@@ -124,7 +127,7 @@ class Values:
         """Of mentions that share their slot."""
         if not mentions:
             return
-        if (slot := self.slot(mentions[0])).kind == "yes or no":
+        if self.slot(mentions[0]).kind == "yes or no":
             surest = max(mentions, key=_confidence)
             yield Wish(None, ("no" if surest.role == "!=" else "yes",), surest.confidence)
             return
@@ -135,8 +138,14 @@ class Values:
         yield from self._bounds({operator: group[-1] for operator, group in groups.items()})
         if wanted:
             yield from self._wanted(wanted)
-        if unwanted and not (wanted and slot.is_detail):
+        if unwanted and not (wanted and self._holds_one_value(wanted[0])):
             yield self._wish("is not", unwanted)
+
+    def _holds_one_value(self, wanted: Mention) -> bool:
+        """Then "oil, not watercolour" says no more than "oil"."""
+        slot, each = self.slot(wanted), self.field(wanted)
+        is_whole = self._index(wanted).value(self.spelling(wanted).value) is not None
+        return slot.is_detail or (each.kind == "text" and is_whole)
 
     def _index(self, mention: Mention) -> SlotIndex:
         return self._lexicons[mention.key[0]].index(mention.key[1])
@@ -160,7 +169,9 @@ class Values:
             return [self._in_part_of_day(each, part, wish)]
         if each.kind in ("number", "date") and (years := cues.decade(wish.values[-1])):
             return [Wish("between", years, wish.confidence)]
-        return [self._widened(group[0], wish)] if len(wish.values) == 1 else self._several(group, wish)
+        if len(wish.values) == 1:
+            return [self._widened(group[0], wish)]
+        return self._several(group, wish) if group[1:] else [wish._replace(operator="any of")]
 
     def _is_rough(self, mention: Mention) -> bool:
         """A budget stays a bound, and so does a column that must be large enough."""
@@ -239,7 +250,7 @@ class Values:
     def _wish(self, operator: Operator | None, group: list[Mention]) -> Wish:
         spellings = list(map(self.spelling, group))
         confidence = min(m.confidence * s.confidence for m, s in zip(group, spellings, strict=True))
-        values = [spelling.value for spelling in spellings]
+        values = [value for spelling in spellings for value in (spelling.value, *spelling.others)]
         values = values if operator == "between" else list(dict.fromkeys(values))
         return Wish(operator, tuple(values[:MOST_VALUES]), confidence)
 

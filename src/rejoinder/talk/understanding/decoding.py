@@ -30,6 +30,7 @@ _SHORT = 5
 """In words."""
 _WORTH_ACTING_ON = 0.3
 """A mention with less confidence is quoted back."""
+_SURE = 0.8
 _NAMED, _OTHER_DOMAIN, _TWICE, _SPLIT = 1.0, -2.0, -3.0, -4.0
 """How well a reading agrees with itself, as logarithms of odds."""
 
@@ -61,15 +62,16 @@ class Decoder:
 
     def reading(self) -> Reading:
         """A mention's confidence is the share of the hypotheses that agree with the best on it."""
-        spans, places = self._spans.find(), self._message.places
+        spans = [span for span in self._spans.find() if not cues.is_pronoun(*self._message.around(*span))]
+        places = self._message.places
         hypotheses = self._search(spans)
         weights, best = shares(np.array([each.score for each in hypotheses])), hypotheses[0]
         mentions = []
         for number, (span, label) in enumerate(zip(spans, best.labels, strict=True)):
-            if self._is_only_a_name(span, label):
-                continue
             agreeing = float(weights @ [each.labels[number] == label for each in hypotheses])
             confidence = agreeing * self._spans.chance(span)
+            if self._is_only_a_name(span, label, confidence):
+                continue
             label = label if confidence >= _WORTH_ACTING_ON or span in self._spans.spelt else NOT_USED
             mentions.append(
                 Mention(places[span.first].start(), places[span.end - 1].end(), *label, confidence)
@@ -88,15 +90,17 @@ class Decoder:
         is_short = len(self._message.words) <= _SHORT and not cues.is_question(text, 0)
         return [Mention(0, len(text), keys[0], "=", 0.5)] if keys and is_short else []
 
-    def _is_only_a_name(self, span: Span, label: Label) -> bool:
-        """The "hotel" of "a cheap hotel" is no value, nor the "rated" of "rated PG"."""
+    def _is_only_a_name(self, span: Span, label: Label, confidence: float) -> bool:
+        """The "hotel" of "a cheap hotel" is no value, nor the "rated" of "rated PG".
+
+        Where a column has that very value, it takes a question or a sure reading to make it one.
+        """
         index, stems = self._indexes.get(label.key), self._message.content_stems(*span)
-        if (
-            label.role not in ("=", "!=", "?")
-            or span in self._spans.spelt
-            or (index and index.slot.is_detail)
-        ):
+        if label.role not in ("=", "!=", "?") or (index and index.slot.is_detail):
             return False
+        if span in self._spans.spelt:
+            is_meant = confidence >= _SURE or label.key in self._situation.asked or label.role == "!="
+            return bool(stems) and self._nouns.issuperset(stems) and not is_meant
         names = index.name_stems if index and index.slot.kind == "text" else ()
         return bool(stems) and self._nouns.union(names).issuperset(stems)
 

@@ -9,6 +9,7 @@ from rejoinder.english import cues
 from rejoinder.english.polarity import refuses
 from rejoinder.english.tokens import without_negation
 from rejoinder.english.values import read_value
+from rejoinder.talk.understanding.encoder import pieces_of
 from rejoinder.talk.understanding.labels import (
     NO_SLOT,
     VALUE_ROLES,
@@ -55,10 +56,12 @@ class Evidence:
     def proposed(self, span: Span) -> Iterator[Label]:
         keys = {*self._spans.spelt.get(span, ()), *self._situation.asked}
         keys.update(key for key in self._indexes if self._holds(key, span) or self._is_feature(key, span))
+        keys.update(key for key in self._fields if self._nearly_spells(key, span) or self._hints(key, span))
         if cues.decade(self._message.said(*span)):
             keys.update(key for key, index in self._indexes.items() if index.slot.is_dated)
         yield from (Label(key, "=") for key in sorted(keys.intersection(self._fields)))
         yield from (Label(key, "ask") for key in self._descriptions if self._holds(key, span))
+        yield from (Label(key, "ask") for key in self._fields if self._is_its_name(key, span))
 
     def cued(self, span: Span, label: Label) -> list[Label]:
         """What the words before a value, or its form, say that it is in place of a plain wish."""
@@ -74,7 +77,8 @@ class Evidence:
 
     def weight(self, span: Span, label: Label) -> float:
         if label == NOT_USED:
-            return _MISFIT * any(self._holds(key, span) for key in self._descriptions)
+            is_misspelt = any(self._nearly_spells(key, span) for key in self._fields)
+            return _AGAINST_CUE if is_misspelt else _MISFIT * self._is_of_the_table(span)
         if label.key == NO_SLOT:
             return 0
         weight = _RELATED * self._is_spoken_of(span, label.key) + _AGAINST_CUE * bool(self.cued(span, label))
@@ -82,6 +86,32 @@ class Evidence:
         if label.role == "ask":
             return weight + _SPELT * (self._is_spelt(span, each) or self._is_feature(label.key, span))
         return weight + self._of_value(span, each) if label.role in VALUE_ROLES else weight
+
+    def _is_of_the_table(self, span: Span) -> bool:
+        """Words that a description holds, that name a column or that hint at a value fit somewhere."""
+        is_described = any(self._holds(key, span) for key in self._descriptions)
+        return is_described or any(
+            self._is_its_name(key, span) or self._hints(key, span) for key in self._fields
+        )
+
+    def _is_its_name(self, key: Key, span: Span) -> bool:
+        """Whether the words are the whole name of a column, and no more."""
+        index, stems = self._indexes[key], self._message.content_stems(*span)
+        return bool(stems) and not index.slot.is_detail and index.name_stems == set(stems)
+
+    def _nearly_spells(self, key: Key, span: Span) -> bool:
+        """Whether the one word misspells a category's value, or the words hold all those of a name."""
+        index, words = self._indexes[key], self._message.plain[slice(*span)]
+        if index.slot.kind != "text" or index.slot.is_detail or self._holds(key, span):
+            return False
+        if index.slot.is_label:
+            return len(index.spelt_within(words)) == 1
+        return len(words) == 1 and len(pieces_of(words[0])) > 1 and bool(index.respelt(words[0]))
+
+    def _hints(self, key: Key, span: Span) -> bool:
+        """Whether the one word hints at a category's value."""
+        index, stems = self._indexes[key], self._message.content_stems(*span)
+        return len(stems) == 1 and stems[0] in index.hints and not index.slot.is_label
 
     def _of_value(self, span: Span, each: Field) -> float:
         is_typed = each.kind in _TYPED and (each.detail or each.kind != "person")
@@ -149,6 +179,8 @@ class Evidence:
             return _SPELT * self._is_feature(key, span)
         if not self._message.content_stems(*span):
             return _MISFIT
+        if each is each.domain.label and self._nearly_spells(key, span):
+            return _POINTED_AT
         return _IN_VALUES * self._holds(key, span)
 
     def _is_spelt(self, span: Span, each: Field) -> bool:
@@ -161,14 +193,13 @@ class Evidence:
 def _cued_roles(each: Field, said: str, before: str) -> list[str]:
     if each.column.levels and cues.is_graded(said, before):
         return ["max", "min"]
-    is_worded = each.kind in ("text", "list", "weekday") and (each.listed or not each.detail)
-    return ["!="] if is_worded and cues.is_excluded(before) else []
+    is_a_choice = each.kind in ("text", "list", "weekday", "number") and not each.detail
+    is_listed = each.kind in ("text", "weekday") and bool(each.listed)
+    return ["!="] if (is_a_choice or is_listed) and cues.is_excluded(before) else []
 
 
 def fits(each: Field, said: str, now: datetime) -> bool:
-    if (each.kind == "time" and cues.part_of_day(said)) or (
-        each.kind in ("number", "date") and cues.decade(said)
-    ):
+    if cues.is_a_stretch(each.kind, said):
         return True
     with suppress(InvalidValueError):
         return bool(read_value(each, said, now))

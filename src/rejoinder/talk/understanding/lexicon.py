@@ -12,6 +12,7 @@ import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from rejoinder.english.headers import names_of
 from rejoinder.english.tokens import (
     FUNCTION_WORDS,
     content_stems,
@@ -172,6 +173,13 @@ class SlotIndex:
             return None
         return [value for value, held in self._value_words if held.issuperset(words)]
 
+    def spelt_within(self, words: Sequence[str]) -> list[str]:
+        """The values of several words that all stand among these plain ones, in any order."""
+        if self.slot.kind == "prose" or len(self.slot.values) > _SEARCHED_VALUES:
+            return []
+        telling = ((value, held - FUNCTION_WORDS) for value, held in self._value_words)
+        return [value for value, held in telling if len(held) > 1 and held.issubset(words)]
+
     def is_named_by(self, stems: Sequence[str]) -> bool:
         """Whether these words do no more than name the slot."""
         return bool(stems) and all(stem in self.name_stems or self._is_part_of_name(stem) for stem in stems)
@@ -298,7 +306,7 @@ def _exact_key(text: str) -> str:
 
 def _slot_of(each: Field, values: Callable[[str, int], Sequence[str]]) -> Slot:
     kind: str = "text" if each.kind == "list" else each.kind
-    names = [spaced(name) for name in (each.slot, *each.domain.schema.aliases.get(each.slot, []))]
+    names = names_of(each.slot, *each.domain.schema.aliases.get(each.slot, []))
     is_label, words, extent = each is each.domain.label, each.listed, _NO_EXTENT
     if kind == "weekday":
         words = list(WEEKDAYS)
@@ -316,7 +324,7 @@ def _slot_of(each: Field, values: Callable[[str, int], Sequence[str]]) -> Slot:
 
 def _is_prose(each: Field, sample: Sequence[str]) -> bool:
     """Long cells; or cells that nobody searches by and that have numbers, such as addresses and codes."""
-    if sum(len(value.split()) for value in sample) >= _SENTENCE * len(sample) > 0:
+    if each.column.is_prose or sum(len(value.split()) for value in sample) >= _SENTENCE * len(sample) > 0:
         return True
     return not each.searched and 2 * sum(bool(re.search(r"\d", value)) for value in sample) > len(sample)
 

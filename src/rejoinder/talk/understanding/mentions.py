@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
+from msgspec.structs import replace
+
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import Entity, UserAct
 from rejoinder.dialogue.formats.wire import MOST_VALUES
 from rejoinder.english import cues
-from rejoinder.english.slots import counts_nights
+from rejoinder.english.slots import counts_nights, dimensions_beside
 from rejoinder.english.tokens import content_stems
 from rejoinder.talk.context import Context
 from rejoinder.talk.understanding.constraints import Values
@@ -39,13 +41,20 @@ class Mentions:
             "any": self._indifference, "values": self._options, "?": self._unmatched, "#place": self._place,
         } | dict.fromkeys(STATISTICS, self._figure)  # fmt: skip
         others = [each for each in self._having(*makers) if each not in self._subjects]
-        return [*self._wishes(), *(makers[mention.role](mention) for mention in others)]
+        made = (act for each in others for act in self._on_every_side(each, makers[each.role](each)))
+        return [*self._wishes(), *made]
 
     def words(self, role: str) -> list[str]:
         return list(map(self._values.said, self._having(role)))
 
     def _having(self, *roles: str) -> list[Mention]:
         return [mention for mention in self._mentions if mention.role in roles]
+
+    def _on_every_side(self, mention: Mention, act: UserAct) -> list[UserAct]:
+        """ "How big is it?" asks for the width and the height, and "the largest" goes by both."""
+        if not (isinstance(act, user.Request | user.Sort) and cues.is_size(self._values.said(mention))):
+            return [act]
+        return [replace(act, slot=side.slot) for side in dimensions_beside(self._values.field(mention))]
 
     def _asked_about(self) -> list[Mention]:
         """The names and places in a question. Where the message does more with just one, it is a wish."""
@@ -74,7 +83,7 @@ class Mentions:
         for mention in self._having(*_WISHES):
             if self._names_a_domain(mention):
                 yield self._reference(mention)
-            elif mention not in (*self._subjects, self._quantity):
+            elif mention not in self._subjects:
                 groups[mention.key].append(mention)
         for key, group in groups.items():
             usual = self._values.field(group[0]).domain.schema.compare.get(key[1])
@@ -131,12 +140,20 @@ class Mentions:
         if "total" in self._moves and self._values.slot(mention).kind == "number":
             quantity = cues.whole_number(self._values.said(self._quantity)) if self._quantity else 1
             return user.Total(*mention.key, quantity, self.entities)
+        if not self.entities and self._is_given(mention):  # "what does Bex teach?"
+            return user.Show(mention.key[0])
         if not self._values.is_a_value(mention):
             return user.Request(*mention.key, self.entities)
         wish = next(self._values.wishes([mention]))
         if self._values.slot(mention).is_label and not cues.is_question(self._text, mention.start):
             return user.Inform(*mention.key, wish.values, confidence=round(wish.confidence, 3))
         return user.Verify(*mention.key, wish.values, wish.operator, self.entities)
+
+    def _is_given(self, question: Mention) -> bool:
+        """Whether the message itself gives the category that it seems to ask for."""
+        each = self._values.field(question)
+        is_category = each.kind == "text" and each.searched and each is not each.domain.label
+        return is_category and any(mention.key == question.key for mention in self._having("="))
 
     def _adjustment(self, mention: Mention) -> UserAct:
         each = self._values.field(mention)

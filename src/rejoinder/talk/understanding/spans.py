@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rejoinder.english.cues import PARTY, PHONE, time_tail
+from rejoinder.english.cues import DAY_AND_DATE, PARTY, PHONE, time_tail
 from rejoinder.english.tokens import find_words
 from rejoinder.talk.understanding.labels import ROLES, SLOTLESS, Key
 from rejoinder.talk.understanding.lexicon import Lexicon, Message, SlotIndex, value_key
@@ -85,10 +85,11 @@ class Spans:
         parties = [party for party in self._claims(PARTY, "number", 0.5) if any(map(party.overlaps, spans))]
         contacts = [*self._claims(PHONE, "phone", 0.1), *self._emails()]
         values = [*self._whole_values(spans), *self._whole_names(spans)]
-        return [*parties, *contacts, *self._whole_times(spans), *values]
+        days = [day for day in self._claims(DAY_AND_DATE, "date", 0.5) if any(map(day.overlaps, spans))]
+        return [*parties, *contacts, *days, *self._whole_times(spans), *values]
 
     def _claims(self, pattern: re.Pattern[str], kind: str, least: float) -> Iterator[Span]:
-        """A phone number or a party claims all its words, if any of them may be of a slot of its kind."""
+        """A phone, a party or a date claims all its words, if any of them may be of a slot of its kind."""
         places = self._message.places
         for found in pattern.finditer(self._message.text):
             words = [n for n, word in enumerate(places) if found.start() <= word.start() < found.end()]

@@ -11,6 +11,7 @@ from rejoinder.tasks.values import words_of
 
 _FEW_VALUES = 100
 """Among more, a value is not guessed from its meaning."""
+_MOST_HINTED = 8
 _ALIKE, _MARGIN = 0.55, 0.15
 _RESPELT, _SHORTENED, _HINTED, _GUESSED = 0.96, 0.9, 0.8, 0.45
 """Confidences. The last is low enough to have the value checked."""
@@ -21,6 +22,8 @@ class Spelling(NamedTuple):
     confidence: float = 1.0
     is_known: bool = True
     """The column has this value, or values with these words."""
+    others: tuple[str, ...] = ()
+    """Further values that the words cover, as "nuts" does almond and pecan."""
 
 
 def spelling_of(text: str, index: SlotIndex, idle: frozenset[str] = frozenset()) -> Spelling:
@@ -36,7 +39,8 @@ def spelling_of(text: str, index: SlotIndex, idle: frozenset[str] = frozenset())
     found = (
         found or _by_words(in_digits(text), index, unlisted) or _by_words(_without(text, idle), index, idle)
     )
-    return found or _by_hint(text, index) or _guess(text, index, idle)
+    found = found or _within(Message(text), index, unlisted.union(index.hints))  # "an oil painting"
+    return found or _scattered(text, index) or _by_hint(text, index) or _guess(text, index, idle)
 
 
 def _without(text: str, idle: frozenset[str]) -> str:
@@ -76,12 +80,26 @@ def _narrowed(spelling: Spelling, words: list[str], index: SlotIndex) -> Spellin
     return spelling if holders else None
 
 
+def _scattered(text: str, index: SlotIndex) -> Spelling | None:
+    """As "mend old pots with gold" holds Mend with Gold."""
+    values = index.spelt_within(words_of(text))
+    return Spelling(values[0], _HINTED) if len(values) == 1 else None
+
+
 def _by_hint(text: str, index: SlotIndex) -> Spelling | None:
-    """As "learn to code" asks for Python Programming. Words that hint at several things settle nothing."""
-    hinted = sorted({word for stem in stems(words_of(text)) for word in index.hints.get(stem, ())})
-    if not hinted or (index.slot.is_label and text.istitle()):
+    """As "learn to code" asks for Python Programming. A word of the column's own outweighs any hint."""
+    said = stems(_content_words(text))
+    hinting = [stem for stem in said if stem in index.hints]
+    if not hinting or (index.slot.is_label and text.istitle()):
         return None
-    return _narrowed(Spelling(" ".join(hinted), _HINTED), hinted, index)
+    hinted = {word for stem in hinting for word in index.hints[stem]}
+    words = sorted(hinted.union(index.stems[stem] for stem in said if stem in index.stems))
+    if found := _narrowed(Spelling(" ".join(words), _HINTED), words, index):
+        return found
+    values = list(dict.fromkeys(value for word in words for value in index.holders([word]) or ()))
+    is_one_kind = len(hinting) == 1 and len(words) == len(hinted) and not index.slot.is_label
+    is_few = 0 < len(values) <= _MOST_HINTED
+    return Spelling(values[0], _HINTED, others=tuple(values[1:])) if is_one_kind and is_few else None
 
 
 def _guess(text: str, index: SlotIndex, idle: frozenset[str]) -> Spelling:

@@ -23,7 +23,7 @@ def whole_value(each: Field, before: str, said: str, after: str) -> str:
         return _with_unit(each, _or_the_number(each, before, said, after), after)
     if each.kind in ("date", "weekday"):
         return _whole_date(before, said, after)
-    return said
+    return cues.hour_before(before) + said if each.kind == "time" and cues.part_of_day(said) else said
 
 
 def _whole_number(said: str, after: str) -> tuple[str, str]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from rejoinder.english.headers import names_of
 from rejoinder.english.tokens import content_stems
 from rejoinder.errors import RejoinderError
 from rejoinder.files import parse_json, read_text
@@ -72,7 +73,7 @@ def slots_of(domain: str, parts: dict[str, dict[str, Any]]) -> list[Slot]:
 
 
 def _slot(name: str, form: str | list[Any], is_first: bool, is_detail: bool) -> Slot:
-    parts: dict[str, Any] = {"name": name, "names": [spaced(name)], "is_detail": is_detail}
+    parts: dict[str, Any] = {"name": name, "names": names_of(name), "is_detail": is_detail}
     if isinstance(form, list):
         return Slot(kind="text", values=list(map(str, form)), is_label=is_first, **parts)
     if form.startswith("number"):

@@ -42,19 +42,20 @@ _FACTS = _words(
 _AT_MOST = _words(
     "price msrp cost fee fare rate rent charge deposit budget distance duration minutes weight mileage wait "
     "runtime km kms miles odometer calories preis miete prix precio prezzo цена arrive arrives arrival by "
-    "end ends opens"
+    "end ends opens notice"
 )
 _AT_LEAST = _words(
     "stars rating score bath baths seats capacity size area memory ram storage "
     "experience votes reviews metascore horsepower mpg gallon zimmer flache leave leaves depart departs "
-    "departure start starts closes sleeps berths accommodates battery stock left remaining"
+    "departure start starts closes sleeps berths accommodates serves feeds battery stock left remaining"
 )
 _LIMITED = _words("age players people guests occupancy passengers nights stay")
 """Where a column is a limit on one of these, the user's number must lie within it."""
 _OCCASIONS = _words("date day event start starts show departure")
 """A date with such a name is when its row takes place."""
 _LISTS = _words(
-    "genre genres tags amenities features cuisines languages actors cast authors categories skills"
+    "genre genres tags amenities features cuisines languages actors cast authors categories skills "
+    "allergens ingredients colours colors sizes flavours flavors facilities"
 )
 _OWNER = re.compile(
     r"(customer|client|user|account|patient|member|subscriber|tenant)(id|no|number|email|name)?"
@@ -483,7 +484,7 @@ def _is_category(slot: str, table: Table) -> bool:
 
 
 def _is_list(slot: str, table: Table) -> bool:
-    """Short items that come in any order, unlike the parts of "Austin, Texas" or of a sentence."""
+    """Short items that recur or come in any order, unlike the parts of "Austin, Texas" or of a sentence."""
     texts, words = _sample(table, slot), _words_of(slot)
     cells = list(map(values.split_list, texts))
     later = [item for items in cells for item in items[1:]]
@@ -491,7 +492,9 @@ def _is_list(slot: str, table: Table) -> bool:
         return False
     firsts = {items[0] for items in cells if items}
     are_short = sum(map(len, later)) < 25 * len(later)
-    return are_short and (bool(words & _LISTS) or 4 * sum(item in firsts for item in later) > len(later))
+    come_in_any_order = 4 * sum(item in firsts for item in later) > len(later)
+    recur = len(set(map(len, cells))) > 2 and 2 * len(set(later)) <= len(later)
+    return are_short and (bool(words & _LISTS) or come_in_any_order or recur)
 
 
 def _sample(table: Table, slot: str) -> list[str]:
