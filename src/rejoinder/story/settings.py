@@ -46,6 +46,8 @@ _ADVERSARIAL = _PPO | {
     "warm_up": 10,
     "task_weight": 0.0,
     "cloning_weight": 0.5,
+    "script_guard": False,
+    "recoveries": 0,
     "reward": "log",
     "reward_floor": -4.0,
     "absorbing": True,
