@@ -8,7 +8,7 @@ from time import time
 
 import openpyxl
 import pytest
-from serving import BOOK, BOOKING, TABLE, YES, Desk, Owner, Phrasebook, inform, ledger_of
+from serving import BOOK, BOOKING, REVIEW_TOKEN, TABLE, YES, Desk, Owner, Phrasebook, inform, ledger_of
 from typer.testing import CliRunner
 
 from rejoinder import TextAgent
@@ -16,6 +16,7 @@ from rejoinder.cli import app
 
 STORES = Path(__file__).parents[1] / "fixtures" / "stores"
 PERSON = [{"act": "handoff"}]
+REVIEWER = {"authorization": f"Bearer {REVIEW_TOKEN}"}
 FORMULA = '=HYPERLINK("x") \x1b'
 
 
@@ -46,6 +47,55 @@ def test_days_count_what_happened_and_where_customers_left(speaker, store, monke
     assert owner.found(stage="read-back") == [left[1].id, left[0].id]
     assert owner.found(since=days[0]["since"], until=days[0]["until"]) == [earlier.id]
     assert owner("GET", "overview", days=1)["exits"] == [["read-back", 2]]
+
+
+def test_a_customer_who_leaves_after_a_setback_has_given_up_however_politely(speaker, store):
+    owner, bye = Owner(speaker, store), [{"act": "thank"}, {"act": "bye"}]
+    sauna = {"act": "unmatched", "domain": "restaurant", "words": "sauna"}
+    owner.talk([*inform(name="Tre Gatti"), sauna], ends=True)
+    owner.talk(inform(name="Tre Gatti"), [sauna | {"question": True}], bye, ends=True)
+    owner.talk(inform(food="martian"), bye, bye, ends=True)
+    owner.talk(PERSON, ends=True)
+    owner.talk(BOOKING, "yes", [sauna | {"question": True}], bye, ends=True)  # who got what they came for
+    browsing = [owner.talk(inform(name="Tre Gatti"), bye, ends=True), owner.talk(bye, ends=True)]
+    overview = owner("GET", "overview")
+    assert dict(overview["exits"]) == {"unused words": 1, "unanswered": 1, "no match": 1, "no person": 1}
+    assert overview["left"] == 2 and set(owner.found(only="left")) == {talk.id for talk in browsing}
+
+
+def test_the_counts_of_bookings_add_up(speaker, sqlite):
+    owner = Owner(speaker, sqlite)
+    owner.talk(BOOKING, "yes", inform(time="20:00"), YES)
+    owner.talk(BOOKING, "yes", [{"act": "cancel"}], YES)
+    assert owner("GET", "overview")["days"][-1]["booked"] == 2
+    assert owner.client.get("/api/review", headers=REVIEWER).json()["bookings"] == {
+        "standing": 1, "replaced": 1, "cancelled": 1,
+    }  # fmt: skip
+
+
+def test_words_that_mean_the_same_are_one_group_and_idle_ones_are_none(speaker, store):
+    owner = Owner(speaker, store)
+    typed = [
+        "dog",
+        "dog",
+        "dogs allowed",
+        "dog friendly",
+        "wheelchair access",
+        "wheelchair",
+        "cat",
+        "really nice",
+    ]
+    for number, words in enumerate(typed):
+        unused = {"act": "unmatched", "domain": "restaurant", "words": words, "question": bool(number % 2)}
+        owner.talk([*inform(food="thai"), unused])
+    groups = owner("GET", "gaps")
+    assert [(each["label"][:3], each["conversations"]) for each in groups] == [
+        ("dog", 4),
+        ("whe", 2),
+        ("cat", 1),
+    ]
+    owner("POST", "gaps/dismiss", {name: groups[0][name] for name in ("kind", "key", "alike")})
+    assert owner("GET", "gaps") == groups[1:]
 
 
 @pytest.mark.parametrize("postgres", ["SQL_ASCII"], indirect=True)

@@ -1,15 +1,19 @@
 """Retraining from the page: a better reader goes live on every server, and a worse one on none."""
 
 from time import monotonic, sleep
+from types import SimpleNamespace
 
 import pytest
 from serving import BOOKING, Owner
 
+from rejoinder import TextAgent
+from rejoinder.talk.understanding import Heard
 from rejoinder.talk.understanding.encoder import WEIGHTS
 from rejoinder.talk.understanding.network import NETWORK
 from rejoinder.web.review.rehearsal import Difference, Effect
 from rejoinder.web.review.retraining import PATIENCE, strictly, verdict_on
 
+MODULE = "rejoinder.web.review.retraining"
 PHONE = [["Request", "restaurant", "phone", "?"]]
 OPENING = "I'm looking for Tre Gatti"
 SEEN = [
@@ -21,9 +25,9 @@ SEEN = [
 UNSEEN = "any chance of a dog and bone?"
 
 
-def retrained(owner):
+def retrained(owner, is_slow=True):
     owner("POST", "retrainings")
-    assert owner.send("POST", "retrainings").status_code == 409
+    assert not is_slow or owner.send("POST", "retrainings").status_code == 409
     deadline = monotonic() + PATIENCE
     while (attempt := owner("GET", "retrainings")[0])["status"] == "running":
         assert monotonic() < deadline
@@ -57,11 +61,36 @@ def test_there_must_be_a_learned_reader_and_a_correction(speaker, reader, sqlite
     assert "nothing to learn" in Owner(reader, sqlite).send("POST", "retrainings").text
 
 
+def test_a_refused_reader_goes_live_once_the_owner_agrees_with_it(reader, sqlite, monkeypatch):
+    hotel, learned = [["Inform", "hotel", "none", "none"]], []
+    heard = Heard([{"act": "open", "domain": "hotel"}])
+    new = SimpleNamespace(understand=lambda *_: heard)
+    monkeypatch.setattr(
+        f"{MODULE}.Retraining._learn", lambda *_: sleep(0.5) or learned.append(1) or b"weights"
+    )
+    for module in (MODULE, "rejoinder.talk.lessons.stored"):
+        monkeypatch.setattr(f"{module}.with_weights", lambda *_: new)
+    owner = Owner(reader, sqlite)
+    owner("PUT", f"conversations/{owner.talk('zzyzx').id}/turns/1", {"heard": hotel, "exact": True})
+    owner.talk("thai food")
+    refused = retrained(owner)
+    (changed,) = refused["effect"]["changed"]
+    confirm = f"conversations/{changed['id']}/turns/1/confirm"
+    assert refused["status"] == "worse" and changed["acts"][1] == hotel
+
+    owner("POST", confirm, {"heard": changed["acts"][0]})
+    assert retrained(owner)["status"] == "worse" and len(learned) == 2
+    owner("POST", confirm, {"heard": changed["acts"][1]})
+    assert retrained(owner, is_slow=False)["status"] == "live" and len(learned) == 2
+    assert owner.talk("blorp").last["heard"] == hotel
+    assert TextAgent.load(reader.agent.run.path, store=sqlite).understanding is new
+
+
 def test_a_better_reader_is_swapped_in_under_an_open_conversation(reader, town_run, sqlite, monkeypatch):
     files = {path: path.read_bytes() for path in town_run.rglob("*") if path.is_file()}
     owner = Owner(reader, sqlite)
     for text in SEEN:
-        owner("PUT", f"conversations/{owner.talk(OPENING, text).id}/turns/2", {"heard": PHONE})
+        owner("PUT", f"conversations/{owner.talk(OPENING, text).id}/turns/2", {"heard": PHONE, "exact": True})
     waiting, unseen = owner.talk(BOOKING), owner.talk(OPENING, UNSEEN)
     assert unseen.last["heard"] != PHONE
     owner("DELETE", f"conversations/{unseen.id}")
@@ -75,9 +104,7 @@ def test_a_better_reader_is_swapped_in_under_an_open_conversation(reader, town_r
 
     # The standard weights again would undo what was learned.
     standard = (WEIGHTS / NETWORK).read_bytes()
-    monkeypatch.setattr(
-        "rejoinder.web.review.retraining.Retraining._learn", lambda *_: sleep(0.5) or standard
-    )
+    monkeypatch.setattr(f"{MODULE}.Retraining._learn", lambda *_: sleep(0.5) or standard)
     assert retrained(owner)["status"] == "worse" and owner.talk(OPENING, UNSEEN).last["heard"] == PHONE
     owner("DELETE", f"retrainings/{attempt['id']}")
     assert owner.talk(OPENING, UNSEEN).last["heard"] != PHONE

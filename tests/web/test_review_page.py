@@ -1,11 +1,14 @@
 """The owner's page in Chromium. Every key is really pressed, and the focus moves by Tab."""
 
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import pytest
 from browsing import page_of
 from playwright.sync_api import expect
 from serving import BOOK, REVIEW_TOKEN, TABLE, YES, Desk, Owner
+
+from rejoinder.talk.understanding import Heard
 
 NONSENSE = "zzyzx <b>qwfp</b>"
 THAI = [["Inform", "restaurant", "food", "thai"]]
@@ -43,7 +46,7 @@ def signed_in(browser, owner, width, view):
     with page_of(browser, owner.client.app, width, f"review#{view}") as page:
         expect(page.locator("#token")).to_be_focused()
         (keys := Keyboard(page)).enter(REVIEW_TOKEN)
-        expect(page.locator("#view")).to_be_focused()
+        expect(page.locator("#transcript" if "id=" in view else "#view")).to_be_focused()
         yield page, keys
 
 
@@ -81,15 +84,18 @@ def test_a_turn_is_found_and_corrected_on_a_phone_though_the_token_changes(brows
     assert [each["lesson"]["kind"] for each in owner("GET", "lessons")] == ["sentence"]
 
 
-def test_a_phrase_is_taught_only_on_a_tick_and_a_refusal_is_beside_the_button(browser, owner):
+def test_a_phrase_is_taught_only_by_choice_and_a_refusal_is_beside_the_button(browser, owner):
     talk = owner.talk("the tom yum food")
     with signed_in(browser, owner, 360, f"conversations?id={talk.id}") as (page, keys):
         keys.use("button", "Correct turn 1")
         expect(page.get_by_label("The same in plainer words")).to_be_focused()
         keys.enter("thai food")
-        keys.reach("checkbox", "In other messages too")
+        keys.reach("combobox", "Apply it to")
+        expect(page.locator(".editor")).to_contain_text(
+            "“tom yum” and words like it will be taken to mean “thai”"
+        )
         expect(words := page.get_by_label("Read these words")).to_be_hidden()
-        keys.press("Space")
+        keys.type("Every")
         expect(words).to_have_value("the tom yum")
         expect(page.locator(".editor")).to_contain_text("No other earlier message")
         words.fill("the")
@@ -132,6 +138,22 @@ def test_what_is_wanted_becomes_a_synonym_and_an_answer(browser, owner):
         keys.use("link", "Taught", "Shift+Tab")
         expect(page.locator("#lessons li")).to_have_count(3)
     assert "it is free" in talk.say("is there WIFI")["text"] and talk.say("tom yum")["heard"] == THAI
+
+
+def test_a_refused_retraining_asks_which_reading_is_right(browser, reader, sqlite, monkeypatch):
+    owner, hotel = Owner(reader, sqlite), Heard([{"act": "open", "domain": "hotel"}])
+    monkeypatch.setattr("rejoinder.web.review.retraining.Retraining._learn", lambda *_: b"weights")
+    for module in ("rejoinder.web.review.retraining", "rejoinder.talk.lessons.stored"):
+        monkeypatch.setattr(f"{module}.with_weights", lambda *_: SimpleNamespace(understand=lambda *_: hotel))
+    correction = {"heard": [["Inform", "hotel", "none", "none"]]}
+    owner("PUT", f"conversations/{owner.talk('zzyzx').id}/turns/1", correction)
+    owner.talk("thai food")
+    with signed_in(browser, owner, 360, "taught") as (page, keys):
+        keys.use("button", "Retrain")
+        keys.use("button", "The new reading is right: thai food")
+        expect(page.get_by_role("button", name="Retrain")).to_be_focused()
+        keys.press("Enter")
+        expect(page.locator("#retrainings > li").first).to_contain_text("went live")
 
 
 def test_a_booking_in_doubt_is_settled_and_its_customer_erased(browser, owner):

@@ -32,7 +32,10 @@ def turn_of(talk, number=1):
     ],
 )
 def test_the_longest_phrase_of_whole_words_is_reworded(speaker, text, reworded):
-    lessons = Lessons([Lesson("phrase", "bank", "river"), Lesson("phrase", "won't break the bank", "cheap")])
+    lessons = Lessons(
+        speaker.agent.task,
+        [Lesson("phrase", "bank", "river"), Lesson("phrase", "won't break the bank", "cheap")],
+    )
     assert lessons.reworded(text, Context(speaker.agent.task)) == reworded
 
 
@@ -48,7 +51,7 @@ def test_the_longest_phrase_of_whole_words_is_reworded(speaker, text, reworded):
 )
 def test_a_phrase_holds_for_other_numbers_if_its_meaning_repeats_its_own(speaker, text, reworded):
     taught = {"2 piece": "suit", "5 piece": "band of 5 people", "route 66": "the diner"}
-    lessons = Lessons(Lesson("phrase", *each) for each in taught.items())
+    lessons = Lessons(speaker.agent.task, [Lesson("phrase", *each) for each in taught.items()])
     assert lessons.reworded(text, Context(speaker.agent.task)) == reworded
 
 

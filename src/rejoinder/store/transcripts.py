@@ -10,12 +10,11 @@ import sqlalchemy as sql
 from rejoinder.store.tables import exchanges, gaps, insert_into, lessons, retrainings, transcripts
 from rejoinder.tasks.values import words_of
 
-GapKind = Literal["question", "words", "wish", "name", "time"]
+GapKind = Literal["question", "words", "wish", "name", "time", "guess"]
 _OPENING = 120
 """Characters that a list shows of a conversation."""
 _PHONE = re.compile(r"\b\d(?: ?\d){6,}\b")
 _SUMMED = "turns", "failed", "handed_off", "handoff_failed", "booked", "reward", "rewarded"
-_LATEST = "time", "waiting", "stage"
 
 
 class Gap(msgspec.Struct, frozen=True):
@@ -35,6 +34,8 @@ class Notes(msgspec.Struct):
     text: str | None = None
     said: list[list[str]] = []
     stage: str = ""
+    parting: bool = False
+    """The customer only took their leave, so with no stage of its own the turn keeps that before it."""
     gaps: list[Gap] = []
     booked: int | None = None
     """New bookings. Earlier releases did not count them."""
@@ -61,7 +62,10 @@ def index_exchanges(connection: sql.Connection, rows: Sequence[Mapping[str, Any]
     first = insert_into(connection, transcripts)
     old, new = transcripts.c, first.excluded
     changes = {name: old[name] + new[name] for name in (*_SUMMED, "corrected", "search")}
-    changes |= {name: new[name] for name in _LATEST}
+    changes |= {
+        name: sql.case((new.stage == b"", old[name]), else_=new[name]) for name in ("waiting", "stage")
+    }
+    changes["time"] = new.time
     upsert = first.on_conflict_do_update(index_elements=["session"], set_=changes)
     connection.execute(upsert, [_figures(row, notes) for row, notes in noted])
     if found := [gap for row, notes in noted for gap in _gap_rows(row, notes)]:
@@ -98,13 +102,20 @@ def _figures(row: Mapping[str, Any], notes: Notes) -> dict[str, Any]:
         "handoff_failed": int(notes.handoff_failed),
         "booked": int(booked),
         "waiting": bool(row["waiting"]),
-        "stage": (notes.stage or ("not understood" if row["failed"] else "question")).encode(),
+        "stage": _stage(row, notes).encode(),
         "reward": row["reward"] or 0.0,
         "rewarded": int(row["reward"] is not None),
         "caller": notes.caller,
         "opening": (notes.text or "")[:_OPENING].encode(),
         "search": "".join(f" {searchable(text)} |" for text in (notes.text or "", *notes.mentions)),
     }
+
+
+def _stage(row: Mapping[str, Any], notes: Notes) -> str:
+    """Empty where the stage before it stands. Earlier releases noted none."""
+    if notes.stage or notes.parting:
+        return notes.stage
+    return "not understood" if row["failed"] else "question"
 
 
 def _gap_rows(row: Mapping[str, Any], notes: Notes) -> Iterator[dict[str, Any]]:

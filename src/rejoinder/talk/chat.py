@@ -25,14 +25,14 @@ from rejoinder.talk.choices import as_typed
 from rejoinder.talk.consent import is_agreement, takes_an_offer, with_benefit_of_doubt, without_consent
 from rejoinder.talk.context import Context
 from rejoinder.talk.faq import Faq, beside_a_question
-from rejoinder.talk.lessons import Lessons
+from rejoinder.talk.lessons import Lesson, Lessons, faq_with
 from rejoinder.talk.llm.client import LanguageModel, ModelError
 from rejoinder.talk.llm.reader import ModelUnderstanding
 from rejoinder.talk.passing import without_slips
 from rejoinder.talk.phrasing.phraser import Phraser, Wording
 from rejoinder.talk.quick_replies import Chip, QuickReply, chips, quick_replies, ways_out, yes_and_no
 from rejoinder.talk.times import step_in_time, with_anyone, with_hours
-from rejoinder.talk.understanding import Heard, Understanding, default_understanding
+from rejoinder.talk.understanding import Heard, Taken, Understanding, default_understanding
 from rejoinder.tasks.corpus import Act
 
 LONGEST_TEXT = 2000
@@ -83,6 +83,7 @@ class Answer:
     handed_off: bool = False
     faq: bool = False
     handoff_failed: bool = False
+    taken: Taken | None = None
 
 
 class _Saved(msgspec.Struct, omit_defaults=True):
@@ -111,8 +112,10 @@ class TextAgent:
         self.may_block = bool(understanding or phrasing or handoff or any(agent.hooks))
         """A turn may run code that is not ours, and so may wait on anything."""
         self.understanding = understanding or default_understanding(agent, notify)
+        self.own_understanding = self.understanding
+        """As it was before any retraining on the owner's page."""
         self.phraser, self.faq = Phraser(agent.task), Faq(agent.task.faq)
-        self.lessons = Lessons()
+        self.lessons = Lessons(agent.task)
         self.greeting = joined([self.phraser.fill("greet"), self.phraser.abilities(None, brief=True)])
 
     @classmethod
@@ -139,6 +142,7 @@ class TextAgent:
 
         With `llm`, the URL of an OpenAI-compatible server, its `model` reads the messages that the
         understanding is in doubt about, or with `llm_always` all of them.
+        What the owner's page has taught the bot in `store` so far holds here too.
         """
         server = LanguageModel(llm or "", model) if llm or model or llm_always else None
         agent = Agent.load(
@@ -156,7 +160,18 @@ class TextAgent:
         if server:
             first = understanding or default_understanding(agent, notify)
             understanding = ModelUnderstanding(server, agent.task, first, llm_always)
-        return cls(agent, understanding, phrasing, handoff, notify)
+        speaker = cls(agent, understanding, phrasing, handoff, notify)
+        if agent.store:
+            from rejoinder.talk.lessons import stored
+
+            speaker.teach(stored.stored_lessons(agent.store, agent.task.name))
+            id = stored.live_retraining(agent.store, agent.task.name, stored.run_digest(agent.run))
+            speaker.understanding = stored.retrained(agent.store, speaker.understanding, id)
+        return speaker
+
+    def teach(self, lessons: Sequence[Lesson]) -> None:
+        """These take the place of any that it had."""
+        self.lessons, self.faq = Lessons(self.agent.task, lessons), faq_with(self.agent.task, lessons)
 
     def chat(
         self, id: str | None = None, caller: dict[str, Any] | None = None, hooks: Hooks | None = None
@@ -223,6 +238,7 @@ class Chat:
             answer = self._answer(text, without_consent(heard.acts) if early else list(heard.acts), answered)
             if heard.is_partial:
                 answer.text = f"{self._fill('partly_understood')} {answer.text}"
+            self._own_up_to(heard.taken, answer)
         except ModelError as error:
             _log.warning("A message was not understood: %s", error)
             answer = Answer(self._asking_again(self._fill("model_down")), failed=True)
@@ -237,6 +253,13 @@ class Chat:
             answer.text = joined([self._fill("cannot_help"), self._fill("offer_handoff")])
         self._keep(Line("user", text), Line("system", answer.text))
         return answer
+
+    def _own_up_to(self, taken: Taken | None, answer: Answer) -> None:
+        if taken and taken.means:
+            line = self._fill(
+                "guessed" if taken.is_guess else "taken_to_mean", words=taken.words, means=taken.means
+            )
+            answer.text, answer.taken = f"{line} {answer.text}", taken
 
     def _keep(self, *new: Line) -> None:
         lines = [*self.transcript, *new]
@@ -253,9 +276,9 @@ class Chat:
         has_bookings = bool(self.conversation.bookings)
         entries, rest = self._speaker.faq.split(text, lambda part: understand(part).acts, has_bookings)
         if not entries:
-            return "", understand(text)
+            return "", self._speaker.lessons.followed(text, self.context, understand)
         answers = [self._fill("faq", question=entry.question, answer=entry.answer) for entry in entries]
-        heard = understand(rest) if rest else Heard([])
+        heard = self._speaker.lessons.followed(rest, self.context, understand) if rest else Heard([])
         return " ".join(answers), heard._replace(acts=without_consent(beside_a_question(rest, heard.acts)))
 
     def _understand(self, text: str) -> Heard:

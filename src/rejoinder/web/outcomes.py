@@ -5,32 +5,59 @@ from collections.abc import Iterator, Sequence
 from rejoinder.agent import replies as said
 from rejoinder.agent.conversation import Reply
 from rejoinder.agent.replies import SystemAct, Urgency, urgency
+from rejoinder.dialogue import acts as user
 from rejoinder.english.clauses import asks, topic_words
 from rejoinder.store.transcripts import Gap, GapKind
+from rejoinder.talk.lessons.expressions import words_in
 from rejoinder.tasks.constraints import Constraint
 from rejoinder.tasks.values import spaced, words_of
 from rejoinder.web.turns import SystemTurn
 
 _LONGEST_LABEL = 200
-_SETBACKS: dict[type, str] = {
+_SETBACKS: dict[type | str, str] = {
     said.NoMatch: "no match",
     said.UnknownName: "no match",
     said.Unavailable: "not free",
     said.Refused: "not free",
     said.DeskFailed: "desk failed",
+    said.NotCancelled: "desk failed",
+    said.UnknownReference: "no booking",
+    "handoff": "no person",
+    **dict.fromkeys(("cannot_book", "cannot_change", "sign_in"), "not possible"),
+    said.NoMore: "no other",
 }
+"""By the kind of an act, or of a remark."""
+MILD_SETBACKS = "unused words", "unanswered", "no other"
+"""A customer who has booked has not given up at one of these."""
+_PARTING = user.Bye, user.Thank, user.Negate, user.Decline, user.Pause
 
 
 def stage_of(result: SystemTurn, reply: Reply | None) -> str:
     """What a customer who left now would have given up at. Empty if nothing is open but a mere offer."""
     if result.handoff_failed:
         return "hand-off failed"
-    if result.failed:
-        return "not understood"
     acts = () if reply is None else reply.acts
-    if setback := next((_SETBACKS[type(act)] for act in acts if type(act) in _SETBACKS), ""):
-        return setback
-    return _question_stage(max(acts, key=urgency, default=None))
+    setback = next(filter(None, map(_setback_in, acts)), "")
+    if result.failed and setback != "unanswered":
+        return "not understood"
+    question = _question_stage(max(acts, key=urgency, default=None))
+    return question if question == "read-back" and setback in MILD_SETBACKS else setback or question
+
+
+def is_parting(reply: Reply | None) -> bool:
+    """As "ok, never mind" and "no thanks, bye" are."""
+    return reply is not None and bool(reply.heard) and all(isinstance(act, _PARTING) for act in reply.heard)
+
+
+def _setback_in(act: SystemAct) -> str:
+    match act:
+        case said.CannotTell():
+            return "unanswered" if act.question else "unused words"
+        case said.Free(free=False):
+            return "not free"
+        case said.Listing() if any(row.misses for row in act.rows):
+            return "no match"
+    return _SETBACKS.get(act.kind if isinstance(act, said.Remark) else type(act), "")
 
 
 def _question_stage(question: SystemAct | None) -> str:
@@ -46,6 +73,8 @@ def gaps_of(text: str | None, result: SystemTurn, reply: Reply | None) -> list[G
     found = [gap for act in acts for gap in _gaps_in(act)]
     if not found and result.failed and text and text.strip() and said.SourceDown not in map(type, acts):
         found = [_of_words("question" if asks(text) else "words", text)]
+    if result.guessed:
+        found.append(_of_words("guess", result.guessed))
     return list(dict.fromkeys(found))
 
 
@@ -56,7 +85,7 @@ def constraint_words(constraint: Constraint) -> str:
 
 def _gaps_in(act: SystemAct) -> Iterator[Gap]:
     match act:
-        case said.CannotTell() if act.words.strip():
+        case said.CannotTell() if _telling_words(act.words):
             yield _of_words("question" if act.question else "words", act.words)
         case said.Remark(kind="handoff"):  # with a hook, the request never reaches the agent
             yield Gap("wish", "person", "a person to talk to", "")
@@ -71,8 +100,13 @@ def _gaps_in(act: SystemAct) -> Iterator[Gap]:
 def _of_words(kind: GapKind, words: str) -> Gap:
     """ "Is there wifi?" and "do you have wifi" are one group."""
     words = words.strip()[:_LONGEST_LABEL]
-    stems = {word.removesuffix("s") for word in topic_words(words) or words_of(words)}
+    stems = {word.removesuffix("s") for word in _telling_words(words) or words_of(words)}
     return Gap(kind, " ".join(sorted(stems)), words, words)
+
+
+def _telling_words(text: str) -> list[str]:
+    """Not those that any message might hold, such as "really" and "somewhere"."""
+    return [word.plain for word in words_in(" ".join(topic_words(text))) if word.is_telling]
 
 
 def _of_constraints(kind: GapKind, subject: str, constraints: Sequence[Constraint], words: str) -> Gap:

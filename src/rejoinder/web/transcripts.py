@@ -18,16 +18,16 @@ from rejoinder.store.tables import exchanges, sessions, transcripts
 from rejoinder.store.transcripts import Notes, delete_transcripts, searchable
 from rejoinder.tasks.corpus import Act
 from rejoinder.web.messages import Message
-from rejoinder.web.outcomes import gaps_of, stage_of
+from rejoinder.web.outcomes import MILD_SETBACKS, gaps_of, is_parting, stage_of
 from rejoinder.web.store import Session
-from rejoinder.web.turns import SystemTurn, UserTurn
+from rejoinder.web.turns import SystemTurn, Text, UserTurn
 
 PAGE_SIZE = 50
 _MOST_WORDS = 12
 """Of a search."""
 
 Short = Annotated[str, Field(min_length=1, max_length=200)]
-Only = Literal["", "failed", "abandoned", "handed_off", "handoff_failed", "booked", "corrected"]
+Only = Literal["", "failed", "abandoned", "left", "handed_off", "handoff_failed", "booked", "corrected"]
 
 
 class Phrase(Message):
@@ -45,6 +45,10 @@ class Correction(Message):
     faq: str | None = None
     """The question of the FAQ that the user meant, in place of acts."""
     phrase: Phrase | None = None
+    plainer: Text = ""
+    """The wording that gave `heard`, which shows what part of the message was misread."""
+    exact: bool = False
+    """It holds for this sentence only, and is no precedent for other wordings."""
 
 
 class Words(Message):
@@ -123,6 +127,7 @@ def keep_exchange(
     made = said.bookings_made(() if reply is None else reply.acts)
     notes = Notes(
         stage=stage_of(result, reply),
+        parting=is_parting(reply),
         gaps=gaps_of(turn.text, result, reply),
         booked=sum(not booking.replaces for booking in made),
         mentions=list(_mentions(words, result, caller if number == 1 else {})),
@@ -137,8 +142,24 @@ def keep_exchange(
 
 def is_abandoned() -> sql.ColumnElement[bool]:
     """Of a row of `transcripts`."""
+    return _has_ended() & _was_left_wanting()
+
+
+def is_left() -> sql.ColumnElement[bool]:
+    """It ended after an offer or an answer, with nothing booked and no sign of trouble."""
+    return _has_ended() & ~_was_left_wanting() & (transcripts.c.booked == 0)
+
+
+def _has_ended() -> sql.ColumnElement[bool]:
     living = sql.select(sessions.c.id).where(sessions.c.expires > time())
-    return transcripts.c.waiting & (transcripts.c.handed_off == 0) & transcripts.c.session.not_in(living)
+    return (transcripts.c.handed_off == 0) & transcripts.c.session.not_in(living)
+
+
+def _was_left_wanting() -> sql.ColumnElement[bool]:
+    each = transcripts.c
+    return each.waiting & (
+        (each.booked == 0) | each.stage.not_in([stage.encode() for stage in MILD_SETBACKS])
+    )
 
 
 class Transcripts:
@@ -214,7 +235,9 @@ def _conditions(search: Search) -> Iterator[sql.ColumnElement[bool]]:
         yield each.stage == search.stage.encode()
     if search.stage or search.only == "abandoned":
         yield is_abandoned()
-    if search.only not in ("", "abandoned"):
+    if search.only == "left":
+        yield is_left()
+    elif search.only not in ("", "abandoned"):
         yield each[search.only] > 0
 
 

@@ -66,6 +66,8 @@ class SystemTurn(Message):
     """A person was asked for, and the hook raised."""
     faq: bool = False
     """The FAQ answered the message, or a part of it."""
+    guessed: str | None = None
+    """Words whose meaning was guessed from the owner's corrections. The text says so."""
     insight: Annotated[Insight | None, STRUCTS] = None
     turns: int | None = None
     """If the turn had `after`, the next one's."""
@@ -123,6 +125,7 @@ def answer_turn(speaker: TextAgent, chat: Chat, turn: UserTurn) -> tuple[SystemT
             handed_off=said.handed_off,
             handoff_failed=said.handoff_failed,
             faq=said.faq,
+            guessed=said.taken.words if said.taken and said.taken.is_guess else None,
         )
     if turn.typed or any(isinstance(act, dict) for act in turn.acts or ()):
         result.typed_heard, result.typed_acts = heard, [] if reply is None else list(reply.acts)

@@ -7,6 +7,15 @@ from rejoinder.agent.agent import Agent
 from rejoinder.talk.context import Context
 
 
+class Taken(NamedTuple):
+    """Words that were read as others, because the owner corrected ones like them."""
+
+    words: str
+    means: str
+    is_guess: bool
+    """They were only close in meaning."""
+
+
 class Heard(NamedTuple):
     acts: Sequence[Any]
     """Typed, as their JSON objects, or as four strings. None at all if nothing was understood."""
@@ -16,6 +25,7 @@ class Heard(NamedTuple):
     """That the whole reading is right. With `--llm`, a doubtful message goes to the model."""
     is_partial: bool = False
     """Something was lost, and its words are not known. The reply owns up to that too."""
+    taken: Taken | None = None
 
 
 class Understanding(Protocol):

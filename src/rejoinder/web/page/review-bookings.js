@@ -1,11 +1,11 @@
 // What is booked? A list, or one day's diary. Those in doubt come first in both.
 
 import { $, ask, button, element, quiet } from "./parts.js";
-import { announce, badge, bot, call, download, go, link, open, paged, row, textBox } from "./review-parts.js";
+import { announce, badge, bot, call, download, go, link, number, open, paged, row, textBox } from "./review-parts.js";
 
 const STATUSES = {
   unsettled: ["in doubt: the desk never confirmed it", "bad"], cancelling: ["in doubt: the desk never confirmed its cancellation", "bad"],
-  standing: ["stands", ""], cancelled: ["cancelled", "past"], replaced: ["changed since", "past"], refused: ["refused", "past"],
+  standing: ["stands", ""], cancelled: ["cancelled", "past"], replaced: ["earlier version", "past"], refused: ["refused", "past"],
 };
 const isDay = (text) => /^\d{4}-\d\d-\d\d$/.test(text);
 const dayAfter = (day, days) => new Date(Date.parse(day) + days * 86_400_000).toISOString().slice(0, 10);
@@ -21,9 +21,17 @@ export async function bookingsView({ day, words = "" }) {
         row(link("List", "bookings", {}, { id: "as-list", className: "tab", ariaCurrent: String(!day) }),
           link("Diary", "bookings", { day: bot.today }, { id: "as-diary", className: "tab", ariaCurrent: String(Boolean(day)) }),
           button("Export to Excel", () => download("bookings.xlsx", "bookings.xlsx")))),
-      element("section", { className: "card" }, day ? dayChoice(day) : searchBox(words), items, !items.children.length && quiet(none), more),
+      element("section", { className: "card" }, day ? dayChoice(day) : searchBox(words), !day && !words && totals(), items, !items.children.length && quiet(none), more),
     ],
   };
+}
+
+// The list has a line for each version of a booking, so its length is not the number that were made.
+function totals() {
+  const { standing = 0, cancelled = 0, replaced = 0, refused = 0 } = bot.bookings;
+  const parts = Object.entries({ standing, "in doubt": bot.in_doubt, cancelled }).filter(([, count]) => count).map(([name, count]) => `${number(count)} ${name}`);
+  const others = [replaced && `the earlier version of each changed booking (${number(replaced)})`, refused && `those that your desk refused (${number(refused)})`].filter(Boolean);
+  return parts.length > 0 && element("p", { id: "totals", className: "quiet" }, `In all: ${parts.join(", ")}.${others.length ? ` The list also has ${others.join(", and ")}.` : ""}`);
 }
 
 function submitting(job, ...parts) {
@@ -68,6 +76,7 @@ function item(booking) {
     (renewed.querySelector("a, button") ?? $("view")).focus();
     announce(`${reference} is marked as ${outcome}.`);
     await open();
+    $("totals")?.replaceWith(totals());
   }, { ariaLabel: `${label}: ${reference}` });
 
   const node = element("li", { className: "booking" }, element("span", {}, when(booking)),

@@ -7,7 +7,7 @@ import {
 } from "./review-parts.js";
 
 const ONLY = {
-  "": "Show all", failed: "Not understood", abandoned: "Gave up", handed_off: "Handed off",
+  "": "Show all", failed: "Not understood", abandoned: "Gave up", left: "Left without booking", handed_off: "Handed off",
   handoff_failed: "Hand-off failed", booked: "Booked", corrected: "Corrected",
 };
 

@@ -1,26 +1,29 @@
 // Correcting a turn: in plain words, or from what the tables hold.
 
 import { button, element, quiet, reporting } from "./parts.js";
-import { announce, bot, call, editor, field, reading, textBox } from "./review-parts.js";
+import { announce, bot, call, choice, editor, field, reading, textBox } from "./review-parts.js";
 import { meaningPicker, saveChecked, showEffect } from "./review-teaching.js";
+
+const SCOPES = { like: "This message, and wordings like it", exact: "This message only", phrase: "Every message with certain words…" };
 
 export function correctionForm(opener, path, exchange, saved) {
   const plainer = textBox({ maxLength: 2000 }), picker = meaningPicker("Or choose what they meant", bot.choices, bot.faq);
   const words = textBox({ placeholder: "their words" }), means = textBox({ placeholder: "plain words" });
   const preview = element("div", { className: "preview", role: "status" }), effect = element("div");
-  const everywhere = element("input", { type: "checkbox" });
+  const scope = choice({}, SCOPES, "like"), scopeField = Object.assign(field("Apply it to", scope), { hidden: true });
   const phraseFields = element("fieldset", { hidden: true }, element("legend", {}, "In every message, whatever it is about"),
     element("div", { className: "fields" }, field("Read these words", words), field("As", means)));
-  const phraseOffer = element("label", { className: "row", hidden: true }, everywhere, "In other messages too");
   let tried = null, picks = [], wordsRead = "";
 
-  // The boxes hold a proposal, which counts only once the owner has ticked for it.
-  const phrase = () => (everywhere.checked && words.value.trim() && means.value.trim() ? { words: words.value.trim(), means: means.value.trim() } : null);
-  const correction = () => (tried.faq ? { faq: tried.faq } : { heard: tried.heard, phrase: phrase() });
+  // The boxes hold a proposal, which counts only once the owner has chosen to make it a rule.
+  const isRule = () => scope.value === "phrase";
+  const phrase = () => (isRule() && words.value.trim() && means.value.trim() ? { words: words.value.trim(), means: means.value.trim() } : null);
+  const correction = () => (tried.faq ? { faq: tried.faq } : { heard: tried.heard, phrase: phrase(), plainer: wordsRead, exact: scope.value === "exact" });
 
   async function check() {
-    phraseFields.hidden = !everywhere.checked;
-    await showEffect(effect, path, phrase() && correction());
+    phraseFields.hidden = !isRule();
+    const found = await showEffect(effect, path, !scopeField.hidden && (isRule() ? phrase() : scope.value === "like") && correction());
+    if (found && !isRule()) effect.prepend(quiet(reachWords(found.reach)));
   }
 
   async function tryOut(trial) {
@@ -29,14 +32,14 @@ export function correctionForm(opener, path, exchange, saved) {
     preview.replaceChildren(
       element("p", { className: "correction" }, tried.faq ? `Meant the FAQ’s question “${tried.faq}”` : `Meant: ${reading(tried.meant)}`),
       quiet(`It would then say: ${tried.reply}`));
-    phraseOffer.hidden = Boolean(tried.faq) || !tried.is_whole;
-    everywhere.checked = false;
+    scopeField.hidden = Boolean(tried.faq) || !tried.is_whole;
+    scope.value = "like";
   }
   async function read() {
     if (!plainer.value.trim()) return;
     picks = [];
     await tryOut({ text: (wordsRead = plainer.value) });
-    [words.value, means.value] = phraseOffer.hidden ? ["", ""] : tried.differing;
+    [words.value, means.value] = scopeField.hidden ? ["", ""] : tried.differing;
     await check();
     preview.scrollIntoView({ block: "start" });
   }
@@ -58,7 +61,7 @@ export function correctionForm(opener, path, exchange, saved) {
     if (plainer.value !== wordsRead) return read();
     if (!tried) throw new Error("Say what the customer meant, in plain words or from the list.");
     if (!tried.is_whole && !picks.length) throw new Error("Those words were not understood either. Try others, or choose from the list.");
-    if (everywhere.checked && !phrase()) throw new Error("Give the words and what to read them as, or untick “In other messages too”.");
+    if (isRule() && !phrase()) throw new Error("Give the words and what to read them as, or make another choice under “Apply it to”.");
     if (!(await saveChecked("PUT", path, correction(), effect))) return;
     await saved();
     const taught = correction().phrase;
@@ -67,11 +70,18 @@ export function correctionForm(opener, path, exchange, saved) {
 
   plainer.onkeydown = onEnter(read);
   picker.value.onkeydown = onEnter(pick);
-  everywhere.onchange = words.onchange = means.onchange = reporting(check);
+  scope.onchange = words.onchange = means.onchange = reporting(check);
   const form = editor(opener, save,
     element("div", { className: "row end" }, field("The same in plainer words", plainer), button("Try", read)),
-    element("div", { className: "row end" }, picker.node, button("Add", pick)), preview, phraseOffer, phraseFields, effect);
+    element("div", { className: "row end" }, picker.node, button("Add", pick)), preview, scopeField, phraseFields, effect);
   return form;
+}
+
+function reachWords(reach) {
+  if (!reach) return "No one expression accounts for the mistake, so only this message will follow. To reach others, choose “Every message with certain words”.";
+  const [words, means] = reach;
+  if (!means) return `In other messages, “${words}” will be ignored where the bot has no use for it.`;
+  return `In other messages, “${words}” and words like it will be taken to mean “${means}”. The bot will tell the customer so.`;
 }
 
 // The words that the bot owned up to, if they are a part of the message.

@@ -5,7 +5,7 @@ import { address, call, card, link, number, periodChoice, row, stageName, unlogg
 
 const SERIES = [
   { key: "conversations", title: "Conversations", only: "" },
-  { key: "booked", title: "Bookings", only: "booked" },
+  { key: "booked", title: "Bookings made", only: "booked", note: "A changed booking counts once. One that was later cancelled still counts." },
   { key: "handed_off", title: "Hand-offs", only: "handed_off", kind: "bad" },
   { key: "abandoned", title: "Gave up", only: "abandoned", kind: "bad" },
 ];
@@ -13,20 +13,20 @@ const dayName = ({ day }) => new Date(`${day}T12:00`).toLocaleDateString([], { d
 const sum = (days, key) => days.reduce((total, day) => total + day[key], 0);
 
 export async function overviewView({ days: period = 30 }) {
-  const { days, exits } = await call("GET", `overview?days=${encodeURIComponent(period)}`);
+  const { days, exits, left } = await call("GET", `overview?days=${encodeURIComponent(period)}`);
   return {
     parts: [
       element("div", { className: "row spread heading" }, element("h2", {}, "How is it doing?"), periodChoice("overview", period)),
       unlogged(),
       element("div", { className: "charts" }, ...SERIES.map((series) => chart(series, days))),
-      exitsCard(exits, days[0].since),
+      exitsCard(exits, left, days[0].since),
       element("details", { className: "card" }, element("summary", {}, "The figures by day"), table(days)),
     ],
   };
 }
 
 // The bars are for the pointer. The table gives the same figures and links to the keyboard.
-function chart({ key, title, only, kind = "" }, days) {
+function chart({ key, title, only, kind = "", note }, days) {
   const total = sum(days, key), all = sum(days, "conversations"), most = Math.max(...days.map((day) => day[key]));
   const bars = days.map((day) => {
     const fill = element("span");
@@ -39,17 +39,20 @@ function chart({ key, title, only, kind = "" }, days) {
     row(link(number(total), "conversations", { only, since: days[0].since }, { className: "figure", ariaLabel: `${title}: ${number(total)}` }), share),
     element("div", { className: `chart ${kind}`, ariaHidden: "true" },
       element("small", {}, most ? `Most in a day: ${number(most)}` : "None in this period"), element("div", { className: days.length > 60 ? "dense" : "" }, ...bars),
-      element("small", { className: "row spread" }, element("span", {}, dayName(days[0])), element("span", {}, dayName(days.at(-1))))));
+      element("small", { className: "row spread" }, element("span", {}, dayName(days[0])), element("span", {}, dayName(days.at(-1))))),
+    note && element("small", {}, note));
 }
 
-function exitsCard(exits, since) {
+function exitsCard(exits, left, since) {
   const lines = exits.map(([stage, count]) => {
     const fill = element("div");
     fill.style.width = `${(100 * count) / exits[0][1]}%`;
     return element("div", { className: "bar" }, link(stageName(stage), "conversations", { stage, since }),
       element("div", {}, fill), element("span", {}, number(count)));
   });
-  return card("Where customers gave up", ...lines, !lines.length && quiet("Nobody did in this period."));
+  return card("Where customers gave up", ...lines, !lines.length && quiet("Nobody did in this period."),
+    left > 0 && element("p", { className: "quiet" }, link(`${number(left)} more left without booking`, "conversations", { only: "left", since }),
+      ", after an offer or an answer and with no sign of trouble."));
 }
 
 function table(days) {

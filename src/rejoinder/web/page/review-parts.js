@@ -131,6 +131,9 @@ export async function paged(holder, path, filters, item) {
 const STAGES = new Map(Object.entries({
   "not understood": "After not being understood", "no match": "When nothing matched", "not free": "When the time was not free",
   "read-back": "When asked to confirm", "desk failed": "When the booking desk failed",
-  "hand-off failed": "When no person could be reached", question: "At another question",
+  "hand-off failed": "When the hand-off failed", question: "At another question",
+  "unused words": "When a wish could not be taken into account", unanswered: "When a question went unanswered",
+  "no other": "When there was nothing else to offer", "no person": "When no person could be had",
+  "no booking": "When their booking was not found", "not possible": "When the bot could not do it",
 }));
 export const stageName = (stage) => STAGES.get(stage) ?? `When asked for the ${stage.replace(/^ask /, "")}`;

@@ -1,14 +1,14 @@
 // What the bot has been taught. Any lesson can be taken back.
 
 import { $, ask, button, element, quiet, reporting } from "./parts.js";
-import { announce, bot, call, card, link, moment, open } from "./review-parts.js";
+import { announce, bot, call, card, link, moment, open, row } from "./review-parts.js";
 import { effectView } from "./review-teaching.js";
 
 const OUTCOMES = {
   running: "Learning, which takes a minute or more. You may leave this page.",
   live: "It read your conversations better, and went live.",
-  "no better": "It read your conversations no better, so the bot was left as it was.",
-  worse: "It changed too many other readings, so the bot was left as it was.",
+  "no better": "It read your conversations no better, so the bot was left as it was. Your corrections still hold.",
+  worse: "It changed too many other readings, so the bot was left as it was. Your corrections still hold.",
   failed: "It failed, so the bot was left as it was. The server’s log says why.",
   withdrawn: "You took it back.",
 };
@@ -34,7 +34,8 @@ async function retrainingCard() {
     clearTimeout(timer);
     if (found[0]?.status === "running") timer = setTimeout(() => attempts.isConnected && reporting(fill)(), 3000);
   }
-  function attempt({ id, time, status, effect }) {
+  function attempt({ id, time, status, effect }, place) {
+    const isOpen = place === 0 && ["worse", "no better"].includes(status);
     async function withdraw() {
       if (!(await ask("Go back to the reader before this one?", "Take back"))) return;
       await call("DELETE", `retrainings/${id}`);
@@ -44,17 +45,31 @@ async function retrainingCard() {
     return element("li", {},
       element("div", { className: "row spread" }, element("div", {}, OUTCOMES[status], element("small", {}, moment(time))),
         status === "live" && button("Take back", withdraw)),
-      effect?.checked > 0 && effectView(effect, 30));
+      isOpen && quiet(effect?.changed.length ? "Say below which reading of each is right, and then press Retrain again." : "It learns best from several corrections of the same kind."),
+      effect?.checked > 0 && effectView(effect, place ? 5 : 60, isOpen ? judging : undefined));
   }
-  const start = button("Retrain", () => call("POST", "retrainings").then(fill));
+  const start = button("Retrain", () => call("POST", "retrainings").then(fill), { id: "retrain" });
   await fill();
   return card("Retraining", element("div", { className: "row spread filters" },
-    quiet("The reader learns from your corrections, so that other wordings may follow. It goes live only if it reads earlier conversations better."), start), attempts);
+    quiet("Your corrections hold without this. Retraining teaches them to the reader itself, which may then reach further. It goes live only if it reads earlier conversations better."), start), attempts);
 }
 
-function inWords({ kind, words, means, answer }) {
-  if (kind === "phrase") return `In any message, “${words}” is read as “${means}”`;
-  if (kind === "sentence") return `“${words}” means ${means}`;
+// The owner's word on a reading that a refused reader changed.
+function judging({ id, number, text, acts }) {
+  const judge = (label, heard, outcome) => heard.length > 0 && button(label, async () => {
+    await call("POST", `conversations/${id}/turns/${number}/confirm`, { heard });
+    const next = buttons.parentNode.nextElementSibling?.querySelector("button");
+    buttons.replaceWith(element("p", { className: "correction" }, outcome));
+    (next ?? $("retrain")).focus();
+  }, { ariaLabel: `${label}: ${text}` });
+  const buttons = row(judge("The old reading is right", acts[0], "The old reading is right. The next reader must keep it."),
+    judge("The new reading is right", acts[1], "The new reading is right, and holds from now on."));
+  return buttons;
+}
+
+function inWords({ kind, words, means, answer, misread }) {
+  if (kind === "phrase") return `In any message, “${words}” is ${means ? `read as “${means}”` : "ignored"}`;
+  if (kind === "sentence") return `“${words}”${misread ? " and wordings like it mean" : " means"} ${means}`;
   return answer ? `“${means}” is answered: ${answer}` : `“${words}” asks the FAQ’s question “${means}”`;
 }
 

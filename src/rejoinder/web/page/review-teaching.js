@@ -32,26 +32,30 @@ export function meaningPicker(label, choices, questions = []) {
   return { node: element("div", { className: "fields" }, field(label, select), valueField, values), picked, select, value, reset };
 }
 
-// Shows in `holder` what saving `body` would do, or else why it cannot be saved. With no body, nothing.
+// Shows in `holder` what saving `body` would do, and resolves to that, or else shows why it cannot be saved. With no body, nothing.
 export async function showEffect(holder, path, body) {
-  try {
-    holder.replaceChildren(body ? effectView(await call("POST", `${path}/check`, body)) : "");
-  } catch (error) {
-    holder.replaceChildren(element("p", { className: "refusal" }, error.message));
-  }
+  const asked = (holder.asked = Symbol());
+  const found = body && (await call("POST", `${path}/check`, body).catch((error) => error));
+  if (asked !== holder.asked) return null; // a later check has taken its place
+  const isRefused = found instanceof Error;
+  holder.replaceChildren(isRefused ? element("p", { className: "refusal" }, found.message) : found ? effectView(found) : "");
+  return isRefused ? null : found;
 }
 
-export function effectView({ checked, mended, changed }, most = 5) {
-  if (!checked) return quiet("No other earlier message holds these words.");
+// `actions` gives what may be done about a reading that changed.
+export function effectView({ checked, mended, changed }, most = 5, actions = () => null) {
+  if (!checked) return quiet("No other earlier message has such words.");
   return element("div", { className: "effect" },
     quiet(`Checked on ${counted(checked, "earlier message")}. It changes ${mended.length || "none"} that had gone wrong, and ${changed.length || "none"} that seemed right.`),
-    differences("Changed", changed.slice(0, most), "bad"), differences("Mended", mended.slice(0, most), ""));
+    differences("Changed", changed.slice(0, most), "bad", actions), differences("Mended", mended.slice(0, most), "", () => null));
 }
 
-function differences(title, found, kind) {
-  const items = found.map(({ id, number, text, before, after, corrected }) =>
-    element("li", {}, element("span", { className: `badge ${kind}` }, kind || corrected ? title : "Now read"), link(`“${text}”`, "conversations", { id, turn: number }),
-      element("small", {}, `${reading(before)} → ${reading(after)}`)));
+function differences(title, found, kind, actions) {
+  const items = found.map((each) => {
+    const { id, number, text, before, after, corrected } = each;
+    return element("li", {}, element("span", { className: `badge ${kind}` }, kind || corrected ? title : "Now read"), link(`“${text}”`, "conversations", { id, turn: number }),
+      element("small", {}, `${reading(before)} → ${reading(after)}`), actions(each));
+  });
   return items.length > 0 && element("ul", { className: "plain" }, ...items);
 }
 
@@ -70,4 +74,4 @@ export async function saveChecked(method, path, body, holder) {
   return true;
 }
 
-export const phraseChoices = () => bot.choices.filter((each) => each.words);
+export const phraseChoices = () => [...bot.choices.filter((each) => each.words), { group: "", label: "nothing: ignore these words", words: "" }];

@@ -6,14 +6,20 @@ import { meaningPicker, phraseChoices, saveChecked, showEffect } from "./review-
 
 const KINDS = {
   question: "Unanswered questions", words: "Unused words", wish: "Wishes that nothing met",
-  name: "Names that are not in your tables", time: "Times that were not free",
+  name: "Names that are not in your tables", time: "Times that were not free", guess: "Words whose meaning the bot guessed",
 };
+
+const MOST_UNFOLDED = 6;
+const list = (groups) => element("ul", { className: "plain lines" }, ...groups.map(groupItem));
 
 export async function wantedView({ days = 30 }) {
   const groups = await call("GET", `gaps?days=${encodeURIComponent(days)}`);
   const cards = Object.entries(KINDS).map(([kind, title]) => {
-    const items = groups.filter((group) => group.kind === kind).map(groupItem);
-    return items.length > 0 && card(title, element("ul", { className: "plain lines" }, ...items));
+    const own = groups.filter((group) => group.kind === kind), common = own.filter((group) => group.conversations > 1);
+    // Among many, those that came up once are mostly passing remarks.
+    const rare = own.length > MOST_UNFOLDED && common.length ? own.slice(common.length) : [];
+    return own.length > 0 && card(title, list(rare.length ? common : own),
+      rare.length > 0 && element("details", {}, element("summary", {}, `${rare.length} more, in one conversation each`), list(rare)));
   });
   return {
     parts: [
@@ -24,16 +30,16 @@ export async function wantedView({ days = 30 }) {
 }
 
 function groupItem(group) {
-  const { kind, key, label, words, conversations, examples } = group;
+  const { kind, key, alike, label, words, conversations, examples } = group;
 
   function settled(news) {
     const next = (item.nextElementSibling ?? item.previousElementSibling)?.querySelector("button");
-    (item.parentNode.children.length > 1 ? item : item.closest(".card")).remove();
+    (item.closest(".card").querySelectorAll(".lines > li").length > 1 ? item : item.closest(".card")).remove();
     (next ?? $("view")).focus();
     announce(news);
   }
   async function dismiss() {
-    await call("POST", "gaps/dismiss", { kind, key });
+    await call("POST", "gaps/dismiss", { kind, key, alike });
     settled(`“${label}” is hidden until someone asks again.`);
   }
   const opens = (form) => async ({ target }) => {
@@ -43,7 +49,7 @@ function groupItem(group) {
   };
   const item = element("li", {},
     element("div", { className: "row spread wrap" },
-      element("div", {}, element("b", {}, label), element("small", {}, counted(conversations, "conversation"))),
+      element("div", {}, element("b", {}, label), element("small", {}, `${counted(conversations, "conversation")}${alike.length ? `, in ${alike.length + 1} wordings` : ""}`)),
       row(words && button("It means…", opens(phraseForm), { ariaLabel: `Say what “${label}” means` }),
         words && button("Answer it", opens(answerForm), { ariaLabel: `Answer “${label}”` }),
         button("Hide", dismiss, { ariaLabel: `Hide “${label}”` }))),
@@ -52,14 +58,14 @@ function groupItem(group) {
 }
 
 // A value makes it a synonym, and a question about a column makes it an alias.
-function phraseForm(opener, { kind, key, words: unused }, settled) {
+function phraseForm(opener, { kind, key, alike, words: unused }, settled) {
   const words = textBox({ value: unused, required: true }), picker = meaningPicker("Means", phraseChoices());
   const effect = element("div", { role: "status" });
-  const lesson = () => ({ words: words.value.trim(), means: picker.picked().words, group: { kind, key } });
+  const lesson = () => ({ words: words.value.trim(), means: picker.picked().words, group: { kind, key, alike } });
 
   async function save() {
     if (!picker.picked()) throw new Error("Choose what the words mean, and give the value if one is asked for.");
-    if (await saveChecked("POST", "lessons", lesson(), effect)) settled(`“${lesson().words}” is now read as “${lesson().means}”.`);
+    if (await saveChecked("POST", "lessons", lesson(), effect)) settled(`“${lesson().words}” is now ${lesson().means ? `read as “${lesson().means}”` : "ignored"}.`);
   }
   picker.select.autofocus = true;
   const form = editor(opener, save, field("In any message, these words", words), picker.node, effect);
@@ -67,13 +73,13 @@ function phraseForm(opener, { kind, key, words: unused }, settled) {
   return form;
 }
 
-function answerForm(opener, { kind, key, words, examples }, settled) {
+function answerForm(opener, { kind, key, alike, words, examples }, settled) {
   const question = textBox({ value: (examples[0]?.text ?? words).slice(0, 200), required: true });
   const answer = element("textarea", { required: true, maxLength: 2000, rows: 3, autofocus: true }), effect = element("div");
 
   async function save() {
     if (!answer.value.trim()) throw new Error("Write the answer.");
-    const lesson = { words, means: question.value.trim(), answer: answer.value, group: { kind, key } };
+    const lesson = { words, means: question.value.trim(), answer: answer.value, group: { kind, key, alike } };
     if (!(await saveChecked("POST", "lessons", lesson, effect))) return;
     await open();
     settled(`The FAQ now answers “${lesson.means}”.`);

@@ -44,10 +44,11 @@ class Bookings:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
 
-    def in_doubt(self) -> int:
-        query = sql.select(sql.func.count()).where(bookings.c.bot == self._ledger.bot)
+    def counts(self) -> dict[str, int]:
+        """By status."""
+        query = sql.select(bookings.c.status, sql.func.count()).where(bookings.c.bot == self._ledger.bot)
         with self._ledger.engine.connect() as connection:
-            return connection.execute(query.where(bookings.c.status.in_(IN_DOUBT))).scalar_one()
+            return {row[0]: row[1] for row in connection.execute(query.group_by(bookings.c.status))}
 
     def find(self, words: str, offset: int) -> list[Listed]:
         """Those in doubt first, and then the latest changed."""

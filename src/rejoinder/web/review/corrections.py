@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import sqlalchemy as sql
 from fastapi import HTTPException
+from msgspec.structs import replace
 
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.formats.wire import read_acts, write_acts
@@ -19,7 +20,7 @@ from rejoinder.tasks.values import loose
 from rejoinder.web.messages import Message
 from rejoinder.web.review.meanings import in_plain_words
 from rejoinder.web.review.rehearsal import Effect, Reading, replayed
-from rejoinder.web.review.teaching import Teaching
+from rejoinder.web.review.teaching import Source, Teaching
 from rejoinder.web.transcripts import Correction, Exchange, Transcripts
 from rejoinder.web.turns import Text, as_acts
 
@@ -85,11 +86,19 @@ class Corrections:
             _require_a_change(turns[-1], correction)
         taught = self._lessons_of(correction, turns)
         self._teaching.require_harmless(taught, source, anyway)
+        self._keep(source, None if is_undoing else correction, taught)
+        return correction
+
+    def confirm(self, id: str, number: int, heard: list[Act]) -> None:
+        turns = self._up_to(id, number)
+        correction = self._completed(id, turns[-1], Correction(heard=heard, exact=True))
+        self._keep((id, turns[-1]), correction, self._lessons_of(correction, turns))
+
+    def _keep(self, source: Source, correction: Correction | None, taught: Sequence[Lesson]) -> None:
         with self._transcripts.engine.begin() as connection:
-            _store(connection, id, number, None if is_undoing else correction.encoded())
+            _store(connection, source[0], source[1].number, correction.encoded() if correction else None)
             self._teaching.add(connection, taught, source)
         self._teaching.refresh()
-        return correction
 
     def _up_to(self, id: str, number: int) -> list[Exchange]:
         found = [exchange for exchange in self._transcripts.read(id) if exchange.number <= number]
@@ -109,7 +118,7 @@ class Corrections:
         said = given.said
         if said is None and heard is not None:
             said = self.trial(id, exchange.number, Trial(heard=heard)).said
-        return Correction(heard=heard, said=said, phrase=given.phrase)
+        return given.model_copy(update={"heard": heard, "said": said})
 
     def _lessons_of(self, correction: Correction, turns: Sequence[Exchange]) -> list[Lesson]:
         *earlier, exchange = turns
@@ -118,7 +127,10 @@ class Corrections:
             taught.append(Lesson("faq", exchange.typed, correction.faq))
         elif exchange.typed and correction.heard:
             context = replayed(self._teaching.speaker, earlier).context
-            taught.append(_sentence_lesson(exchange, correction.heard, context))
+            lesson = _sentence_lesson(exchange, correction.heard, context)
+            if not (correction.exact or correction.phrase):
+                lesson = replace(lesson, misread=tuple(exchange.heard), plainer=correction.plainer)
+            taught.append(lesson)
         if correction.phrase:
             taught.append(Lesson("phrase", correction.phrase.words, correction.phrase.means))
         return taught

@@ -1,18 +1,24 @@
 """How the bot is doing, and what its customers wanted in vain."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta, tzinfo
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import sqlalchemy as sql
 
 from rejoinder.store.tables import exchanges, gaps, transcripts
 from rejoinder.store.transcripts import Gap, GapKind, Notes
+from rejoinder.talk.lessons.expressions import closeness
 from rejoinder.web.messages import Message
-from rejoinder.web.transcripts import is_abandoned
+from rejoinder.web.transcripts import is_abandoned, is_left
 
-MOST_GROUPS = 60
+MOST_GROUPS, _MOST_KEYS = 60, 200
+_WORDED = "question", "words", "name"
+"""The same words may come as any of these."""
+_ALIKE, _ALIKE_WITH_A_WORD = 0.7, 0.6
+"""Cosines. The second is enough where one group has all the words of the other."""
 _EXAMPLES = 3
 _QUARTER = 900
 """Seconds. In every time zone a day begins on a quarter of an hour."""
@@ -34,6 +40,8 @@ class Overview(Message):
     """A conversation counts on the day that it began."""
     exits: list[tuple[str, int]]
     """The stages at which customers gave up, the commonest first."""
+    left: int
+    """The others that ended with no booking and no hand-off."""
 
 
 class Example(Message):
@@ -45,11 +53,19 @@ class Example(Message):
 class Group(Message):
     kind: GapKind
     key: str
+    alike: list[str]
+    """The keys of other words that mean much the same, and are counted with it."""
     label: str
     words: str
     """Those that the bot may have to be taught."""
     conversations: int
     examples: list[Example]
+
+
+class _Count(NamedTuple):
+    kind: GapKind
+    key: str
+    conversations: int
 
 
 def overview(engine: sql.Engine, bot: str, days: int, zone: tzinfo | None) -> Overview:
@@ -70,45 +86,89 @@ def overview(engine: sql.Engine, bot: str, days: int, zone: tzinfo | None) -> Ov
             figures = dict(row)
             by_day[datetime.fromtimestamp(figures.pop("quarter") * _QUARTER, zone).date()].update(figures)
         stages = Counter({stage.decode(): count for stage, count in connection.execute(exits)})
-    return Overview(days=[_day(day, zone, by_day[day]) for day in dates], exits=stages.most_common())
+        left = connection.execute(sql.select(sql.func.count()).where(*recent, is_left())).scalar_one()
+    return Overview(
+        days=[_day(day, zone, by_day[day]) for day in dates], exits=stages.most_common(), left=left
+    )
 
 
 def gap_groups(engine: sql.Engine, bot: str, days: int, zone: tzinfo | None) -> list[Group]:
     """Those of the most conversations first."""
+    recent = gaps.c.bot == bot, gaps.c.time >= _start_of(_last_days(days, zone)[0], zone)
     count = sql.func.count(gaps.c.session.distinct())
-    query = (
-        sql.select(gaps.c.kind, gaps.c.key, count)
-        .where(gaps.c.bot == bot, gaps.c.time >= _start_of(_last_days(days, zone)[0], zone))
-        .group_by(gaps.c.kind, gaps.c.key)
-        .order_by(count.desc(), sql.func.max(gaps.c.time).desc())
-    )
+    query = sql.select(gaps.c.kind, gaps.c.key, count).where(*recent).group_by(gaps.c.kind, gaps.c.key)
     with engine.connect() as connection:
-        counted = connection.execute(query.limit(MOST_GROUPS)).all()
-        return [group for row in counted if (group := _group(connection, bot, *row))]
+        rows = connection.execute(
+            query.order_by(count.desc(), sql.func.max(gaps.c.time).desc()).limit(_MOST_KEYS)
+        )
+        groups = []
+        for (kind, key, number), *others in _clusters([_Count(*row) for row in rows])[:MOST_GROUPS]:
+            keys = list(dict.fromkeys([key, *(other.key for other in others)]))
+            if others:
+                number = connection.scalars(sql.select(count).where(*recent, _among(kind, keys))).one()
+            groups.append(_group(connection, bot, kind, keys, number))
+    return sorted(filter(None, groups), key=lambda group: -group.conversations)
 
 
-def dismiss_group(engine: sql.Engine, bot: str, kind: str, key: str) -> None:
+def dismiss_group(engine: sql.Engine, bot: str, kind: str, keys: Sequence[str]) -> None:
     """It comes back if a customer meets it again. The transcripts are left as they are."""
     with engine.begin() as connection:
-        connection.execute(gaps.delete().filter_by(bot=bot, kind=kind, key=key))
+        connection.execute(gaps.delete().where(gaps.c.bot == bot, _among(kind, keys)))
 
 
-def _group(connection: sql.Connection, bot: str, kind: GapKind, key: str, count: int) -> Group | None:
-    """None if its transcripts have just been deleted."""
-    its_turn = (exchanges.c.session == gaps.c.session) & (exchanges.c.number == gaps.c.number)
-    latest = sql.select(gaps.c.session, gaps.c.number, gaps.c.gap, exchanges.c.words).where(
-        gaps.c.bot == bot, gaps.c.kind == kind, gaps.c.key == key
+def _among(kind: str, keys: Sequence[str]) -> sql.ColumnElement[bool]:
+    return gaps.c.kind.in_(_WORDED if kind in _WORDED else [kind]) & gaps.c.key.in_(keys)
+
+
+def _clusters(rows: Sequence[_Count]) -> list[list[_Count]]:
+    """Each row joins the first cluster whose leader it is like."""
+    clusters: list[list[_Count]] = []
+    for row in rows:
+        if found := next((cluster for cluster in clusters if _is_alike(cluster[0], row)), None):
+            found.append(row)
+        else:
+            clusters.append([row])
+    return clusters
+
+
+def _is_alike(one: _Count, other: _Count) -> bool:
+    if one.kind not in _WORDED or other.kind not in _WORDED:
+        return False
+    if "name" in (one.kind, other.kind) or "\\" in one.key + other.key:  # or in another script
+        return one.key == other.key
+    words, others = set(one.key.split()), set(other.key.split())
+    return closeness(one.key, other.key) >= (
+        _ALIKE_WITH_A_WORD if words <= others or others <= words else _ALIKE
     )
-    rows = connection.execute(latest.join(exchanges, its_turn).order_by(gaps.c.time.desc()).limit(20)).all()
-    if not rows:
+
+
+def _group(connection: sql.Connection, bot: str, kind: GapKind, keys: list[str], count: int) -> Group | None:
+    """None if its transcripts have just been deleted. The first key gives its label."""
+    its_turn = (exchanges.c.session == gaps.c.session) & (exchanges.c.number == gaps.c.number)
+    latest = sql.select(gaps.c.session, gaps.c.number, gaps.c.gap, exchanges.c.words).join(
+        exchanges, its_turn
+    )
+    latest = latest.where(gaps.c.bot == bot).order_by(gaps.c.time.desc()).limit(20)
+    own = connection.execute(latest.where(gaps.c.kind == kind, gaps.c.key == keys[0])).all()
+    if not own:
         return None
+    others = connection.execute(latest.where(_among(kind, keys[1:]))).all() if keys[1:] else []
+    rows = [own[0], *others[:1], *own, *others]
     examples: dict[str, Example] = {}
     for row in rows:
         if text := msgspec.json.decode(row.words, type=Notes).text:
             examples.setdefault(text.casefold(), Example(id=row.session, number=row.number, text=text))
-    ((gap, _),) = Counter(msgspec.json.decode(row.gap, type=Gap) for row in rows).most_common(1)
+    ((gap, _),) = Counter(msgspec.json.decode(row.gap, type=Gap) for row in own).most_common(1)
     shown = list(examples.values())[:_EXAMPLES]
-    return Group(kind=kind, key=key, label=gap.label, words=gap.words, conversations=count, examples=shown)
+    return Group(
+        kind=kind,
+        key=keys[0],
+        alike=keys[1:],
+        label=gap.label,
+        words=gap.words,
+        conversations=count,
+        examples=shown,
+    )
 
 
 def _last_days(count: int, zone: tzinfo | None) -> list[date]:

@@ -26,6 +26,8 @@ class Difference(Message):
     after: list[str]
     """The two readings, in plain words."""
     corrected: bool
+    acts: tuple[list[Act], list[Act]] = ([], [])
+    """The two as acts. Empty for a question to the FAQ."""
 
 
 class Effect(Message):
@@ -37,6 +39,12 @@ class Effect(Message):
     """They had gone wrong, and are now read as they were corrected, or else with no word left over."""
     changed: list[Difference] = Field(default_factory=list)
     """They seemed to be read rightly, and are now read otherwise."""
+    reach: tuple[str, str] | None = None
+    """The words that other wordings will be compared with, and what they are taken to mean."""
+
+    def __add__(self, other: "Effect") -> "Effect":
+        parts = "checked", "right", "mended", "changed"
+        return Effect(**{name: getattr(self, name) + getattr(other, name) for name in parts})
 
 
 class Reading(NamedTuple):
@@ -145,7 +153,12 @@ def _difference(task: Task, id: str, exchange: Exchange, before: Answer, after: 
         before=_spelt_out(task, before),
         after=_spelt_out(task, after),
         corrected=exchange.correction is not None,
+        acts=(_acts_of(before), _acts_of(after)),
     )
+
+
+def _acts_of(answer: Answer) -> list[Act]:
+    return [] if answer.faq else answer.heard or [("OffTopic", "general", "none", "none")]
 
 
 def _spelt_out(task: Task, answer: Answer) -> list[str]:

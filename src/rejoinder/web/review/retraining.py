@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Collection, Iterator
-from copy import copy
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Lock, Thread
@@ -17,14 +16,12 @@ import msgspec
 import sqlalchemy as sql
 from fastapi import HTTPException
 
-from rejoinder.errors import RejoinderError
-from rejoinder.files import digest
 from rejoinder.runs.dialogue import task_of
-from rejoinder.runs.folder import CHECKPOINT, RECORD
+from rejoinder.runs.folder import CHECKPOINT
 from rejoinder.store.tables import retrainings
-from rejoinder.talk.understanding import Understanding
+from rejoinder.talk.lessons.stored import live_retraining, retrained, run_digest, with_weights
 from rejoinder.talk.understanding.network import NETWORK
-from rejoinder.talk.understanding.reader import Reader, adapted_weights
+from rejoinder.talk.understanding.reader import Reader
 from rejoinder.web.messages import Message
 from rejoinder.web.review.rehearsal import Effect, effect_of
 from rejoinder.web.review.teaching import Teaching
@@ -36,6 +33,7 @@ TOLERANCE = 0.01
 """A better reader changes less than this share of the readings that seemed right."""
 PATIENCE = 1800
 """Seconds for learning. An attempt of twice this age was cut off with its server."""
+_REFUSED = "no better", "worse"
 _log = logging.getLogger("rejoinder")
 
 Status = Literal["running", "live", "no better", "worse", "failed", "withdrawn"]
@@ -52,10 +50,9 @@ class Attempt(Message):
 class Retraining:
     def __init__(self, teaching: Teaching, transcripts: Transcripts) -> None:
         self._teaching, self._transcripts, self._engine = teaching, transcripts, transcripts.engine
-        self._run, self._own = teaching.speaker.agent.run, teaching.speaker.understanding
-        files = (self._run.path / name for name in (RECORD, NETWORK))
-        self._ours = {"bot": transcripts.bot, "run": "".join(digest(each) for each in files if each.exists())}
-        self._live: str | None = None
+        self._run, self._own = teaching.speaker.agent.run, teaching.speaker.own_understanding
+        self._ours = {"bot": transcripts.bot, "run": run_digest(self._run)}
+        self._live: str | None = ""
         self._lock = Lock()
         self.refresh()
 
@@ -65,12 +62,10 @@ class Retraining:
 
     def refresh(self) -> None:
         """Read with the latest weights that went live. A conversation's state holds nothing of a reader."""
-        latest = sql.select(retrainings.c.id).filter_by(**self._ours, status="live")
-        with self._lock, self._engine.connect() as connection:
-            id = connection.scalar(latest.order_by(retrainings.c.time.desc()).limit(1))
+        with self._lock:
+            id = live_retraining(self._engine, **self._ours)
             if id != self._live and self.is_possible:
-                weights = connection.scalar(sql.select(retrainings.c.weights).filter_by(id=id))
-                self._teaching.speaker.understanding, self._live = self._reader_or_own(weights), id
+                self._teaching.speaker.understanding, self._live = retrained(self._engine, self._own, id), id
 
     def attempts(self) -> list[Attempt]:
         """The latest first."""
@@ -100,12 +95,12 @@ class Retraining:
         self._record(id, "live", status="withdrawn", weights=None)
 
     def _work(self, id: str, corrected: list[str]) -> None:
+        """The reader that was last refused is tried first, as the owner may since have agreed with it."""
         try:
-            weights = self._learn(corrected)
-            effect = self._compare(self._reader_with(weights), corrected) if weights else Effect()
-            status = verdict_on(effect)
-            kept = weights if status == "live" else None
-            self._record(id, "running", status=status, report=effect.encoded(), weights=kept)
+            effect = self._compare(weights := self._take_refused(), corrected)
+            if verdict_on(effect) != "live":
+                effect = self._compare(weights := self._learn(corrected), corrected)
+            self._record(id, "running", status=verdict_on(effect), report=effect.encoded(), weights=weights)
         except Exception as error:
             _log.exception("A retraining failed. %s", getattr(error, "stderr", None) or "")
             self._record(id, "running", status="failed")
@@ -127,33 +122,38 @@ class Retraining:
                 turns = [{"speaker": t.speaker, "text": t.text, "acts": t.acts} for t in dialogue.turns]
                 yield msgspec.json.encode({"turns": turns}) + b"\n"
 
-    def _compare(self, reader: Understanding, corrected: Collection[str]) -> Effect:
-        """Without the corrections' own lessons, which would hide what either reader makes of them."""
-        others = [each.lesson for each in self._teaching.refresh() if not each.session]
-        old, new = self._teaching.speaker_with(others), self._teaching.speaker_with(others)
-        new.understanding = reader
+    def _take_refused(self) -> bytes | None:
+        refused = retrainings.c.status.in_(_REFUSED), retrainings.c.weights.is_not(None)
+        with self._engine.connect() as connection:
+            weights = connection.scalar(
+                sql.select(retrainings.c.weights).filter_by(**self._ours).where(*refused)
+            )
+        with self._engine.begin() as connection:
+            connection.execute(
+                retrainings.update().filter_by(**self._ours).where(*refused).values(weights=None)
+            )
+        return weights
+
+    def _compare(self, weights: bytes | None, corrected: Collection[str]) -> Effect:
+        """Corrected messages are read without their lessons, which would hide what a reader has learned."""
+        if not (weights and isinstance(self._own, Reader)):
+            return Effect()
+        reader, taught = with_weights(self._own, weights), self._teaching.refresh()
         ids = {*corrected, *(each.id for each in self._transcripts.find(Search(), MOST_CHECKED))}
-        return strictly(effect_of(old, new, list(self._transcripts.each(ids)), lambda *_: True))
+        conversations = list(self._transcripts.each(ids))
+
+        def effect_on(are_corrected: bool) -> Effect:
+            lessons = [each.lesson for each in taught if not (are_corrected and each.session)]
+            old, new = self._teaching.speaker_with(lessons), self._teaching.speaker_with(lessons)
+            new.understanding = reader
+            return effect_of(old, new, conversations, lambda _, turn: bool(turn.correction) == are_corrected)
+
+        return strictly(effect_on(True) + effect_on(False))
 
     def _record(self, id: str, was: Status, **values: Any) -> None:
         with self._engine.begin() as connection:
             connection.execute(retrainings.update().filter_by(**self._ours, id=id, status=was).values(values))
         self.refresh()
-
-    def _reader_or_own(self, weights: bytes | None) -> Understanding:
-        try:
-            return self._reader_with(weights) if weights else self._own
-        except RejoinderError:
-            _log.warning("The reader that was retrained on the page is of another version. Retrain it.")
-            return self._own
-
-    def _reader_with(self, weights: bytes) -> Understanding:
-        assert isinstance(self._own, Reader)
-        reader = copy(self._own)
-        with TemporaryDirectory() as folder:
-            (path := Path(folder, NETWORK)).write_bytes(weights)
-            reader.weights = adapted_weights(path)
-        return reader
 
 
 def strictly(effect: Effect) -> Effect:

@@ -12,10 +12,11 @@ from rejoinder.store.erasure import Traces, erase, find_traces
 from rejoinder.store.ledger import Ledger
 from rejoinder.store.transcripts import GapKind
 from rejoinder.talk.lessons import Lesson
+from rejoinder.tasks.corpus import Act
 from rejoinder.web.conversations import Conversations
 from rejoinder.web.guard import require_reviewer
 from rejoinder.web.messages import STRUCTS, JsonRoute, Message
-from rejoinder.web.review.bookings import Bookings, Listed
+from rejoinder.web.review.bookings import IN_DOUBT, Bookings, Listed
 from rejoinder.web.review.corrections import Corrections, Trial, Tried
 from rejoinder.web.review.meanings import Choice, choices, in_plain_words
 from rejoinder.web.review.overview import Group, Overview, dismiss_group, gap_groups, overview
@@ -27,6 +28,7 @@ from rejoinder.web.turns import Text
 
 _ID = r"^[A-Za-z0-9_-]+$"
 Id = Annotated[str, Path(pattern=_ID)]
+Key = Annotated[str, Field(pattern=r"^[ -~]*$")]
 Days = Annotated[int, Query(ge=1, le=366)]
 _WORKBOOK = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
@@ -39,6 +41,8 @@ class Bot(Message):
     today: date
     in_doubt: int
     """How many bookings are."""
+    bookings: dict[str, int]
+    """How many there are of each status."""
     choices: list[Choice]
     faq: list[str]
     """Its questions."""
@@ -52,13 +56,14 @@ class Shown(Exchange):
 
 class GroupKey(Message):
     kind: GapKind
-    key: Annotated[str, Field(pattern=r"^[ -~]*$")]
+    key: Key
+    alike: list[Key] = Field(default_factory=list, max_length=200)
 
 
 class NewLesson(Message):
     words: Short
-    means: Short
-    """Other words for them. With an `answer`, the question that is shown."""
+    means: Annotated[str, Field(max_length=200)]
+    """Other words for them, or none to have them ignored. With an `answer`, the question that is shown."""
     answer: Text = ""
     group: GroupKey | None = None
     """The unmet wishes that this settles."""
@@ -67,6 +72,10 @@ class NewLesson(Message):
     def lesson(self) -> Lesson:
         answer = self.answer.strip()
         return Lesson("faq" if answer else "phrase", self.words, self.means, answer)
+
+
+class Confirmation(Message):
+    heard: Annotated[list[Act], Field(min_length=1)]
 
 
 class Settled(Message):
@@ -99,13 +108,15 @@ def add_review_routes(app: FastAPI, conversations: Conversations) -> None:
     @routes.get("")
     def describe_bot() -> Bot:
         teaching.refresh()
+        counts = bookings.counts()
         return Bot(
             name=store.bot,
             keeps_transcripts=conversations.log,
             keeps_bookings=speaker.agent.store is not None,
             can_retrain=retraining.is_possible,
             today=speaker.agent.now().date(),
-            in_doubt=bookings.in_doubt(),
+            in_doubt=sum(counts.get(status, 0) for status in IN_DOUBT),
+            bookings=counts,
             choices=choices(speaker.agent),
             faq=[entry.question for entry in speaker.faq.entries],
         )
@@ -134,7 +145,7 @@ def _add_figures(routes: APIRouter, transcripts: Transcripts, timezone: str | No
 
     @routes.post("/gaps/dismiss", status_code=204)
     def dismiss_gap(group: GroupKey) -> None:
-        dismiss_group(engine, bot, group.kind, group.key)
+        dismiss_group(engine, bot, group.kind, [group.key, *group.alike])
 
 
 def _add_transcripts(routes: APIRouter, transcripts: Transcripts, teaching: Teaching) -> None:
@@ -179,6 +190,11 @@ def _add_corrections(routes: APIRouter, corrections: Corrections) -> None:
         """What it would do to earlier messages."""
         return corrections.check(id, number, correction)
 
+    @routes.post("/conversations/{id}/turns/{number}/confirm", status_code=204)
+    def confirm_reading(id: Id, number: int, reading: Confirmation) -> None:
+        """This is the right reading, even if the turn had it already. Retraining then holds to it."""
+        corrections.confirm(id, number, reading.heard)
+
     @routes.put("/conversations/{id}/turns/{number}")
     def correct_turn(id: Id, number: int, correction: Correction, anyway: bool = False) -> Correction:
         """It holds at once. One that changes earlier readings gets 409, unless `anyway`. `{}` undoes it."""
@@ -202,7 +218,9 @@ def _add_lessons(routes: APIRouter, transcripts: Transcripts, teaching: Teaching
             teaching.add(connection, [new.lesson])
         teaching.refresh()
         if new.group:
-            dismiss_group(transcripts.engine, transcripts.bot, new.group.kind, new.group.key)
+            dismiss_group(
+                transcripts.engine, transcripts.bot, new.group.kind, [new.group.key, *new.group.alike]
+            )
 
     @routes.delete("/lessons/{id}", status_code=204)
     def remove_lesson(id: Id) -> None:

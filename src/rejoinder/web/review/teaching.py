@@ -1,8 +1,7 @@
 """Lessons are kept in the store, and every server puts them to use within a sweep."""
 
 import secrets
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
 from threading import Lock
 from time import time
 from typing import Annotated
@@ -11,18 +10,20 @@ import msgspec
 import sqlalchemy as sql
 from fastapi import HTTPException
 
+from rejoinder.dialogue.formats.wire import read_acts
 from rejoinder.english.clauses import topic_words
 from rejoinder.store.tables import lessons
 from rejoinder.talk.chat import TextAgent
-from rejoinder.talk.faq import Entry, Faq
-from rejoinder.talk.lessons import Lesson, Lessons, phrase_key
+from rejoinder.talk.lessons import Lesson, phrase_key
+from rejoinder.talk.lessons.precedents import Precedent, Resemblance
+from rejoinder.talk.lessons.stored import IN_ORDER
 from rejoinder.web.conversations import without_handoff
 from rejoinder.web.messages import STRUCTS, Message
 from rejoinder.web.review.rehearsal import Effect, Reading, effect_of
 from rejoinder.web.transcripts import Exchange, Search, Transcripts
 
 MOST_CHECKED = 40
-"""The latest conversations that hold a lesson's words."""
+"""The latest conversations that hold a lesson's words, and the latest of any kind."""
 
 Source = tuple[str, Exchange]
 """A conversation's id, and the turn of it that is being corrected."""
@@ -42,49 +43,65 @@ class Teaching:
         """`speaker` is the one that answers customers. Its lessons and FAQ are swapped between turns."""
         self.speaker, self._transcripts = speaker, transcripts
         self._engine, self._bot = transcripts.engine, transcripts.bot
-        self._taught: list[Taught] = []
+        self._taught: list[Taught] | None = None
         self._lock = Lock()
-        self._own_faq, self._faq_with = speaker.faq, lru_cache(maxsize=4)(self._new_faq)
         self.refresh()
 
     def refresh(self) -> list[Taught]:
         """All the lessons, the latest last."""
-        order = lessons.c.time, lessons.c.id
         with self._lock, self._engine.connect() as connection:
-            ids = connection.scalars(sql.select(lessons.c.id).filter_by(bot=self._bot).order_by(*order))
-            if list(ids) != [each.id for each in self._taught]:
-                rows = connection.execute(lessons.select().filter_by(bot=self._bot).order_by(*order))
+            ids = connection.scalars(sql.select(lessons.c.id).filter_by(bot=self._bot).order_by(*IN_ORDER))
+            if self._taught is None or list(ids) != [each.id for each in self._taught]:
+                rows = connection.execute(lessons.select().filter_by(bot=self._bot).order_by(*IN_ORDER))
                 taught = list(map(_taught, rows.all()))
-                self._apply(self.speaker, [each.lesson for each in taught])
+                self.speaker.teach([each.lesson for each in taught])
                 self._taught = taught
             return self._taught
 
     def speaker_with(self, chosen: Sequence[Lesson]) -> TextAgent:
         """A copy that has just these lessons."""
-        self._apply(speaker := without_handoff(self.speaker), chosen)
+        (speaker := without_handoff(self.speaker)).teach(chosen)
         return speaker
 
     def check(self, new: Sequence[Lesson], source: Source | None = None) -> Effect:
-        """What the lessons would do to earlier messages that hold their words."""
+        """What the lessons would do to earlier messages that hold their words, or ones like them."""
         for lesson in new:
             _require_sound(lesson)
         if not new:
             return Effect()
         turn = (source[0], source[1].number) if source else None
         kept = [each.lesson for each in self.refresh() if (each.session, each.number) != turn]
-        wanted = [_marks(lesson) for lesson in new]
-        searches = (Search(words=" ".join(sorted(marks))[:200]) for marks in wanted)
-        ids = {each.id for search in searches for each in self._transcripts.find(search, MOST_CHECKED)}
+        precedents = list(filter(None, (lesson.precedent(self.speaker.agent.task) for lesson in new)))
+        wanted = [*map(_marks, new), *(set(phrase_key(each.expression.said)) for each in precedents)]
 
         def is_wanted(id: str, exchange: Exchange) -> bool:
             words = set(phrase_key(exchange.typed))
-            return (id, exchange.number) != turn and any(marks <= words for marks in wanted)
+            has_marks = any(marks <= words for marks in wanted)
+            return (id, exchange.number) != turn and (
+                has_marks or any(self._resemblances(exchange, precedents))
+            )
 
         def is_wrong(exchange: Exchange) -> bool:
-            return source is not None and _is_same_mistake(exchange, source[1])
+            is_doubted = any(each.is_doubted for each in self._resemblances(exchange, precedents))
+            return is_doubted or (source is not None and _is_same_mistake(exchange, source[1]))
 
         speakers = self.speaker_with(kept), self.speaker_with([*kept, *new])
-        return effect_of(*speakers, list(self._transcripts.each(ids)), is_wanted, is_wrong)
+        effect = effect_of(
+            *speakers, self._latest([*wanted, set()] if precedents else wanted), is_wanted, is_wrong
+        )
+        effect.reach = next(((each.expression.said, each.means) for each in precedents), None)
+        return effect
+
+    def _latest(self, wanted: Sequence[set[str]]) -> list[tuple[str, list[Exchange]]]:
+        """Some conversations for each set of words."""
+        texts = {" ".join(sorted(marks))[:200] for marks in wanted}
+        ids = {each.id for text in texts for each in self._transcripts.find(Search(words=text), MOST_CHECKED)}
+        return list(self._transcripts.each(ids))
+
+    def _resemblances(self, exchange: Exchange, precedents: Sequence[Precedent]) -> Iterator[Resemblance]:
+        task = self.speaker.agent.task
+        acts = read_acts(task, exchange.heard)[0]
+        return (found for each in precedents for found in each.resemblances(task, exchange.typed, acts))
 
     def require_harmless(self, new: Sequence[Lesson], source: Source | None, anyway: bool) -> None:
         if (changed := self.check(new, source).changed) and not anyway:
@@ -104,23 +121,6 @@ class Teaching:
         with self._engine.begin() as connection:
             connection.execute(lessons.delete().filter_by(bot=self._bot, id=id))
         self.refresh()
-
-    def _apply(self, speaker: TextAgent, chosen: Sequence[Lesson]) -> None:
-        questions = tuple(lesson for lesson in chosen if lesson.kind == "faq")
-        speaker.faq = self._faq_with(questions) if questions else self._own_faq
-        speaker.lessons = Lessons(chosen)
-
-    def _new_faq(self, questions: tuple[Lesson, ...]) -> Faq:
-        """A lesson with no answer of its own follows its question's, for as long as the FAQ has that."""
-        answers = dict(self.speaker.agent.task.faq) | {
-            each.means: each.answer for each in questions if each.answer
-        }
-        wordings = [
-            (each.words, Entry(each.means, answers[each.means]))
-            for each in questions
-            if each.means in answers and each.words != each.means
-        ]
-        return Faq(list(answers.items()), wordings)
 
 
 def _taught(row: sql.Row) -> Taught:

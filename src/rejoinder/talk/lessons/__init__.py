@@ -1,19 +1,27 @@
 """What an owner has taught the bot. It holds at once, whatever the reader has learned. See docs/owner.md."""
 
-import math
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import islice
 from typing import Literal
 
 import msgspec
 
-from rejoinder.english.tokens import number_in
+from rejoinder.dialogue.acts import Affirm, UserAct
+from rejoinder.dialogue.formats.wire import read_acts
 from rejoinder.talk.context import Context
+from rejoinder.talk.faq import Entry, Faq
+from rejoinder.talk.lessons.expressions import WORD, is_number
+from rejoinder.talk.lessons.following import Read, following
+from rejoinder.talk.lessons.meanings import PERSONAL
+from rejoinder.talk.lessons.precedents import Precedent
+from rejoinder.talk.understanding import Heard
 from rejoinder.tasks.corpus import Act
+from rejoinder.tasks.task import Task
 from rejoinder.tasks.values import words_of
 
-_WORD = re.compile(r"[^\W_]+(?:['\u2019][^\W_]+)*")
-_TAKEN_AS_TYPED = "person", "email", "phone"
+MOST_PRECEDENTS = 200
+"""The latest. Older lessons hold only for their own words."""
 _ANY_NUMBER = "#"
 
 
@@ -30,10 +38,22 @@ class Lesson(msgspec.Struct, frozen=True, omit_defaults=True):
     topic: str = ""
     question: str = ""
     """A sentence holds only in this domain, and only after this `question_in` a reply. Empty for any."""
+    misread: tuple[Act, ...] | None = None
+    """How a sentence had been read. Only with this is it a precedent for other wordings."""
+    plainer: str = ""
+    """The owner's wording of a sentence."""
+
+    def precedent(self, task: Task) -> Precedent | None:
+        if self.kind == "phrase":
+            return Precedent.of_phrase(self.words, self.means)
+        if self.misread is None:
+            return None
+        misread, meant = (read_acts(task, acts)[0] for acts in (self.misread, self.acts))
+        return Precedent.of_correction(task, self.words, self.plainer, misread, meant)
 
 
 class Lessons:
-    def __init__(self, lessons: Iterable[Lesson] = ()) -> None:
+    def __init__(self, task: Task, lessons: Sequence[Lesson] = ()) -> None:
         """Of two for the same words, the later holds."""
         self._phrases: dict[tuple[str, ...], str] = {}
         self._numbered: dict[tuple[str, ...], tuple[str, str]] = {}
@@ -47,6 +67,8 @@ class Lessons:
             elif lesson.kind == "sentence":
                 self._sentences.setdefault(_sentence_key(lesson.words), []).insert(0, lesson)
         self._lengths = sorted(set(map(len, self._phrases)) - {0}, reverse=True)
+        latest = ((lesson, found) for lesson in reversed(lessons) if (found := lesson.precedent(task)))
+        self._precedents = list(islice(latest, MOST_PRECEDENTS))
 
     def correction(self, text: str, context: Context) -> Lesson | None:
         topic = context.topic.name if context.topic else ""
@@ -57,9 +79,9 @@ class Lessons:
 
     def reworded(self, text: str, context: Context) -> str:
         """The longest phrase wins. An answer that gives a name or a contact is left as it was typed."""
-        if not self._phrases or any(each.kind in _TAKEN_AS_TYPED for each in context.asked):
+        if not self._phrases or _is_personal(context):
             return text
-        words = list(_WORD.finditer(text))
+        words = list(WORD.finditer(text))
         keys, parts, copied, place = [_word_key(word[0]) for word in words], [], 0, 0
         while place < len(words):
             length, means = self._phrase_at(keys, place)
@@ -69,6 +91,21 @@ class Lessons:
             place += length or 1
         return "".join([*parts, text[copied:]])
 
+    def followed(self, text: str, context: Context, read: Read) -> Heard:
+        """The message as `read` has it, unless words of it resemble those of a lesson."""
+        heard = read(text)
+        is_a_yes = any(isinstance(act, Affirm) for act in heard.acts) and len(heard.acts) == 1
+        if not self._precedents or is_a_yes or _is_personal(context) or self.reworded(text, context) != text:
+            return heard
+        found = [
+            resemblance
+            for lesson, precedent in self._precedents
+            if _may_apply(lesson, context, heard.acts)
+            for resemblance in precedent.resemblances(context.task, text, heard.acts)
+        ]
+        best = max(found, key=lambda each: each.score, default=None)
+        return following(context.task, heard, best, read) if best else heard
+
     def _phrase_at(self, keys: list[str], place: int) -> tuple[int, str]:
         """The number of words in the phrase that begins here, and what it means."""
         for length in self._lengths:
@@ -76,9 +113,37 @@ class Lessons:
             if run in self._phrases:
                 return len(run), self._phrases[run]
             if self._numbered and (around := self._numbered.get(_with_any_number(run))):
-                number = next(filter(_is_number, run))
+                number = next(filter(is_number, run))
                 return len(run), f"{around[0]}{number}{around[1]}"
         return 0, ""
+
+
+def faq_with(task: Task, lessons: Iterable[Lesson]) -> Faq:
+    """A lesson with no answer of its own follows its question's, for as long as the FAQ has that."""
+    return _faq(tuple(dict(task.faq).items()), tuple(lesson for lesson in lessons if lesson.kind == "faq"))
+
+
+@lru_cache(maxsize=4)
+def _faq(own: tuple[tuple[str, str], ...], questions: tuple[Lesson, ...]) -> Faq:
+    answers = dict(own) | {each.means: each.answer for each in questions if each.answer}
+    wordings = [
+        (each.words, Entry(each.means, answers[each.means]))
+        for each in questions
+        if each.means in answers and each.words != each.means
+    ]
+    return Faq(list(answers.items()), wordings)
+
+
+def _is_personal(context: Context) -> bool:
+    return any(each.kind in PERSONAL for each in context.asked)
+
+
+def _may_apply(lesson: Lesson, context: Context, acts: Sequence[UserAct]) -> bool:
+    """Not while another topic is discussed, nor an answer's lesson after a question about something else."""
+    topics = {context.topic.name if context.topic else lesson.topic, *(act.domain for act in acts)}
+    if lesson.topic and lesson.topic not in topics:
+        return False
+    return lesson.question in ("", question_in(context)) or not context.asked
 
 
 def question_in(context: Context) -> str:
@@ -89,12 +154,12 @@ def question_in(context: Context) -> str:
 
 def phrase_key(text: str) -> tuple[str, ...]:
     """Equal for phrases that differ in letter case, accents, marks or a plural's s."""
-    return tuple(map(_word_key, _WORD.findall(text)))
+    return tuple(map(_word_key, WORD.findall(text)))
 
 
 def differing_words(text: str, plainer: str) -> tuple[str, str]:
     """What is left of each when the words that both begin with, and end with, are taken off."""
-    first, second = _WORD.findall(text), _WORD.findall(plainer)
+    first, second = WORD.findall(text), WORD.findall(plainer)
     for end in (0, -1):
         while first and second and _word_key(first[end]) == _word_key(second[end]):
             del first[end], second[end]
@@ -103,19 +168,15 @@ def differing_words(text: str, plainer: str) -> tuple[str, str]:
 
 def _around_number(phrase: Lesson) -> tuple[str, str] | None:
     """Only if the phrase has one number, in figures, and its meaning repeats it: "5 piece" as "5 people"."""
-    numbers = list(filter(_is_number, phrase_key(phrase.words)))
-    repeats = [word for word in _WORD.finditer(phrase.means) if [word[0]] == numbers]
+    numbers = list(filter(is_number, phrase_key(phrase.words)))
+    repeats = [word for word in WORD.finditer(phrase.means) if [word[0]] == numbers]
     if len(repeats) != 1 or not numbers[0].isdecimal():
         return None
     return phrase.means[: repeats[0].start()], phrase.means[repeats[0].end() :]
 
 
 def _with_any_number(keys: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(_ANY_NUMBER if _is_number(key) else key for key in keys)
-
-
-def _is_number(word: str) -> bool:
-    return not math.isnan(number_in(word, ""))
+    return tuple(_ANY_NUMBER if is_number(key) else key for key in keys)
 
 
 def _word_key(word: str) -> str:

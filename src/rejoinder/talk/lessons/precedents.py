@@ -1,0 +1,198 @@
+"""A correction is a precedent: words like those that it explained are taken to mean the same."""
+
+from collections.abc import Iterable, Iterator, Sequence, Set
+from typing import NamedTuple, Self
+
+from rejoinder.dialogue import acts as user
+from rejoinder.dialogue.acts import UserAct
+from rejoinder.english.tokens import FUNCTION_WORDS
+from rejoinder.talk.lessons.expressions import (
+    LINKS,
+    NUMBER,
+    Expression,
+    closeness,
+    expressions_in,
+    in_figures,
+    repetition,
+    stems_in,
+    words_in,
+)
+from rejoinder.talk.lessons.meanings import field_of, is_customers_own, words_for
+from rejoinder.tasks.task import Field, Task
+from rejoinder.tasks.values import spaced, words_of
+
+# The weights of a resemblance's score, and the least that counts. They were chosen with a logistic regression
+# on model-written wordings, for businesses that the reader never learned from.
+_REPEATED, _ALIKE, _ALIKE_IN_ALL, _RARE, _DOUBTED = 9.5, 3.0, 10.5, 2.0, 1.5
+_ENOUGH = 8.0
+_MOST_GUESSED = 3
+"""A longer expression is more of a story than a name for something."""
+NEVER_GUESSED = user.Cancel, user.Handoff
+_NAMED_BY: dict[type, str] = {
+    user.Book: "book reserve", user.Cancel: "cancel booking", user.Amend: "change move booking",
+    user.Recall: "booking", user.Show: "list",
+}  # fmt: skip
+
+
+class Resemblance(NamedTuple):
+    score: float
+    is_a_repeat: bool
+    """The expression has the precedent's own words. Otherwise it is only close in meaning."""
+    is_doubted: bool
+    """The reader left it unused, or took it for a value that no row has."""
+    expression: Expression
+    precedent: "Precedent"
+
+
+class Precedent(NamedTuple):
+    expression: Expression
+    means: str
+    """Empty for words that mean nothing."""
+    gained: tuple[UserAct, ...] = ()
+    """The acts that the reader missed. A phrase has none, and is only reworded."""
+    mistakes: frozenset[tuple[type, Field | None]] = frozenset()
+    """The kinds of act that the reader heard in their place."""
+    frame: frozenset[str] = frozenset()
+    """The stems that the plainer wording kept."""
+
+    @classmethod
+    def of_phrase(cls, words: str, means: str) -> Self | None:
+        """None for a phrase of several clauses."""
+        found = list(expressions_in(words, set()))
+        return cls(found[0], means) if len(found) == 1 and _has_a_word(found[0]) else None
+
+    @classmethod
+    def of_correction(
+        cls, task: Task, text: str, plainer: str, misread: Sequence[UserAct], meant: Sequence[UserAct]
+    ) -> Self | None:
+        """None unless some of the sentence's words account for the difference."""
+        missed, lost = _less(meant, misread), _less(misread, meant)
+        frame = frozenset(stems_in(text) & stems_in(plainer) - {NUMBER})
+        known = _known_stems(task, (act for act in meant if act in misread)) | frame
+        if not (expression := _explained(text, known, _doubted_stems(task, lost))):
+            return None
+        gained = _caused_by(task, expression, missed)
+        if not (gained if missed else lost):
+            return None
+        means = ", ".join(words_for(task, act) for act in gained)
+        mistakes = frozenset((type(act), field_of(task, act)) for act in lost)
+        return cls(expression, means, tuple(gained), mistakes, frame)
+
+    @property
+    def open_number(self) -> str:
+        """The expression's one number, if its meaning repeats it. Any other may then take its place."""
+        numbers = self.expression.numbers
+        return numbers[0] if len(numbers) == 1 and numbers[0] in map(in_figures, self.means.split()) else ""
+
+    def resemblances(self, task: Task, text: str, acts: Sequence[UserAct]) -> Iterator[Resemblance]:
+        """Of a message that was read as these acts."""
+        own, stems = self.expression, {key.stem for key in self.expression.keys}
+        trusted = (act for act in acts if not self.repeats_the_mistake(task, act))
+        known = (_known_stems(task, trusted) | self.frame | {NUMBER}) - (stems & {NUMBER})
+        for whole in expressions_in(text, known, stems, LINKS.difference(words_of(own.said))):
+            found = (repeat := repetition(own, whole)) or whole
+            is_doubted = _is_doubted(task, found, acts)
+            # Words are only dropped where the reader had no use for them.
+            is_allowed = (is_doubted or self.means) if repeat else self._may_guess(found)
+            score = self._score(found, bool(repeat), is_doubted) if is_allowed and self._fits(found) else 0
+            if score >= _ENOUGH:
+                yield Resemblance(score, bool(repeat), is_doubted, found, self)
+
+    def repeats_the_mistake(self, task: Task, act: UserAct) -> bool:
+        """A customer's own name or address is never taken for one."""
+        each = field_of(task, act)
+        return (type(act), each) in self.mistakes and not (each and is_customers_own(each))
+
+    def _fits(self, found: Expression) -> bool:
+        """A negation on just one side might reverse a wish, and "half eight" is not "half seven"."""
+        has_its_numbers = (
+            len(found.numbers) == 1 if self.open_number else found.numbers == self.expression.numbers
+        )
+        return has_its_numbers and found.is_negated == self.expression.is_negated
+
+    def _may_guess(self, found: Expression) -> bool:
+        """No guess drops words, stands in for a figure or a whole story, cancels or hands over."""
+        both = found, self.expression
+        if any(each.has_figures or len(each.keys) > _MOST_GUESSED for each in both):
+            return False
+        is_grave = any(isinstance(act, NEVER_GUESSED) for act in self.gained)
+        is_spelt_out = not stems_in(self.means).isdisjoint(key.stem for key in self.expression.keys)
+        return bool(self.means) and len(self.gained) < 2 and not (is_grave or is_spelt_out)
+
+    def _score(self, found: Expression, is_a_repeat: bool, is_doubted: bool) -> float:
+        """Rare words tell more, and the reader is likelier to have misread them."""
+        own, means = self.expression, self.means or self.expression.text
+        return (
+            _REPEATED * is_a_repeat * own.rarity
+            + _ALIKE * closeness(found.said, f"{own.said}, {means}")
+            + _ALIKE_IN_ALL * (closeness(found.text, own.text) + closeness(found.text, means)) / 2
+            + _RARE * found.rarity
+            + _DOUBTED * is_doubted
+        )
+
+
+def _less(acts: Sequence[UserAct], others: Sequence[UserAct]) -> list[UserAct]:
+    return [act for act in acts if act not in others and not isinstance(act, user.Greet | user.Thank)]
+
+
+def _explained(text: str, known: Set[str], doubted: Set[str]) -> Expression | None:
+    """The expression that the reader doubted, from its first such word, or else the only one."""
+    everyday = {word.stem for word in words_in(text) if word.plain not in FUNCTION_WORDS}
+    for telling in (set(), everyday):
+        if found := list(filter(_has_a_word, expressions_in(text, known, telling))):
+            best = max(found, key=lambda each: sum(key.rarity + (key.stem in doubted) for key in each.keys))
+            places = [place for place, key in enumerate(best.keys) if key.stem in doubted]
+            if not places:
+                return best if len(found) == 1 else None
+            return best if best.numbers else best._replace(keys=best.keys[places[0] :])
+    return None
+
+
+def _caused_by(task: Task, expression: Expression, missed: Sequence[UserAct]) -> list[UserAct]:
+    """Not a value that was typed elsewhere in the sentence. One on a slot goes before the rest."""
+    elsewhere = set(map(in_figures, words_of(expression.replaced(" "))))
+
+    def is_typed(act: UserAct) -> bool:
+        values = (map(in_figures, words_of(value)) for value in getattr(act, "values", ()))
+        return any(map(elsewhere.issuperset, values))
+
+    def rank(act: UserAct) -> int:
+        return 2 if isinstance(act, user.Open) else not field_of(task, act)
+
+    acts = [act for act in missed if words_for(task, act) and not is_typed(act)]
+    return [act for act in acts if rank(act) == min(map(rank, acts))]
+
+
+def _has_a_word(expression: Expression) -> bool:
+    return any(key.stem != NUMBER for key in expression.keys)
+
+
+def _known_stems(task: Task, acts: Iterable[UserAct]) -> set[str]:
+    """Those of the domains' names, and of the slots and values that the acts have and the task knows."""
+    names = [spaced(domain.name) for domain in task.domains]
+    for act in acts:
+        names.append(_NAMED_BY.get(type(act), ""))
+        if each := field_of(task, act):
+            names += [each.words, *(value for value in getattr(act, "values", ()) if _is_known(each, value))]
+    return stems_in(" ".join(names))
+
+
+def _doubted_stems(task: Task, acts: Iterable[UserAct]) -> set[str]:
+    words = []
+    for act in acts:
+        if isinstance(act, user.Unmatched):
+            words.append(act.words)
+        elif each := field_of(task, act):
+            words += [value for value in getattr(act, "values", ()) if not _is_known(each, value)]
+    return stems_in(" ".join(words))
+
+
+def _is_doubted(task: Task, expression: Expression, acts: Sequence[UserAct]) -> bool:
+    is_lost = all(isinstance(act, user.OffTopic | user.Help) for act in acts)
+    return is_lost or not _doubted_stems(task, acts).isdisjoint(key.stem for key in expression.keys)
+
+
+def _is_known(each: Field, value: str) -> bool:
+    if is_customers_own(each) or each.kind in ("number", "time", "date", "weekday", "yes or no"):
+        return True
+    return bool(each.column.spelling(value))
