@@ -5,6 +5,7 @@ import shutil
 from io import BytesIO
 from pathlib import Path
 from time import time
+from types import SimpleNamespace
 
 import openpyxl
 import pytest
@@ -13,6 +14,7 @@ from typer.testing import CliRunner
 
 from rejoinder import TextAgent
 from rejoinder.cli import app
+from rejoinder.talk.understanding import Heard
 
 STORES = Path(__file__).parents[1] / "fixtures" / "stores"
 PERSON = [{"act": "handoff"}]
@@ -32,7 +34,7 @@ def test_days_count_what_happened_and_where_customers_left(speaker, store, monke
     owner = Owner(TextAgent(speaker.agent, Phrasebook(), handoff=lambda _: None), store)
     owner.talk(BOOKING, "yes", inform(time="20:00"), YES, ends=True)  # an amendment is no second booking
     left = [owner.talk(BOOKING, ends=True) for _ in range(2)]
-    owner.talk(BOOKING)  # who may yet answer
+    waiting = owner.talk(BOOKING)  # who may yet answer
     press(handed := owner.talk("blorp"), PERSON)
     owner.client.delete(handed.path)
     monkeypatch.setattr("rejoinder.web.transcripts.time", lambda: time() - 3 * 86_400)
@@ -44,6 +46,7 @@ def test_days_count_what_happened_and_where_customers_left(speaker, store, monke
     counts = [[day[name] for name in ("conversations", "booked", "handed_off", "abandoned")] for day in days]
     assert counts == [[1, 0, 0, 1], [5, 1, 1, 2]] and len(overview["days"]) == 7
     assert overview["exits"] == [["read-back", 2], ["not understood", 1]]
+    assert overview["open"] == 1 and owner.found(only="open") == [waiting.id]
     assert owner.found(stage="read-back") == [left[1].id, left[0].id]
     assert owner.found(since=days[0]["since"], until=days[0]["until"]) == [earlier.id]
     assert owner("GET", "overview", days=1)["exits"] == [["read-back", 2]]
@@ -96,6 +99,14 @@ def test_words_that_mean_the_same_are_one_group_and_idle_ones_are_none(speaker, 
     ]
     owner("POST", "gaps/dismiss", {name: groups[0][name] for name in ("kind", "key", "alike")})
     assert owner("GET", "gaps") == groups[1:]
+
+
+def test_unused_words_that_stood_side_by_side_are_one_wish(speaker, sqlite):
+    unused = [{"act": "unmatched", "domain": "restaurant", "words": w} for w in ("murray", "sauna", "ruby")]
+    understanding = SimpleNamespace(understand=lambda *_: Heard(unused))
+    owner = Owner(TextAgent(speaker.agent, understanding), sqlite)
+    owner.talk("a Ruby Murray and a sauna")
+    assert {each["label"] for each in owner("GET", "gaps")} == {"Ruby Murray", "sauna"}
 
 
 @pytest.mark.parametrize("postgres", ["SQL_ASCII"], indirect=True)

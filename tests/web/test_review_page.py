@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 from browsing import page_of
 from playwright.sync_api import expect
-from serving import BOOK, REVIEW_TOKEN, TABLE, YES, Desk, Owner
+from serving import BOOK, REVIEW_TOKEN, TABLE, YES, Desk, Owner, inform
 
 from rejoinder.talk.understanding import Heard
 
@@ -95,7 +95,7 @@ def test_a_phrase_is_taught_only_by_choice_and_a_refusal_is_beside_the_button(br
             "“tom yum” and words like it will be taken to mean “thai”"
         )
         expect(words := page.get_by_label("Read these words")).to_be_hidden()
-        keys.type("Every")
+        keys.type("Certain")
         expect(words).to_have_value("the tom yum")
         expect(page.locator(".editor")).to_contain_text("No other earlier message")
         words.fill("the")
@@ -154,6 +154,16 @@ def test_a_refused_retraining_asks_which_reading_is_right(browser, reader, sqlit
         expect(page.get_by_role("button", name="Retrain")).to_be_focused()
         keys.press("Enter")
         expect(page.locator("#retrainings > li").first).to_contain_text("went live")
+
+
+def test_a_booking_without_a_day_shows_its_row_and_the_diary_says_so(browser, speaker, sqlite):
+    owner = Owner(speaker, sqlite)
+    seats = [*inform("ferry", people="3"), {"act": "book", "domain": "ferry"}]
+    assert owner.talk(inform("ferry", destination="Seal Point", day="monday"), seats).last["bookings"]
+    with signed_in(browser, owner, 360, "bookings") as (page, keys):
+        expect(page.locator("#bookings li")).to_contain_text("destination: Seal Point · day: monday")
+        keys.use("link", "Diary")
+        expect(page.locator("#view")).to_contain_text("made without a day: ferry, taxi.")
 
 
 def test_a_booking_in_doubt_is_settled_and_its_customer_erased(browser, owner):

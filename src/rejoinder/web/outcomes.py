@@ -1,6 +1,8 @@
 """What a turn came to, as the owner's page counts it: where it left the customer, and what they lacked."""
 
+import re
 from collections.abc import Iterator, Sequence
+from itertools import permutations
 
 from rejoinder.agent import replies as said
 from rejoinder.agent.conversation import Reply
@@ -70,7 +72,7 @@ def _question_stage(question: SystemAct | None) -> str:
 
 def gaps_of(text: str | None, result: SystemTurn, reply: Reply | None) -> list[Gap]:
     acts = () if reply is None else reply.acts
-    found = [gap for act in acts for gap in _gaps_in(act)]
+    found = [gap for act in _with_neighbours_joined(acts, text or "") for gap in _gaps_in(act)]
     if not found and result.failed and text and text.strip() and said.SourceDown not in map(type, acts):
         found = [_of_words("question" if asks(text) else "words", text)]
     if result.guessed:
@@ -81,6 +83,15 @@ def gaps_of(text: str | None, result: SystemTurn, reply: Reply | None) -> list[G
 def constraint_words(constraint: Constraint) -> str:
     values = (" and " if constraint.operator == "between" else " or ").join(constraint.values)
     return f"{spaced(constraint.slot)} {constraint.operator} {values}"
+
+
+def _with_neighbours_joined(acts: Sequence[SystemAct], text: str) -> Sequence[SystemAct]:
+    """Unused words that stood side by side are one wish: "ruby murray"."""
+    for one, other in permutations((act for act in acts if isinstance(act, said.CannotTell)), 2):
+        if both := re.search(rf"\b{re.escape(one.words)}[ -]{re.escape(other.words)}\b", text, re.IGNORECASE):
+            joined = said.CannotTell(one.domain, both[0], one.question or other.question)
+            return _with_neighbours_joined([joined, *(act for act in acts if act not in (one, other))], text)
+    return acts
 
 
 def _gaps_in(act: SystemAct) -> Iterator[Gap]:

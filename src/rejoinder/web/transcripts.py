@@ -27,7 +27,9 @@ _MOST_WORDS = 12
 """Of a search."""
 
 Short = Annotated[str, Field(min_length=1, max_length=200)]
-Only = Literal["", "failed", "abandoned", "left", "handed_off", "handoff_failed", "booked", "corrected"]
+Only = Literal[
+    "", "failed", "abandoned", "left", "open", "handed_off", "handoff_failed", "booked", "corrected"
+]
 
 
 class Phrase(Message):
@@ -150,9 +152,12 @@ def is_left() -> sql.ColumnElement[bool]:
     return _has_ended() & ~_was_left_wanting() & (transcripts.c.booked == 0)
 
 
+def is_open() -> sql.ColumnElement[bool]:
+    return transcripts.c.session.in_(sql.select(sessions.c.id).where(sessions.c.expires > time()))
+
+
 def _has_ended() -> sql.ColumnElement[bool]:
-    living = sql.select(sessions.c.id).where(sessions.c.expires > time())
-    return (transcripts.c.handed_off == 0) & transcripts.c.session.not_in(living)
+    return (transcripts.c.handed_off == 0) & ~is_open()
 
 
 def _was_left_wanting() -> sql.ColumnElement[bool]:
@@ -232,12 +237,10 @@ def _conditions(search: Search) -> Iterator[sql.ColumnElement[bool]]:
     for word in searchable(search.words).split()[:_MOST_WORDS]:
         yield each.search.contains(word, autoescape=True)
     if search.stage:
-        yield each.stage == search.stage.encode()
-    if search.stage or search.only == "abandoned":
-        yield is_abandoned()
-    if search.only == "left":
-        yield is_left()
-    elif search.only not in ("", "abandoned"):
+        yield (each.stage == search.stage.encode()) & is_abandoned()
+    if ending := {"abandoned": is_abandoned, "left": is_left, "open": is_open}.get(search.only):
+        yield ending()
+    elif search.only:
         yield each[search.only] > 0
 
 

@@ -21,7 +21,8 @@ export async function bookingsView({ day, words = "" }) {
         row(link("List", "bookings", {}, { id: "as-list", className: "tab", ariaCurrent: String(!day) }),
           link("Diary", "bookings", { day: bot.today }, { id: "as-diary", className: "tab", ariaCurrent: String(Boolean(day)) }),
           button("Export to Excel", () => download("bookings.xlsx", "bookings.xlsx")))),
-      element("section", { className: "card" }, day ? dayChoice(day) : searchBox(words), !day && !words && totals(), items, !items.children.length && quiet(none), more),
+      element("section", { className: "card" }, day ? dayChoice(day) : searchBox(words), !day && !words && totals(), items, !items.children.length && quiet(none), more,
+        day && bot.undated.length > 0 && quiet(`Only the list has the bookings that are made without a day: ${bot.undated.join(", ").replaceAll("_", " ")}.`)),
     ],
   };
 }
@@ -57,14 +58,16 @@ function dayChoice(value) {
 function when({ starts, ends }) {
   const date = (text) => new Date(`${text.slice(0, 10)}T12:00`).toLocaleDateString([], { weekday: "short", day: "numeric", month: "short" });
   const whole = (text) => (isDay(text) ? date(text) : `${date(text)}, ${text.slice(11)}`);
-  if (!starts) return "No day";
+  if (!starts) return "Not in the diary";
   if (!ends || ends === starts) return whole(starts);
   return `${whole(starts)} – ${ends.slice(0, 10) === starts.slice(0, 10) ? ends.slice(11) : whole(ends)}`;
 }
 
 function item(booking) {
-  const { key, status, hooked, reference, domain, name, details, caller, conversation } = booking;
-  const facts = Object.entries({ ...details, ...caller }).map(([slot, value]) => `${slot.replaceAll("_", " ")}: ${typeof value === "string" ? value : JSON.stringify(value)}`);
+  const { key, status, hooked, reference, domain, name, starts, entity, details, caller, conversation } = booking;
+  // With no day of its own, it is told by its row: a sailing, say.
+  const cells = starts ? [] : Object.entries(entity).filter(([, cell]) => cell && cell !== name);
+  const facts = Object.entries({ ...Object.fromEntries(cells), ...details, ...caller }).map(([slot, value]) => `${slot.replaceAll("_", " ")}: ${typeof value === "string" ? value : JSON.stringify(value)}`);
   const isInDoubt = STATUSES[status][1] === "bad";
 
   const settle = (label, outcome) => button(label, async () => {

@@ -7,8 +7,8 @@ import {
 } from "./review-parts.js";
 
 const ONLY = {
-  "": "Show all", failed: "Not understood", abandoned: "Gave up", left: "Left without booking", handed_off: "Handed off",
-  handoff_failed: "Hand-off failed", booked: "Booked", corrected: "Corrected",
+  "": "Show all", failed: "Not understood", abandoned: "Gave up", left: "Left without booking", open: "Still open",
+  handed_off: "Handed off", handoff_failed: "Hand-off failed", booked: "Booked", corrected: "Corrected",
 };
 
 // The list stays as it is while its transcripts are opened one after another.

@@ -4,7 +4,7 @@ import { button, element, quiet, reporting } from "./parts.js";
 import { announce, bot, call, choice, editor, field, reading, textBox } from "./review-parts.js";
 import { meaningPicker, saveChecked, showEffect } from "./review-teaching.js";
 
-const SCOPES = { like: "This message, and wordings like it", exact: "This message only", phrase: "Every message with certain words…" };
+const SCOPES = { like: "Wordings like this", exact: "This message only", phrase: "Certain words, anywhere…" };
 
 export function correctionForm(opener, path, exchange, saved) {
   const plainer = textBox({ maxLength: 2000 }), picker = meaningPicker("Or choose what they meant", bot.choices, bot.faq);
@@ -29,10 +29,11 @@ export function correctionForm(opener, path, exchange, saved) {
   async function tryOut(trial) {
     tried = await call("POST", `${path}/trial`, trial);
     form.dataset.changed = "yes";
+    const isAsBefore = !tried.faq && JSON.stringify(tried.heard) === JSON.stringify(exchange.heard);
     preview.replaceChildren(
       element("p", { className: "correction" }, tried.faq ? `Meant the FAQ’s question “${tried.faq}”` : `Meant: ${reading(tried.meant)}`),
-      quiet(`It would then say: ${tried.reply}`));
-    scopeField.hidden = Boolean(tried.faq) || !tried.is_whole;
+      quiet(isAsBefore ? "That is how it was read already." : `It would then say: ${tried.reply}`));
+    scopeField.hidden = Boolean(tried.faq) || !tried.is_whole || isAsBefore;
     scope.value = "like";
   }
   async function read() {
@@ -78,7 +79,7 @@ export function correctionForm(opener, path, exchange, saved) {
 }
 
 function reachWords(reach) {
-  if (!reach) return "No one expression accounts for the mistake, so only this message will follow. To reach others, choose “Every message with certain words”.";
+  if (!reach) return "The bot cannot tell which words it misread, so only this message will follow. To reach others, choose “Certain words, anywhere”.";
   const [words, means] = reach;
   if (!means) return `In other messages, “${words}” will be ignored where the bot has no use for it.`;
   return `In other messages, “${words}” and words like it will be taken to mean “${means}”. The bot will tell the customer so.`;

@@ -13,13 +13,13 @@ const dayName = ({ day }) => new Date(`${day}T12:00`).toLocaleDateString([], { d
 const sum = (days, key) => days.reduce((total, day) => total + day[key], 0);
 
 export async function overviewView({ days: period = 30 }) {
-  const { days, exits, left } = await call("GET", `overview?days=${encodeURIComponent(period)}`);
+  const { days, ...endings } = await call("GET", `overview?days=${encodeURIComponent(period)}`);
   return {
     parts: [
       element("div", { className: "row spread heading" }, element("h2", {}, "How is it doing?"), periodChoice("overview", period)),
       unlogged(),
       element("div", { className: "charts" }, ...SERIES.map((series) => chart(series, days))),
-      exitsCard(exits, left, days[0].since),
+      exitsCard(endings, days[0].since),
       element("details", { className: "card" }, element("summary", {}, "The figures by day"), table(days)),
     ],
   };
@@ -43,7 +43,7 @@ function chart({ key, title, only, kind = "", note }, days) {
     note && element("small", {}, note));
 }
 
-function exitsCard(exits, left, since) {
+function exitsCard({ exits, left, open }, since) {
   const lines = exits.map(([stage, count]) => {
     const fill = element("div");
     fill.style.width = `${(100 * count) / exits[0][1]}%`;
@@ -52,7 +52,9 @@ function exitsCard(exits, left, since) {
   });
   return card("Where customers gave up", ...lines, !lines.length && quiet("Nobody did in this period."),
     left > 0 && element("p", { className: "quiet" }, link(`${number(left)} more left without booking`, "conversations", { only: "left", since }),
-      ", after an offer or an answer and with no sign of trouble."));
+      ", after an offer or an answer and with no sign of trouble."),
+    open > 0 && element("p", { className: "quiet" }, link(`${number(open)} still open`, "conversations", { only: "open", since }),
+      ". A customer who falls silent is counted here once their conversation expires."));
 }
 
 function table(days) {

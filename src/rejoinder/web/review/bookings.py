@@ -34,6 +34,8 @@ class Listed(Message):
     name: str
     starts: str
     ends: str
+    entity: dict[str, str]
+    """The row's cells."""
     details: dict[str, str]
     caller: dict[str, Any]
     conversation: str

@@ -12,7 +12,7 @@ from rejoinder.store.tables import exchanges, gaps, transcripts
 from rejoinder.store.transcripts import Gap, GapKind, Notes
 from rejoinder.talk.lessons.expressions import closeness
 from rejoinder.web.messages import Message
-from rejoinder.web.transcripts import is_abandoned, is_left
+from rejoinder.web.transcripts import is_abandoned, is_left, is_open
 
 MOST_GROUPS, _MOST_KEYS = 60, 200
 _WORDED = "question", "words", "name"
@@ -42,6 +42,8 @@ class Overview(Message):
     """The stages at which customers gave up, the commonest first."""
     left: int
     """The others that ended with no booking and no hand-off."""
+    open: int
+    """Those that have not yet ended."""
 
 
 class Example(Message):
@@ -86,10 +88,12 @@ def overview(engine: sql.Engine, bot: str, days: int, zone: tzinfo | None) -> Ov
             figures = dict(row)
             by_day[datetime.fromtimestamp(figures.pop("quarter") * _QUARTER, zone).date()].update(figures)
         stages = Counter({stage.decode(): count for stage, count in connection.execute(exits)})
-        left = connection.execute(sql.select(sql.func.count()).where(*recent, is_left())).scalar_one()
-    return Overview(
-        days=[_day(day, zone, by_day[day]) for day in dates], exits=stages.most_common(), left=left
-    )
+        left, living = (
+            connection.scalars(sql.select(sql.func.count()).where(*recent, condition)).one()
+            for condition in (is_left(), is_open())
+        )
+    shown = [_day(day, zone, by_day[day]) for day in dates]
+    return Overview(days=shown, exits=stages.most_common(), left=left, open=living)
 
 
 def gap_groups(engine: sql.Engine, bot: str, days: int, zone: tzinfo | None) -> list[Group]:

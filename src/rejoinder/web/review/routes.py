@@ -8,6 +8,7 @@ from fastapi import APIRouter, Depends, FastAPI, HTTPException, Path, Query, Res
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
+from rejoinder.agent.flows.form import booking_day
 from rejoinder.store.erasure import Traces, erase, find_traces
 from rejoinder.store.ledger import Ledger
 from rejoinder.store.transcripts import GapKind
@@ -43,6 +44,8 @@ class Bot(Message):
     """How many bookings are."""
     bookings: dict[str, int]
     """How many there are of each status."""
+    undated: list[str]
+    """The domains whose bookings have no day, and so are in no diary."""
     choices: list[Choice]
     faq: list[str]
     """Its questions."""
@@ -117,6 +120,9 @@ def add_review_routes(app: FastAPI, conversations: Conversations) -> None:
             today=speaker.agent.now().date(),
             in_doubt=sum(counts.get(status, 0) for status in IN_DOUBT),
             bookings=counts,
+            undated=[
+                each.name for each in speaker.agent.task.domains if each.details and not booking_day(each)
+            ],
             choices=choices(speaker.agent),
             faq=[entry.question for entry in speaker.faq.entries],
         )
