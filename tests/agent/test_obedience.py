@@ -57,22 +57,22 @@ def test_nothing_more_is_asked_of_someone_who_has_chosen(choosing):
     assert not kinds(talk.respond(acts("select restaurant none=2"), True)) & {said.Ask, said.Listing}
 
 
-@pytest.mark.parametrize("value", ["italian", "korean"], ids=["matches", "no match"])
 @pytest.mark.parametrize(
-    ("choice", "confidence", "in_words", "checks"),
+    ("choice", "confidence", "in_words", "checked"),
     [
-        ("check under 0.6", 0.55, True, True),
-        ("recommend restaurant", 0.55, True, False),
-        ("recommend restaurant", 0.4, True, True),
-        ("check new wishes", 0.9, True, False),
-        ("check new wishes", 0.9, False, True),
+        ("check under 0.6", 0.55, True, {"italian"}),  # that no row is Korean shows what was heard
+        ("recommend restaurant", 0.55, True, set()),
+        ("recommend restaurant", 0.4, True, {"italian", "korean"}),
+        ("check new wishes", 0.9, True, set()),
+        ("check new wishes", 0.9, False, {"italian", "korean"}),
     ],
 )
+@pytest.mark.parametrize("value", ["italian", "korean"], ids=["matches", "no match"])
 def test_the_policy_decides_the_checks_between_the_limits(
-    choosing, value, choice, confidence, in_words, checks
+    choosing, value, choice, confidence, in_words, checked
 ):
     reply = choosing(choice).respond(food(value, confidence), in_words)
-    assert (said.Check in kinds(reply)) == checks
+    assert (said.Check in kinds(reply)) == (value in checked)
     assert kinds(reply) & {said.Noted, said.NoMatch}
 
 
