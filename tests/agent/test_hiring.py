@@ -99,7 +99,7 @@ def test_the_same_comparison_again_chooses_its_winner(say):
 
 def test_an_unknown_name_gets_those_that_share_a_word_and_is_then_forgotten(say):
     assert "The closest name is Mend with Gold." in say(wish("name", "gold repair"))
-    assert "no longer" not in say(wish("kind", "Dance"))
+    assert "Long Room" in say(wish("kind", "Dance"))
 
 
 def test_a_dearer_row_of_the_right_kind_is_the_nearest(say):

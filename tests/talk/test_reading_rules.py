@@ -5,9 +5,10 @@ import pytest
 from rejoinder.agent.sources import open_sources
 from rejoinder.dialogue import acts as user
 from rejoinder.english import cues
-from rejoinder.english.headers import names_of, period_in
+from rejoinder.english.headers import names_of
 from rejoinder.english.polarity import refuses
 from rejoinder.english.quantities import read_number
+from rejoinder.english.rates import period_in
 from rejoinder.english.tokens import content_stems
 from rejoinder.talk.context import Context
 from rejoinder.talk.understanding.assembly import acts_of

@@ -7,6 +7,7 @@ from rejoinder.tasks.values import words_of
 _NO = re.compile(
     r"(?i)\W*(?:no+|nope|nah)(?:\W*$|\s*[,.!;-]| (?:i|im|i'm|we|he|she|it|its|it's|my|one|not|just|the|a)\b)"
     r"|\W*(?:that(?:'?s| is) (?:wrong|not (?:right|it))|wrong|not quite)(?:\W*$|[,.!;])"
+    r"|\W*(?:that|it)?(?:'?s not| is(?:n'?t| not)|not) (?:essential|needed|necessary|important|necessarily)\b"
 )
 _MEANT = re.compile(r"(?i)\W*(?:(?:no+|nope|sorry)\W+)*(?:i meant?|i(?:'?m| am| was) asking)\b\W*(.+)")
 _PRAISE = (
@@ -18,6 +19,11 @@ _TAKING = (
     r"|(?:thatll|that will|that should) do(?: nicely| me| us)?|that one|thats the one"
 )
 _ACCEPTS = re.compile(rf"(?:{_PRAISE})*(?:{_TAKING})(?: then| please| thanks| thank you| ta| cheers)*")
+_PUTS_OFF = re.compile(
+    r"\bnot (?:ready to book|booking)\b|\b(?:ill|well|will|let me|need to) (?:have a think|think about it)\b"
+    r"|\b(?:ill|well|will) leave it(?: there| for now| then| thanks|$)"
+    r"|\bjust (?:looking|browsing)(?: thanks|$)"
+)
 _OF_A_BOOKING = re.compile(r"(?i)cancel|book|reserv|appointment|order|resched|\bmove\b")
 
 
@@ -35,6 +41,11 @@ def meant_instead(text: str) -> str:
 def accepts_a_row(text: str) -> bool:
     """Whether all that a message does is take the row in view: "ok, that'll do"."""
     return "?" not in text and bool(_ACCEPTS.fullmatch(" ".join(words_of(text))))
+
+
+def puts_off(text: str) -> bool:
+    """As "not booking yet" and "I'll think about it" do."""
+    return bool(_PUTS_OFF.search(" ".join(words_of(text))))
 
 
 def speaks_of_a_booking(text: str) -> bool:

@@ -58,7 +58,12 @@ PHONE = re.compile(
 )
 PARTY = re.compile(
     r"(?i)\b(?:(?:me|myself) (?:and|&|plus) (?:my|our|a) (?:(?:two|three|four|\d|best|other|little) )?\w+"
+    r"|(?:me|myself) (?:and|&|plus) (?:two|three|four|five|six|\d+) (?:\w+s|other \w+|more|children)"
     r"|my \w+ (?:and|&) (?:i|me|myself))\b"
+)
+PART_PAST = re.compile(
+    r"(?i)\b(?:half(?: past)?|(?:a )?quarter (?:past|to)) "
+    r"(?:1[0-2]|[1-9]|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)\b(?![:.]\d)"
 )
 DAY_AND_DATE = re.compile(rf"(?i)\b(?:(?:this|next) )?(?:{'|'.join(WEEKDAYS)}),? the \d\d?(?:st|nd|rd|th)\b")
 _MORE = "more|greater|higher|later|bigger|larger|longer|heavier|taller|wider|dearer"
@@ -89,7 +94,7 @@ _NEGATION = re.compile(
 )
 _EXCLUSION = re.compile(
     r"(?:(?<!why )(?<!if )\bnot|(?:is|are)n'?t|(?:any|every)\w* but|\bany(?: \w+){1,2} but"
-    r"|\bexcept|\bexcluding|other than"
+    r"|\bexcept|\bexcluding|(?:other|rather) than|instead of"
     r"|apart from|away from|\boutside(?: of)?|\bneither|\bnor|\bnothing|\bavoid|\bhates?|allergic to"
     r"|do(?:n'?t| not) (?:want|like)|can(?:'?t|not) (?:do|make|stand|eat))"
     r" (?:(?:in|on|at|by|from|for|near|up|an?|the|too|so|very|overly|any) )*$"
@@ -147,6 +152,16 @@ def points_at(before: str, after: str) -> bool:
     return bool(re.search(r"(?i)\bthe $", before) and re.match(r"(?i) one\b|\W*$", after))
 
 
+def sets_against(before: str) -> bool:
+    """Whether the name after these words is one side of a comparison."""
+    return bool(re.search(r"(?i)\b(?:compared? (?:to|with)|versus|vs\.?|against|next to) (?:the )?$", before))
+
+
+def speaks_of_one(text: str) -> bool:
+    """As "which boards does he cover?" does, unlike "which boards do you cover?"."""
+    return bool(re.search(r"(?i)\b(?:does|can|is|will) (?:he|she|it|(?:that|this) one)\b(?! possible)", text))
+
+
 def is_free(words: str) -> bool:
     return "free" in words_of(words)
 
@@ -171,6 +186,10 @@ def is_strict(before: str) -> bool:
 def is_excluded(before: str) -> bool:
     """Whether the words just before a value rule it out: "not in the", "anything but"."""
     return bool(_EXCLUSION.search(before.lower().replace("\u2019", "'")))
+
+
+def is_only_a_negation(words: str) -> bool:
+    return bool(_NEGATION.fullmatch(words.lower()))
 
 
 def lists(between: str) -> bool:

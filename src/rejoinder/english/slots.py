@@ -2,12 +2,14 @@
 
 import re
 
-from rejoinder.tasks.schema.fits import PARTY, STOCK, UNITS, guess_fits
+from rejoinder.english.rates import period_in
+from rejoinder.tasks.schema.fits import HEADS, STOCK, UNITS, guess_fits
 from rejoinder.tasks.task import Domain, Field
 from rejoinder.tasks.values import parse_truth, spaced
 
 _PRICE = re.compile(
-    r"\b(?:price\w*|cost|fees?|fare|rent|charge|tariff|(?:nightly|daily|hourly) rate)\b|^rate\b"
+    r"\b(?:price\w*|cost|fees?|fare|rent|charge|tariff)\b"
+    r"|\b(?:night|day|dai|hour|week|weekend|month)(?:ly)? rate\b|^rate\b"
 )
 _PLACE = re.compile(r"\b(?:city|town|country|location|locality|state|county|region|destination|origin)\b")
 _NIGHTS = re.compile(r"\b(?:nights?|days|stay)\b")
@@ -19,7 +21,6 @@ _PEOPLE = re.compile(
 _TITLE = re.compile(r"(?i)(?:dr|mr|mrs|ms|miss|prof)\b")
 _STARTS = re.compile(r"\b(?:start\w*|begin\w*|from|check ?in|arriv\w*|pick ?up)\b")
 _ENDS = re.compile(r"\b(?:ends?|finish\w*|to|until|check ?out|depart\w*|leav\w*|return\w*|drop ?off)\b")
-_HEADS = re.compile(rf"{PARTY.pattern}|(?:number of )?(?:passengers|travell?ers|participants|attendees)")
 _PER_HEAD = re.compile(r"\b(?:per (?:person|head|guest|passenger)|pp|ticket|admission)\b")
 _LIMIT = re.compile(
     r"\b(?:min|max|minimum|maximum|sleeps|berths|seats|accommodates|occupancy|capacity|stock|left|remaining)\b"
@@ -37,12 +38,18 @@ _CURRENCIES = ("£", "$", "€", "pound", "dollar", "euro", "gbp", "usd", "eur")
 def is_price(each: Field) -> bool:
     if each.detail:
         return False
-    return bool(_PRICE.search(each.words)) or (each.kind == "number" and each.column.unit in _CURRENCIES)
+    is_in_money = each.column.unit in _CURRENCIES or not set(each.slot).isdisjoint("£$€")
+    return bool(_PRICE.search(each.words)) or (each.kind == "number" and is_in_money)
 
 
 def is_place(each: Field) -> bool:
     """A place large enough that nobody would go to another instead."""
     return each.kind == "text" and bool(_PLACE.search(each.words) or is_journey_end(each))
+
+
+def names_places(name: str) -> bool:
+    """Whether the values of a column of this name are likely to be the names of places."""
+    return bool(_PLACE.search(name) or re.search(r"\b(?:branch|base|depot|station|village|campus)\b", name))
 
 
 def is_a_measure(each: Field) -> bool:
@@ -56,6 +63,16 @@ def dimensions_beside(each: Field) -> list[Field]:
     sides = [side for side in sides if _SIDE.match(side.words)]
     is_a_shape = any(re.match("width|height", side.words) for side in sides)
     return sides if each in sides and is_a_shape else [each]
+
+
+def rates_beside(each: Field) -> dict[str, Field]:
+    """By their periods, the prices of its domain, if it is a price for a period and no two are for one."""
+    if each.detail or each.kind != "number" or not period_in(each.slot):
+        return {}
+    rates = [other for other in each.domain.fields.values() if other.kind == "number" and is_price(other)]
+    rates = [other for other in rates if period_in(other.slot)]
+    by_period = {period_in(other.slot): other for other in rates}
+    return by_period if each in rates and len(by_period) == len(rates) else {}
 
 
 def counts_periods(each: Field, period: str) -> bool:
@@ -152,7 +169,7 @@ def counts_units(each: Field, price: Field) -> bool:
     """Whether a booking slot says how many times a price is paid. A table costs the same for any party."""
     name = spaced(each.slot)
     is_by_head = is_per_head(price) or "fare" in price.words.split()
-    return each.kind == "number" and bool(UNITS.fullmatch(name) or (is_by_head and _HEADS.fullmatch(name)))
+    return each.kind == "number" and bool(UNITS.fullmatch(name) or (is_by_head and HEADS.fullmatch(name)))
 
 
 def party_and_room(domain: Domain) -> tuple[Field, Field] | None:

@@ -8,7 +8,13 @@ from rejoinder.agent import replies as said
 from rejoinder.agent.conversation import Conversation
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import UserAct
-from rejoinder.english.answers import accepts_a_row, meant_instead, opens_with_no, speaks_of_a_booking
+from rejoinder.english.answers import (
+    accepts_a_row,
+    meant_instead,
+    opens_with_no,
+    puts_off,
+    speaks_of_a_booking,
+)
 from rejoinder.english.assent import leans_to_yes
 from rejoinder.english.clauses import asks_about, may_close, may_correct, nights_in
 from rejoinder.english.cues import is_vague_time, whole_number
@@ -29,7 +35,16 @@ def without_slips(text: str, conversation: Conversation, acts: list[UserAct]) ->
     acts = _with_length_of_stay(text, conversation, _unless_misread_again(text, conversation, acts))
     if conversation.questions and user.Bye in map(type, acts) and not may_close(text):
         acts = _as_an_answer(text, acts)
-    return _for_the_question(text, conversation, acts)
+    return _for_the_question(text, conversation, _unless_put_off(text, conversation, acts))
+
+
+def _unless_put_off(text: str, conversation: Conversation, acts: list[UserAct]) -> list[UserAct]:
+    """Whoever is not booking yet is asked for no more details."""
+    is_heard = any(isinstance(act, user.Pause | user.Decline | user.Bye | user.Cancel) for act in acts)
+    if is_heard or conversation.bookings or not (conversation.topic and puts_off(text)):
+        return acts
+    others = (act for act in acts if not isinstance(act, user.Affirm | user.Book))
+    return [*others, user.Decline(conversation.topic.name)]
 
 
 def _for_the_question(text: str, conversation: Conversation, acts: list[UserAct]) -> list[UserAct]:

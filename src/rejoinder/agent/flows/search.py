@@ -40,16 +40,9 @@ def constrain(part: DomainTurn, each: Field, new: Constraint | None) -> Events:
 
 def withdraw(part: DomainTurn, slots: Collection[str]) -> Events:
     """The one way for a constraint to go that the user has not taken back. It is always said."""
-    dropped = tuple(each for each in part.state.query if each.slot in slots and not _was_unknown(part, each))
-    if dropped:
+    if dropped := tuple(each for each in part.state.query if each.slot in slots):
         yield owe(agent.Withdrawn(part.name, dropped))
     yield events.Unconstrained(part.name, tuple(slots))
-
-
-def _was_unknown(part: DomainTurn, wish: Constraint) -> bool:
-    """The last reply has said that no row has this name."""
-    unknown = [act.name for act in part.turn.before.last if isinstance(act, agent.UnknownName)]
-    return part.turn.in_words and wish.slot == part.label and wish.values[0] in unknown
 
 
 def give_up(part: DomainTurn, slots: Collection[str]) -> Events:
@@ -63,7 +56,8 @@ def refresh(part: DomainTurn) -> Events:
     """Count the matches and settle the focus, which stays while it fits."""
     is_choosing = part.has(user.Select) and part.state.listed
     # An unknown name is said once.
-    if part.has_name and not (part.state.focus or part.informed or is_choosing):
+    is_left = not part.informed or part.has(user.Another)
+    if part.has_name and is_left and not (part.state.focus or is_choosing):
         yield events.Moved(part.name)
     yield from _follow_party(part)
     if hopeless := _hopeless_slots(part):
@@ -195,10 +189,11 @@ def _together(
 
 
 def _is_said_again(old: Constraint, new: Constraint) -> bool:
-    """In the same words, or in words that it would rule out: "poor sleep" after "no sleep"."""
+    """As it was, as one of a choice, or in words that it would rule out: "poor sleep" after "no sleep"."""
     sought = set(words_of(" ".join(new.values)))
     rules_out = old.operator == "lacks" and new.operator == "contains"
-    return old.values == new.values or (rules_out and all(sought.issuperset(words_of(v)) for v in old.values))
+    is_repeated = old.values == new.values or (new.operator == "any of" and set(old.values) < set(new.values))
+    return is_repeated or (rules_out and all(sought.issuperset(words_of(v)) for v in old.values))
 
 
 def _holds_several(each: Field) -> bool:
@@ -242,7 +237,11 @@ def _room_needed(part: DomainTurn) -> Constraint | None:
         return None
     room, held = Constraint(slots[1].slot, "at least", (size,)), part.state.constraints.get(slots[1].slot)
     is_settled = held is not None and (not held or room in held)
-    return None if is_settled or not row.cells[room.slot] or not part.misses(row, [room]) else room
+    if is_settled or not row.cells[room.slot]:
+        return None
+    is_listing = part.turn.in_words and part.has(user.Show)
+    is_needed = is_listing and 0 < part.count([*part.state.query, room]) < part.state.count
+    return room if is_needed or part.misses(row, [room]) else None
 
 
 def _sizes_by_party(part: DomainTurn) -> bool:

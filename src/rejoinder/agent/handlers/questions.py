@@ -19,7 +19,7 @@ from rejoinder.dialogue.acts import Entity
 from rejoinder.dialogue.formats.wire import REFERENCE
 from rejoinder.english.figures import in_form_of
 from rejoinder.english.grammar import means_both
-from rejoinder.english.slots import day_and_time, is_limit, is_price
+from rejoinder.english.slots import day_and_time, is_limit, is_price, rates_beside
 from rejoinder.english.values import amount_of
 from rejoinder.tasks.constraints import Constraint
 from rejoinder.tasks.task import Field
@@ -62,7 +62,8 @@ def total(part: DomainTurn, act: user.Total) -> Events:
         yield from tell_detail(part, each)
         return
     numbers = [int(text) for text in part.mentioned.values() if text.isdigit()]
-    quantity = numbers[0] if act.quantity == 1 and len(numbers) == 1 else act.quantity
+    is_counted = act.quantity == 1 and len(numbers) == 1 and len(rates_beside(each)) < 2
+    quantity = numbers[0] if is_counted else act.quantity
     rows = yield from _subjects(part, act.of)
     for row in rows:
         cell = row.cells[each.slot]

@@ -34,7 +34,8 @@ def deny_check(part: DomainTurn, act: user.Negate) -> Events:
     if len(checks) != 1 or checks[0].domain != part.name:
         return
     slot = checks[0].wish.slot
-    yield from withdraw(part, [slot])
+    is_replaced = part.turn.in_words and any(each.slot == slot for each in part.all(user.Inform))
+    yield from [events.Unconstrained(part.name, (slot,))] if is_replaced else withdraw(part, [slot])
     yield events.Moved(part.name)
     if not part.has(user.Inform, user.DontCare, user.Decline):
         yield events.Blocked(part.name)

@@ -165,7 +165,9 @@ def _candidates(each: Field) -> list[tuple[dict[str, Any], str, str]]:
         fits &= "beside" not in kind or any(re.fullmatch(kind["beside"], slot) for slot in neighbours)
         # An alias tells the kind only by being one of its names, not by its form.
         known_as = names[:1] if ".+" in kind["names"] else names
-        if fits and (match := next(filter(None, (re.fullmatch(kind["names"], n) for n in known_as)), None)):
+        if fits and (
+            match := next(filter(None, (re.fullmatch(kind["names"], n, re.I) for n in known_as)), None)
+        ):
             found.append((kind, name, match[match.lastindex] if match.lastindex else name))
     return [*found, ({}, name, name)]
 

@@ -116,7 +116,8 @@ class _Assembly:
 
     def _lists(self) -> Iterator[UserAct]:
         is_of_a_row = bool(self._mentions.entities) and user.Request in map(type, self._said)
-        moves = [move for move in self._among(_OF_THE_DOMAIN) if not (move == "count" and is_of_a_row)]
+        answered = {"count": is_of_a_row, "free": self._mentions.asks_only_for_facts()}
+        moves = [move for move in self._among(_OF_THE_DOMAIN) if not answered.get(move)]
         yield from (_OF_THE_DOMAIN[move](self._domain) for move in moves)
         count = max(map(cues.whole_number, self._mentions.words("#top")), default=0)
         if count or self._among(("list", "more")):

@@ -43,11 +43,14 @@ class Values:
     ) -> None:
         self._text, self._context, self._lexicons = text, context, lexicons
         self._said = {mention: text[mention.start : mention.end] for mention in mentions}
-        for mention in (each for each in mentions if each.role in VALUE_ROLES):
-            start = max((other.end for other in mentions if other.end <= mention.start), default=0)
+        ends = {mention: mention.end for mention in mentions}  # with the words that each has claimed
+        for mention in sorted(each for each in mentions if each.role in VALUE_ROLES):
+            start = max((ends[other] for other in mentions if other.end <= mention.start), default=0)
             end = min((other.start for other in mentions if other.start >= mention.end), default=len(text))
             parts = text[start : mention.start], self._said[mention], text[mention.end : end]
             self._said[mention] = whole_value(self.field(mention), *parts)
+            if text.startswith(self._said[mention], mention.start):
+                ends[mention] = mention.start + len(self._said[mention])
 
     def field(self, mention: Mention) -> Field:
         return self._context.task.require(mention.key[0], "reading").fields[mention.key[1]]
@@ -63,8 +66,9 @@ class Values:
         for taken in self._taken(self.field(mention)):
             if (spelling := spelling_of(said, taken)).is_known and spelling.confidence > 0.9:
                 return spelling
-        if index.slot.kind == "weekday" and not index.slot.is_detail and (days := cues.part_of_week(said)):
-            return Spelling(days[0], others=days[1:])
+        days = [] if index.slot.is_detail or index.value(said) else map(index.value, cues.part_of_week(said))
+        if held := list(filter(None, days)):
+            return Spelling(held[0], others=tuple(held[1:]))
         if index.slot.values and index.slot.kind != "weekday":
             return spelling_of(said, index, frozenset(self._lexicons[mention.key[0]].indexes[0].name_stems))
         return Spelling(said, is_known=False)
@@ -88,14 +92,15 @@ class Values:
         if self.slot(wanted[0]).kind == "person":
             return self._other_people(wanted)
         unfit = [mention for mention in wanted if not self._fits(mention)]
-        return unfit if len(unfit) < len(wanted) else []
+        return unfit if len(unfit) < len(wanted) or all(map(self._is_far_fetched, unfit)) else []
 
     def _is_far_fetched(self, mention: Mention) -> bool:
         """A value that its column lacks, and that may well not be meant for that column at all."""
         slot = self.slot(mention)
         is_a_name = slot.is_label and not self.said(mention).islower()
         is_category = slot.kind == "text" and not (slot.is_detail or is_a_name)
-        return is_category and mention.confidence < _LIKELY and not self.spelling(mention).is_known
+        is_unlikely = mention.confidence < _LIKELY or cues.is_only_a_negation(self.said(mention))
+        return is_category and is_unlikely and not self.spelling(mention).is_known
 
     def _overruled_bounds(self, mentions: Sequence[Mention]) -> list[Mention]:
         """Of two unlike bounds on one side the later holds. Unless it corrects the earlier, that is stray."""

@@ -57,7 +57,7 @@ class Decoder:
         self._keys = list(self._indexes)
         self._fields = {(each.domain.name, each.slot): each for each in task.fields}
         self._nouns = set().union(*(lexicon.indexes[0].name_stems for lexicon in lexicons))
-        self._spans = Spans(message, lexicons, scores)
+        self._spans = Spans(message, lexicons, scores, situation.asked)
         self._evidence = Evidence(message, self._spans, self._indexes, self._fields, situation, now)
 
     def reading(self) -> Reading:
@@ -72,7 +72,8 @@ class Decoder:
             confidence = agreeing * self._spans.chance(span)
             if self._is_only_a_name(span, label, confidence):
                 continue
-            label = label if confidence >= _WORTH_ACTING_ON or span in self._spans.spelt else NOT_USED
+            is_known = span in self._spans.spelt or self._evidence.bears_out(span, label)
+            label = label if confidence >= _WORTH_ACTING_ON or is_known else NOT_USED
             mentions.append(
                 Mention(places[span.first].start(), places[span.end - 1].end(), *label, confidence)
             )
@@ -112,10 +113,12 @@ class Decoder:
         numbers = [number for number in possible if scores[number] > scores[possible[0]] - _HOPELESS]
         labels = [*map(self._label, numbers), *self._evidence.proposed(span), NOT_USED]
         labels += [other for label in labels for other in self._evidence.cued(span, label)]
-        return {
-            label: float(scores[self._number(label)]) + self._evidence.weight(span, label)
-            for label in dict.fromkeys(labels)
-        }
+        found: dict[Label, float] = {}
+        for label in dict.fromkeys(labels):
+            meant = self._evidence.of_the_rate_meant(span, label)
+            score = scores[self._number(label)] + self._evidence.weight(span, meant)
+            found[meant] = float(np.logaddexp(found.get(meant, -np.inf), score))
+        return found
 
     def _number(self, label: Label) -> int:
         if label.key == NO_SLOT:
@@ -173,7 +176,8 @@ class Decoder:
 
 
 def _splits_a_pair(one: Label, following: Label, between: str) -> bool:
-    """ "Not A or B" rules both out, and "from A to B" bounds one slot."""
-    if {one.role, following.role} == {"=", "!="}:
+    """ "A or B" is of one slot, "not A or B" rules both out, and "from A to B" bounds one slot."""
+    is_of_two_slots = one.role == following.role == "=" and one.key != following.key
+    if is_of_two_slots or {one.role, following.role} == {"=", "!="}:
         return cues.joins(between)
     return (one.role, following.role) == (">", "<") and one.key != following.key and cues.is_range(between)

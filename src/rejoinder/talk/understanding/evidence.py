@@ -6,7 +6,10 @@ from datetime import datetime
 from typing import NamedTuple
 
 from rejoinder.english import cues
+from rejoinder.english.ages import is_an_age
 from rejoinder.english.polarity import refuses
+from rejoinder.english.rates import is_a_period, periods_said
+from rejoinder.english.slots import rates_beside
 from rejoinder.english.tokens import without_negation
 from rejoinder.english.values import read_value
 from rejoinder.talk.understanding.encoder import pieces_of
@@ -75,6 +78,22 @@ class Evidence:
             return [Label(label.key, "!=")] if is_refused else []
         return [Label(label.key, role) for role in _cued_roles(each, said, before) if label.role == "="]
 
+    def of_the_rate_meant(self, span: Span, label: Label) -> Label:
+        """Of a row's rates, that of the period which the message names. If it names none, the usual one."""
+        if not (label.key in self._fields and (rates := rates_beside(self._fields[label.key]))):
+            return label
+        said = self._message.said(*span)
+        named = [period for period in periods_said(said) if period in rates]
+        named = named or [period for period in periods_said(self._message.text) if period in rates]
+        if len(named) > 1:
+            return label
+        asked = [
+            period for period, each in rates.items() if (label.key[0], each.slot) in self._situation.asked
+        ]
+        period = [*named, *asked, *(usual for usual in ("day", "night") if usual in rates), *rates][0]
+        role = "ask" if label.role in VALUE_ROLES and is_a_period(said) else label.role
+        return Label((label.key[0], rates[period].slot), role)
+
     def weight(self, span: Span, label: Label) -> float:
         if label == NOT_USED:
             is_misspelt = any(self._nearly_spells(key, span) for key in self._fields)
@@ -87,17 +106,31 @@ class Evidence:
             return weight + _SPELT * (self._is_spelt(span, each) or self._is_feature(label.key, span))
         return weight + self._of_value(span, each) if label.role in VALUE_ROLES else weight
 
+    def bears_out(self, span: Span, label: Label) -> bool:
+        """Whether the table has the words as the label says, so that they must not be called unknown."""
+        if label.role in ("ask", "values"):
+            return self._is_its_name(label.key, span)
+        is_held = label.role == "=" and self._holds(label.key, span)
+        return is_held and any(self._is_in_a_category(key, span) for key in self._fields)
+
+    def _is_in_a_category(self, key: Key, span: Span) -> bool:
+        """As "drill" is in Drilling. A word of a row's name may well be small talk."""
+        slot = self._indexes[key].slot
+        return not (slot.is_label or slot.is_detail) and self._holds(key, span)
+
     def _is_of_the_table(self, span: Span) -> bool:
-        """Words that a description holds, that name a column or that hint at a value fit somewhere."""
-        is_described = any(self._holds(key, span) for key in self._descriptions)
-        return is_described or any(
-            self._is_its_name(key, span) or self._hints(key, span) for key in self._fields
+        """Words that a column's cells hold, that name a column or that hint at a value fit somewhere."""
+        return any(
+            self._is_in_a_category(key, span) or self._is_its_name(key, span) or self._hints(key, span)
+            for key in self._fields
         )
 
     def _is_its_name(self, key: Key, span: Span) -> bool:
-        """Whether the words are the whole name of a column, and no more."""
-        index, stems = self._indexes[key], self._message.content_stems(*span)
-        return bool(stems) and not index.slot.is_detail and index.name_stems == set(stems)
+        """Whether the words are the whole name of a column, or a part of it after "what" or "which"."""
+        index, stems = self._indexes[key], set(self._message.content_stems(*span))
+        if not stems or index.slot.is_detail or not stems <= index.name_stems:
+            return False
+        return stems == index.name_stems or self._message.plain[: span.first][-1:] in (["what"], ["which"])
 
     def _nearly_spells(self, key: Key, span: Span) -> bool:
         """Whether the one word misspells a category's value, or the words hold all those of a name."""
@@ -109,8 +142,10 @@ class Evidence:
         return len(words) == 1 and len(pieces_of(words[0])) > 1 and bool(index.respelt(words[0]))
 
     def _hints(self, key: Key, span: Span) -> bool:
-        """Whether the one word hints at a category's value."""
+        """Whether the one word hints at a category's value, or the words give an age that one covers."""
         index, stems = self._indexes[key], self._message.content_stems(*span)
+        if index.bands_with(self._message.said(*span)):
+            return is_an_age(*self._message.around(*span))
         return len(stems) == 1 and stems[0] in index.hints and not index.slot.is_label
 
     def _of_value(self, span: Span, each: Field) -> float:
@@ -180,6 +215,8 @@ class Evidence:
         if not self._message.content_stems(*span):
             return _MISFIT
         if each is each.domain.label and self._nearly_spells(key, span):
+            return _POINTED_AT
+        if self._indexes[key].bands_with(self._message.said(*span)) and self._hints(key, span):
             return _POINTED_AT
         return _IN_VALUES * self._holds(key, span)
 

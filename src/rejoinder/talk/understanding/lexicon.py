@@ -12,6 +12,7 @@ import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from rejoinder.english.ages import age_band, age_in
 from rejoinder.english.headers import names_of
 from rejoinder.english.tokens import (
     FUNCTION_WORDS,
@@ -180,6 +181,11 @@ class SlotIndex:
         telling = ((value, held - FUNCTION_WORDS) for value, held in self._value_words)
         return [value for value, held in telling if len(held) > 1 and held.issubset(words)]
 
+    def bands_with(self, text: str) -> list[str]:
+        """The values that are ranges of ages, and hold the age that the words give."""
+        age = age_in(text) if self._age_bands else None
+        return [value for value, band in self._age_bands.items() if age is not None and age in band]
+
     def is_named_by(self, stems: Sequence[str]) -> bool:
         """Whether these words do no more than name the slot."""
         return bool(stems) and all(stem in self.name_stems or self._is_part_of_name(stem) for stem in stems)
@@ -224,6 +230,11 @@ class SlotIndex:
     def _is_part_of_name(self, stem: str) -> bool:
         """As dep is of departure, either way round."""
         return len(stem) > 2 and (stem in self._joined_names or stem.startswith(self._long_names))
+
+    @cached_property
+    def _age_bands(self) -> dict[str, range]:
+        values = self.slot.values[:_FEW_VALUES] if self.slot.kind == "text" and not self.slot.is_label else ()
+        return {value: band for value in values if (band := age_band(value, self.slot.names[0]))}
 
     @cached_property
     def _value_words(self) -> list[tuple[str, set[str]]]:

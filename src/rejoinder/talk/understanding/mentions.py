@@ -9,7 +9,8 @@ from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import Entity, UserAct
 from rejoinder.dialogue.formats.wire import MOST_VALUES
 from rejoinder.english import cues
-from rejoinder.english.slots import counts_nights, dimensions_beside
+from rejoinder.english.rates import is_a_period, period_in, periods_said
+from rejoinder.english.slots import counts_nights, dimensions_beside, is_price
 from rejoinder.english.tokens import content_stems
 from rejoinder.talk.context import Context
 from rejoinder.talk.understanding.constraints import Values
@@ -32,7 +33,7 @@ class Mentions:
         self._subjects = self._asked_about()
         self.entities = tuple(filter(None, map(self._entity, self._subjects)))[:MOST_VALUES]
         """Those that a question is about."""
-        self._quantity = self._priced() if "total" in self._moves and self._having("ask") else None
+        self._quantity = self._priced() if self._asks_a_total() else None
 
     def acts(self) -> list[UserAct]:
         makers = {
@@ -41,14 +42,26 @@ class Mentions:
             "any": self._indifference, "values": self._options, "?": self._unmatched, "#place": self._place,
         } | dict.fromkeys(STATISTICS, self._figure)  # fmt: skip
         others = [each for each in self._having(*makers) if each not in self._subjects]
+        others = [each for each in others if not self._only_says_which_rate(each)]
         made = (act for each in others for act in self._on_every_side(each, makers[each.role](each)))
         return [*self._wishes(), *made]
 
     def words(self, role: str) -> list[str]:
         return list(map(self._values.said, self._having(role)))
 
+    def asks_only_for_facts(self) -> bool:
+        """As "what days is he free?" does, where a column says so. It names no day and no time."""
+        asked = [self._values.field(mention) for mention in self._having("ask")]
+        has_moment = any(self._values.slot(mention).kind in _UNITS for mention in self._having(*_WISHES))
+        return bool(asked) and not (has_moment or any(each.detail or is_price(each) for each in asked))
+
     def _having(self, *roles: str) -> list[Mention]:
         return [mention for mention in self._mentions if mention.role in roles]
+
+    def _only_says_which_rate(self, mention: Mention) -> bool:
+        """As "half a day" does in "up to £70 for half a day"."""
+        is_bounded = any(other.key == mention.key for other in self._having(*_WISHES))
+        return mention.role == "ask" and is_bounded and is_a_period(self._values.said(mention))
 
     def _on_every_side(self, mention: Mention, act: UserAct) -> list[UserAct]:
         """ "How big is it?" asks for the width and the height, and "the largest" goes by both."""
@@ -71,6 +84,12 @@ class Mentions:
         if mention.role == "#place":
             return cues.place_of(self._values.said(mention))
         return self._values.spelling(mention).value
+
+    def _asks_a_total(self) -> bool:
+        """As "how much is it for a week?" does, of a row that has a weekly rate."""
+        asked = [self._values.field(mention) for mention in self._having("ask")]
+        is_for_a_period = any(period_in(each.slot) in periods_said(self._text) for each in asked)
+        return bool(asked) and ("total" in self._moves or (is_for_a_period and "book" not in self._moves))
 
     def _priced(self) -> Mention | None:
         """The number that a price is multiplied by: a length of stay before any other."""
@@ -137,9 +156,12 @@ class Mentions:
         return user.Inform(*mention.key, (spelling.value,), confidence=confidence) if is_spelt else None
 
     def _question(self, mention: Mention) -> UserAct:
-        if "total" in self._moves and self._values.slot(mention).kind == "number":
+        is_a_total = "total" in self._moves or (self._quantity and is_price(self._values.field(mention)))
+        if is_a_total and self._values.slot(mention).kind == "number":
             quantity = cues.whole_number(self._values.said(self._quantity)) if self._quantity else 1
             return user.Total(*mention.key, quantity, self.entities)
+        if len(self.entities) == 1 and self._is_set_against_it(mention):
+            return user.Compare(*mention.key, False, self.entities)
         if not self.entities and self._is_given(mention):  # "what does Bex teach?"
             return user.Show(mention.key[0])
         if not self._values.is_a_value(mention):
@@ -148,6 +170,11 @@ class Mentions:
         if self._values.slot(mention).is_label and not cues.is_question(self._text, mention.start):
             return user.Inform(*mention.key, wish.values, confidence=round(wish.confidence, 3))
         return user.Verify(*mention.key, wish.values, wish.operator, self.entities)
+
+    def _is_set_against_it(self, question: Mention) -> bool:
+        """As the row in view is in "how much is that one compared to the Gangster?"."""
+        is_ordered = self._values.field(question).column.has_order
+        return is_ordered and cues.sets_against(self._text[: self._subjects[0].start])
 
     def _is_given(self, question: Mention) -> bool:
         """Whether the message itself gives the category that it seems to ask for."""
@@ -173,7 +200,8 @@ class Mentions:
         return user.DontCare(*mention.key)
 
     def _options(self, mention: Mention) -> UserAct:
-        return user.Options(*mention.key)
+        is_of_one = self.entities or cues.speaks_of_one(self._text)
+        return user.Request(*mention.key, self.entities) if is_of_one else user.Options(*mention.key)
 
     def _figure(self, mention: Mention) -> UserAct:
         return user.Aggregate(*mention.key, STATISTICS[mention.role])

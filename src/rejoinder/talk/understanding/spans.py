@@ -2,12 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from typing import NamedTuple
 
 import numpy as np
 
-from rejoinder.english.cues import DAY_AND_DATE, PARTY, PHONE, time_tail
+from rejoinder.english.cues import DAY_AND_DATE, PART_PAST, PARTY, PHONE, time_tail
 from rejoinder.english.tokens import find_words
 from rejoinder.talk.understanding.labels import ROLES, SLOTLESS, Key
 from rejoinder.talk.understanding.lexicon import Lexicon, Message, SlotIndex, value_key
@@ -27,7 +27,9 @@ class Span(NamedTuple):
 
 
 class Spans:
-    def __init__(self, message: Message, lexicons: Sequence[Lexicon], scores: Scores) -> None:
+    def __init__(
+        self, message: Message, lexicons: Sequence[Lexicon], scores: Scores, asked: Set[Key]
+    ) -> None:
         self._message, self._labels = message, scores.labels[1:]
         self._mentioned, self._begins = chance(scores.mentioned[1:]), chance(scores.begins[1:])
         self._keys = [key for lexicon in lexicons for key in lexicon.keys]
@@ -41,6 +43,10 @@ class Spans:
                 self.spelt[Span(first, end)].add(lexicon.keys[slot])
                 if value_key(value) == value_key(message.said(first, end)):
                     self._cells.add(Span(first, end))
+        self._answers = [
+            span for span, keys in self.spelt.items() if keys & asked and self._stands_alone(span)
+        ]
+        """Values of the slot that was asked for, each a sentence by itself."""
 
     def find(self) -> list[Span]:
         """The network's mentions, made whole by the index and the parsers, and then the suspects."""
@@ -49,20 +55,37 @@ class Spans:
             parts = [whole, *filter(whole.overlaps, spans)]
             spans = [span for span in spans if span not in parts]
             spans.append(Span(min(part.first for part in parts), max(part.end for part in parts)))
+        spans = [part for span in spans for part in self._apart(span)]
         for suspect in self._suspects():
             if not any(suspect.overlaps(span) or self._is_edge(suspect, span) for span in spans):
                 spans.append(suspect)
-        return sorted(spans)
+        return sorted([*spans, *(span for span in self._answers if not any(map(span.overlaps, spans)))])
 
     def chance(self, span: Span) -> float:
         """That the words are a mention at all."""
-        return float(self._mentioned[slice(*span)].max())
+        return 1.0 if span in self._answers else float(self._mentioned[slice(*span)].max())
 
     def label_scores(self, span: Span) -> np.ndarray:
         """The mean of its words', in which those that carry meaning count for most."""
         words = slice(*span)
         weights = self._mentioned[words] * (0.3 + np.array(self._message.is_content[words])) + 1e-6
         return weights @ self._labels[words] / weights.sum()
+
+    def _apart(self, span: Span) -> list[Span]:
+        """ "French A level" is two mentions, as each part is a whole value of a slot of its own."""
+        index = self._indexes[self._slot_chances(span).argmax()]
+        if span in self.spelt or index.slot.is_detail or self._is_in_a_name(span, index):
+            return [span]
+        for middle in range(span.first + 1, span.end):
+            parts = [Span(span.first, middle), Span(middle, span.end)]
+            first, second = (self.spelt.get(part) for part in parts)
+            if first and second and first.isdisjoint(second):
+                return parts
+        return [span]
+
+    def _stands_alone(self, span: Span) -> bool:
+        before, _, after = self._message.around(*span)
+        return not before.strip() and after[:1] in ".,!" and any(self._message.is_content[slice(*span)])
 
     def _runs(self, inside: np.ndarray) -> Iterator[Span]:
         first = None
@@ -83,10 +106,11 @@ class Spans:
 
     def _wholes(self, spans: list[Span]) -> list[Span]:
         parties = [party for party in self._claims(PARTY, "number", 0.5) if any(map(party.overlaps, spans))]
+        clocks = list(self._claims(PART_PAST, "time", 0.5))
         contacts = [*self._claims(PHONE, "phone", 0.1), *self._emails()]
         values = [*self._whole_values(spans), *self._whole_names(spans)]
         days = [day for day in self._claims(DAY_AND_DATE, "date", 0.5) if any(map(day.overlaps, spans))]
-        return [*parties, *contacts, *days, *self._whole_times(spans), *values]
+        return [*parties, *contacts, *days, *clocks, *self._whole_times(spans), *values]
 
     def _claims(self, pattern: re.Pattern[str], kind: str, least: float) -> Iterator[Span]:
         """A phone, a party or a date claims all its words, if any of them may be of a slot of its kind."""
@@ -115,7 +139,7 @@ class Spans:
                 yield Span(span.first, span.end + len(tail))
 
     def _may_be(self, place: int, kind: str, least: float = 0.1) -> bool:
-        is_of_kind = [index.slot.kind == kind and index.slot.is_detail for index in self._indexes]
+        is_of_kind = [index.slot.kind == kind for index in self._indexes]
         return bool(self._slot_chances(Span(place, place + 1)) @ is_of_kind > least)
 
     def _whole_values(self, spans: list[Span]) -> Iterator[Span]:

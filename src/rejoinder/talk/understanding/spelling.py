@@ -4,6 +4,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from rejoinder.english.quantities import in_digits
+from rejoinder.english.slots import names_places
 from rejoinder.english.tokens import FUNCTION_WORDS, TITLES, stems
 from rejoinder.talk.understanding.closeness import SentenceMatcher
 from rejoinder.talk.understanding.lexicon import Message, SlotIndex
@@ -40,7 +41,13 @@ def spelling_of(text: str, index: SlotIndex, idle: frozenset[str] = frozenset())
         found or _by_words(in_digits(text), index, unlisted) or _by_words(_without(text, idle), index, idle)
     )
     found = found or _within(Message(text), index, unlisted.union(index.hints))  # "an oil painting"
-    return found or _scattered(text, index) or _by_hint(text, index) or _guess(text, index, idle)
+    return (
+        found
+        or _in_a_band(text, index)
+        or _scattered(text, index)
+        or _by_hint(text, index)
+        or _guess(text, index, idle)
+    )
 
 
 def _without(text: str, idle: frozenset[str]) -> str:
@@ -80,6 +87,12 @@ def _narrowed(spelling: Spelling, words: list[str], index: SlotIndex) -> Spellin
     return spelling if holders else None
 
 
+def _in_a_band(text: str, index: SlotIndex) -> Spelling | None:
+    """As a 4 year old is in "Age 3-5"."""
+    values = index.bands_with(text)
+    return Spelling(values[0], _HINTED, others=tuple(values[1:])) if values else None
+
+
 def _scattered(text: str, index: SlotIndex) -> Spelling | None:
     """As "mend old pots with gold" holds Mend with Gold."""
     values = index.spelt_within(words_of(text))
@@ -113,6 +126,7 @@ def _guess(text: str, index: SlotIndex, idle: frozenset[str]) -> Spelling:
         return Spelling(shortened[0], _SHORTENED)
     best, second, *_ = _matcher(index).rank(text)
     is_a_name = index.slot.is_label and text.istitle()
+    is_a_name |= any(map(names_places, index.slot.names))  # one town is much like another
     stands_out = best.similarity >= max(_ALIKE, second.similarity + _MARGIN)
     return Spelling(values[best.number], _GUESSED) if stands_out and not is_a_name else unknown
 
