@@ -9,6 +9,7 @@ from collections import Counter
 from datetime import datetime
 from pathlib import Path
 
+import equinox as eqx
 import numpy as np
 import pytest
 
@@ -36,6 +37,7 @@ def simulate(run, users, noise, read_back):
     if not read_back:  # by the corpus's convention there is no hook, so every booking has room
         goals = goals._replace(first=np.where(simulator.world.detail, goals.want, goals.first))
     env = simulator.environment(users, goals, False, noise, read_back=read_back)
+    env = eqx.tree_at(lambda env: env.errors.in_chat, env, np.bool_(read_back))
     [played] = play_goals(env, Player(load_policy(run, simulator.spec)), goals, DIALOGUES, seed=0)
     return simulator.task, played.episodes
 
@@ -109,12 +111,17 @@ def parting_after(task, last, heard, before):
 
 
 def has_other_row(task, exchange, before, after):
-    """The simulator takes ties and timetables in its own order, and keeps a row that only it has named."""
+    """The simulator takes ties and timetables in its own order, and keeps a row that only it has named.
+
+    The live agent keeps one that only it has named, beside a check of that name.
+    """
+    checked = {(each.domain, each.wish.slot) for each in before.questions if isinstance(each, said.Check)}
     for name, part in after.domains.items():
         domain = task.find(name)
         if part.focus and (part.focus.number or 0) != exchange.reply.row[domain.number]:
             by_time = any(domain.fields[each.slot].kind == "time" for each in part.query)
-            assert part.order or by_time or (name in before.domains and not before.domains[name].named)
+            is_unnamed = name in before.domains and not before.domains[name].named
+            assert part.order or by_time or is_unnamed or (name, domain.label.slot) in checked
             return True
     return False
 

@@ -148,6 +148,13 @@ def test_an_offer_is_not_a_booking():
     assert (visit.score().matched, visit.score().success) == (0, False)
 
 
+def test_an_ignored_question_is_a_fault():
+    visit = Visit({"hotel": {"search": {"name": "Anchor Inn"}, "request": ["phone"]}})
+    visit.system("read back hotel")
+    visit.system("inform hotel.phone")
+    assert [outcome.fault for _, _, outcome in visit.history] == [1, 0]
+
+
 def test_reciting_everything_shows_in_f1_and_in_acts():
     visit = Visit({"ferry": {"search": {"destination": "Seal Point", "day": "monday"}, "request": ["fare"]}})
     while visit.state.ending == Ending.NONE:

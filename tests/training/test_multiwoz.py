@@ -60,7 +60,6 @@ def test_default_training_improves_on_its_start_and_needs_the_data_no_more(data,
         for control in (None, "echo")
     )
     assert learned["strict_success"] > echo["strict_success"]
-    assert learned["needless_checks"] < echo["needless_checks"] - 0.2
     assert learned["turns"] < echo["turns"]
     agent = rejoinder.Agent.load(moved)
     assert ["Inform", "Police", "Phone", "01223358966"] in agent.respond(

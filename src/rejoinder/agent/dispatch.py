@@ -22,11 +22,9 @@ from rejoinder.agent.sources.base import SourceDownError
 from rejoinder.agent.turn import GENERAL_ACTS, DomainHandler, DomainTurn, Handler, Turn
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import UserAct
+from rejoinder.dialogue.turns import DOUBTFUL
 from rejoinder.tasks.task import Domain
 from rejoinder.tasks.values import InvalidValueError
-
-DOUBTFUL = 0.5
-"""A constraint heard with less confidence is checked, whatever the policy would do."""
 
 
 class Handlers(NamedTuple):

@@ -12,6 +12,8 @@ DOUBTS = np.array([0.6, 0.8, 0.95], np.float32)
 """The bands of confidence that the policy sees, and can check the wishes under."""
 SURE = 0.8
 """In a chat, a wish that was read with this confidence is only shown. A misreading of it costs one tap."""
+DOUBTFUL = 0.5
+"""One that was read with less than this is checked, whatever the policy would do."""
 LISTED = 3
 """Rows in a list."""
 

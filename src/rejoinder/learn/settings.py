@@ -59,7 +59,9 @@ class PPOSettings(CloningSettings):
     overlap: bool = Field(True, description="Play the next rollout on other cores during the updates.")
     warm_up: int = Field(5, ge=0, description="Iterations before the policy first moves.")
     task_weight: float = Field(1.0, ge=0, description="Weight of the hand-made reward.")
-    fault_weight: float = Field(0.0, ge=0, description="Cost of an unrequested fact or a missing read-back.")
+    fault_weight: float = Field(
+        0.0, ge=0, description="Cost of a needless fact, or a missing answer or echo."
+    )
     turn_cost: float = Field(0.0, description="A fixed cost of every turn; below 0, a refund.")
     cloning_weight: float = Field(0.0, ge=0, description="Weight of a cloning term in the policy's loss.")
     cloning_lean: float = Field(0.0, description="Log-odds by which that term favours saying an act.")
@@ -135,7 +137,9 @@ class AdversarialSettings(PPOSettings):
     value_rate: float = Field(1e-2, gt=0, description="Learning rate of the value network.")
     clip: float = Field(0.5, gt=0, description="How far PPO lets a probability ratio move from 1.")
     task_weight: float = Field(20.0, ge=0, description="Weight of the hand-made reward.")
-    fault_weight: float = Field(16.0, ge=0, description="Cost of an unrequested fact or a missing read-back.")
+    fault_weight: float = Field(
+        16.0, ge=0, description="Cost of a needless fact, or a missing answer or echo."
+    )
     turn_cost: float = Field(-2.0, description="A fixed cost of every turn; below 0, a refund.")
     discount: float = Field(1.0, ge=0, le=1, description="Discount of later rewards (gamma).")
     cloning_weight: float = Field(0.002, ge=0, description="Weight of a cloning term in the policy's loss.")

@@ -22,7 +22,9 @@ def turn_features(turn: Turn) -> TurnFeatures | None:
         return None
     domains = [features_of(turn.about(name)) for name in names]
     affirms, negates, unclear = (kind in heard for kind in (user.Affirm, user.Negate, user.Unmatched))
-    return TurnFeatures(domains, False, affirms, negates, in_words=True, unclear=unclear)
+    return TurnFeatures(
+        domains, False, affirms, negates, in_words=True, unclear=unclear, in_chat=turn.in_words
+    )
 
 
 def features_of(part: DomainTurn) -> DomainFeatures:

@@ -59,6 +59,8 @@ class TurnFeatures(NamedTuple):
     """A fact is then of a named row, so it is not told again of the next one."""
     unclear: bool = False
     """Some of the user's words were not understood."""
+    in_chat: bool = False
+    """The turn was typed, and not sent as acts."""
 
 
 class Choices(NamedTuple):

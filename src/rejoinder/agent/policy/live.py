@@ -58,6 +58,8 @@ class LivePolicy:
         values, flags = self._coder.encode(memory, features)
         closes, affirms, negates = bool(features.closes), bool(features.affirms), bool(features.negates)
         general = GeneralFlags(closes, affirms, negates, features.unclear)
+        if memory.in_chat != features.in_chat:
+            memory = memory._replace(in_chat=compact(np.asarray(features.in_chat)))
         step = self._step(memory, values, flags, general, features.in_words)
         like = self._blank_seen
         return Decision(

@@ -17,7 +17,7 @@ from rejoinder.dialogue.rules.grounding import fault
 from rejoinder.dialogue.rules.registry import GUIDED, Rules
 from rejoinder.dialogue.tracking.hearing import hear
 from rejoinder.dialogue.tracking.tracker import Tracker, blank_tracker, note, puts_forward
-from rejoinder.dialogue.turns import SURE, SystemTurn, UserTurn, in_full, silent_system, silent_user
+from rejoinder.dialogue.turns import SystemTurn, UserTurn, in_full, silent_system, silent_user
 from rejoinder.dialogue.users.base import User
 from rejoinder.dialogue.world import World
 from rejoinder.errors import RejoinderError
@@ -32,9 +32,8 @@ TURN_REWARD, SUCCESS_REWARD, FAILURE_REWARD = -0.1, 4.0, -2.0
 MISHEARD_REWARD = -2.0
 """For each wish while the tracker has it otherwise than it was said. It is paid back when the wish is put
 right or the dialogue ends, so no choice gains by it: it only gets its due sooner."""
-NEEDLESS_CHECK_REWARD, SURE_CHECK_REWARD = -0.3, -2.0
-"""For a check of a wish that was heard rightly, and of any that was read with confidence. Only a user who
-knows that the line is bad minds neither."""
+NEEDLESS_CHECK_REWARD = -1.0
+"""For a check in a chat of a wish that was heard rightly. On a bad line nobody minds that."""
 
 
 class DialogueState(NamedTuple):
@@ -112,10 +111,11 @@ class DialogueEnvironment(Environment):
         The system is silent in that step, whatever its action. So no program needs a second user's turn.
         """
         world, own_seed = self.world, chance.fold(seed, 2)
-        noisy = self.errors.is_noisy & chance.bernoulli(chance.fold(seed, 1), self.noisy_share)
+        has_errors = chance.bernoulli(chance.fold(seed, 1), self.noisy_share)
+        noisy, in_chat = has_errors & self.errors.is_noisy, has_errors & self.errors.in_chat
         goal = self.user.adapt(world, goal, own_seed)
-        user = self.user.start(world, goal, noisy & self.errors.is_evident, own_seed)
-        tracker = blank_tracker(world)
+        user = self.user.start(world, goal, noisy & ~in_chat, own_seed)
+        tracker = blank_tracker(world)._replace(in_chat=in_chat)
         reads_back = jnp.where(self.user.expects_read_back(user), self.read_back[1], self.read_back[0])
         silence, ledger = in_full(world, silent_user(world)), blank_ledger(tracker, reads_back)
         counts = jnp.int32(-1), jnp.int32(Ending.NONE)
@@ -148,7 +148,7 @@ class DialogueEnvironment(Environment):
         success = (scores := self.score(after)).strict_success
         reward = TURN_REWARD + (ending != Ending.NONE) * jnp.where(success, SUCCESS_REWARD, FAILURE_REWARD)
         reward += MISHEARD_REWARD * ((ending == Ending.NONE) * after.misheard.sum() - state.misheard.sum())
-        reward += _reward_of_checks(state, delivered) * ~self.errors.is_evident
+        reward += NEEDLESS_CHECK_REWARD * state.tracker.in_chat * (delivered.checks & ~state.misheard).sum()
         outcome = Outcome(after.ending, reward, fault(self.world, state.tracker, reply), success)
         return after, outcome, (Exchange(state.said, state.heard, delivered, state.tracker.count), scores)
 
@@ -178,13 +178,6 @@ class DialogueEnvironment(Environment):
         misheard = _misheard(world, state.misheard, said, tracker)
         state = state._replace(user=user, tracker=tracker, ledger=ledger, said=said, heard=heard)
         return state._replace(misheard=misheard), hangs_up
-
-
-def _reward_of_checks(state: DialogueState, reply: SystemTurn) -> Float[Array, ""]:
-    is_sure = state.tracker.confidence >= SURE
-    return (
-        reply.checks * jnp.where(is_sure, SURE_CHECK_REWARD, NEEDLESS_CHECK_REWARD * ~state.misheard)
-    ).sum()
 
 
 def _misheard(world: World, before: FieldMask, said: UserTurn, tracker: Tracker) -> FieldMask:

@@ -72,8 +72,8 @@ class Errors(NamedTuple):
     """A row for each of `MISTAKES`, and then for the right values of each of `KINDS`."""
     row_if_right: Int[Array, " fields"]
     is_noisy: Bool[Array, ""]
-    is_evident: Bool[Array, ""]
-    """Users know that the line is bad. Nobody who types expects to be misread."""
+    in_chat: Bool[Array, ""]
+    """Users type, so a chat's limits hold, and they expect no errors. Others know that the line is bad."""
 
 
 def kind_of(each: Field) -> str:
@@ -112,7 +112,7 @@ def _of_reader(task: Task, measured: ReaderErrors) -> Errors:
         confidences=[np.repeat(row, QUANTILES // len(row)) for row in rows],
         row_if_right=[len(MISTAKES) + KINDS.index(kind) for kind in kinds],
         is_noisy=True,
-        is_evident=False,
+        in_chat=True,
     )
 
 
@@ -127,12 +127,12 @@ def _uniform(fields: int, chance: float) -> Errors:
         confidences=[places ** (1 / 2)] * len(MISTAKES) + [places ** (1 / 8)] * len(KINDS),
         row_if_right=[len(MISTAKES)] * fields,
         is_noisy=chance > 0,
-        is_evident=chance > 0,
+        in_chat=False,
     )
 
 
 def _as_arrays(**parts: object) -> Errors:
     """Of the same types and shapes whatever the noise, so that one compiled program serves all."""
-    types = {"row_if_right": np.int32, "is_noisy": bool, "is_evident": bool}
+    types = {"row_if_right": np.int32, "is_noisy": bool, "in_chat": bool}
     arrays = {name: np.array(part, types.get(name, np.float32)) for name, part in parts.items()}
     return Errors(**arrays | {"confidences": arrays["confidences"].ravel()})

@@ -9,12 +9,14 @@
 - A turn has one kind of yes-or-no question: a check, or else a wish to relax, or else a booking.
 - A list takes the place of all that would be said of one entity.
 - The turn is never empty.
+- In a chat, new values are always repeated, and there is one question of any kind (see chat.py).
 """
 
 import numpy as np
 
 from rejoinder.arrays.shapes import Array, Bool, Float
 from rejoinder.dialogue.ontology import NONE, FieldMask, Ontology, pick
+from rejoinder.dialogue.rules import chat
 from rejoinder.dialogue.rules.observation import Situation, assess, observe, truthful_acts
 from rejoinder.dialogue.tracking.tracker import Tracker
 from rejoinder.dialogue.turns import COURTESIES, Action, SystemTurn, pack, silent_system, unpack
@@ -28,10 +30,12 @@ def ground(world: Ontology, tracker: Tracker, chosen: Bool[Array, " acts"]) -> S
     now = assess(world, tracker)
     true = truthful_acts(world, tracker, now)
     acts = unpack(world, chosen & pack(world, true))
-    acts, checks, relaxes = _one_question(world, now, acts)
-    lists = now.on_topic & acts.show
+    acts, checks, relaxes = _one_question(world, tracker, now, acts)
+    lists, needed = now.on_topic & acts.show, true.request & _needed(world, tracker)
+    may_ask = ~((checks | relaxes).any() | (acts.book | lists).any())
     acts = acts._replace(
-        request=acts.request | (true.request & _needed(world, tracker)),
+        request=chat.one_request(world, tracker, acts.request | needed, needed, may_ask),
+        read_back=acts.read_back | tracker.in_chat,
         **{kind: getattr(acts, kind) & ~lists for kind in ("count", "recommend", "offer_booking")},
     )
     tells = (acts.inform & ~acts.request) | now.stale | (world.spread(acts.read_back) & now.unconfirmed)
@@ -67,10 +71,13 @@ def imitate(world: Ontology, tracker: Tracker, said: Action) -> Bool[Array, " ac
     return chosen & observe(world, tracker).mask
 
 
-def _one_question(world: Ontology, now: Situation, acts: Action) -> tuple[Action, FieldMask, FieldMask]:
+def _one_question(
+    world: Ontology, tracker: Tracker, now: Situation, acts: Action
+) -> tuple[Action, FieldMask, FieldMask]:
     """The acts, with at most one thing for a yes to mean; the wishes to check; and the wish to relax."""
     xp = world.xp
     checks = (now.doubtful & acts.check[:, None]).any(0) | (now.unchecked & acts.check_new)
+    checks = chat.one_check(world, tracker, acts, checks & now.checkable)
     places = xp.arange(len(acts.relax))
     relax = (places == xp.where(acts.relax, places, len(places)).min()) & ~checks.any()
     may_book = ~checks.any() & ~relax.any()
@@ -104,7 +111,7 @@ def _introductions(world: Ontology, tracker: Tracker, acts: Action, tells: Field
 
 
 def fault(world: Ontology, tracker: Tracker, reply: SystemTurn) -> Float[Array, ""]:
-    """Facts that nobody asked for, plus the domains whose newly heard values are not read back.
+    """Facts that nobody asked for, and the domains with a question ignored or a new value not read back.
 
     This reads the tracker alone: neither the goal nor the score.
     """
@@ -113,6 +120,7 @@ def fault(world: Ontology, tracker: Tracker, reply: SystemTurn) -> Float[Array, 
     chatter = (
         volunteered & world.requestable & world.spread(world.has_table)
     )  # a desk's answers are the point
-    unchecked = assess(world, tracker).unconfirmed & ~tells & (reply.echoes == UNSET)
-    unchecked &= ~world.spread(reply.lists)
-    return world.count_in_domain(chatter).sum() + world.any_in_domain(unchecked).sum()
+    now = assess(world, tracker)
+    unchecked = now.unconfirmed & ~tells & (reply.echoes == UNSET) & ~world.spread(reply.lists)
+    ignored = tracker.pending & now.tellable & ~tells & ~(reply.acts.request | reply.checks).any()
+    return sum(part.sum() for part in (chatter, world.any_in_domain(unchecked), world.any_in_domain(ignored)))

@@ -6,6 +6,7 @@ import numpy as np
 
 from rejoinder.arrays.shapes import Array, Bool
 from rejoinder.dialogue.ontology import NONE, DomainMask, FieldMask, Ontology, pick
+from rejoinder.dialogue.rules import chat
 from rejoinder.dialogue.rules.roles import Features, dialogue_roles
 from rejoinder.dialogue.tracking.tracker import Tracker, blank_tracker
 from rejoinder.dialogue.turns import (
@@ -52,6 +53,7 @@ class Situation(NamedTuple):
     relaxable: FieldMask
     unchecked: FieldMask
     """The wishes that are not certain, and have yet to be checked."""
+    checkable: FieldMask
 
 
 def assess(world: Ontology, tracker: Tracker) -> Situation:
@@ -92,6 +94,7 @@ def assess(world: Ontology, tracker: Tracker) -> Situation:
         doubtful,
         relaxable,
         unchecked=world.searched & known & (tracker.confidence < 1) & ~tracker.was_checked,
+        checkable=chat.checkable(tracker),
     )
 
 
@@ -109,7 +112,7 @@ def truthful_acts(world: Ontology, tracker: Tracker, now: Situation) -> Action:
     undecided = ~(asked_about | tracker.wants_offer | tracker.wants_booking | now.can_book | now.vague)
     return Action(
         inform=now.tellable & world.spread(now.live),
-        request=may_ask & (tracker.belief == UNSET),
+        request=may_ask & (tracker.belief == UNSET) & chat.askable(world, tracker),
         count=found & world.has_table,
         recommend=found & world.any_in_domain(world.label & now.tellable),
         read_back=world.any_in_domain(now.unconfirmed),
@@ -123,9 +126,9 @@ def truthful_acts(world: Ontology, tracker: Tracker, now: Situation) -> Action:
         no_booking=found & tracker.full,
         courtesy=xp.where(tracker.closing, ~_GREETING, ~_FAREWELLS & ~(_GREETING & tracker.last_acts.any())),
         show=(now.on_topic & (tracker.count > 1) & undecided & ~tracker.closing).any(keepdims=True),
-        check=now.doubtful.any(1) & ~tracker.closing,
+        check=(now.doubtful & now.checkable).any(1) & ~tracker.closing,
         relax=(world.at_place & now.relaxable).any(1),
-        check_new=now.unchecked.any(keepdims=True) & ~tracker.closing,
+        check_new=(now.unchecked & now.checkable).any(keepdims=True) & ~tracker.closing,
     )
 
 

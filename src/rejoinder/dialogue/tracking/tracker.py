@@ -92,6 +92,8 @@ class Tracker(NamedTuple):
     """The user has given several values in one turn."""
     burden: Int[Array, ""]
     """Since the user last got an answer or a booking: two for each turn, and one for each question."""
+    in_chat: Bool[Array, ""]
+    """The user types, so the limits of rules/chat.py hold."""
 
 
 def blank_tracker(world: Ontology) -> Tracker:
@@ -109,7 +111,7 @@ def blank_tracker(world: Ontology) -> Tracker:
         blocking=fields, listed=xp.stack([rows] * LISTED), wants_list=domains,
         affirmed=no, negated=no, poor_line=no, lingering=zero,
         was_checked=fields, was_asked=fields, splits=~fields, halves=fields, unclear=no, has_gap=domains,
-        corrects=no, talkative=no, burden=zero,
+        corrects=no, talkative=no, burden=zero, in_chat=no,
     )  # fmt: skip
 
 

@@ -58,7 +58,7 @@ def gather_demonstrations(
         if limit:
             count = max(1, count * limit // max(len(shown_in(task, "train")), limit)) if logged else limit
         goals = simulator.sample_goals(max(count, BATCH), 0, purpose=11, among=uncovered)
-        manner = EXPERT if env.errors.is_evident else EXPERT._replace(checks_under=SURE)
+        manner = EXPERT._replace(checks_under=SURE) if env.errors.in_chat else EXPERT
         for played in play_goals(env, script_player(blank, manner), goals, count, 0):
             parts.append(as_demonstrations(played.episodes))
     return jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts)
