@@ -51,6 +51,37 @@ def test_words_that_are_only_close_in_meaning_are_checked_and_listed(owner):
         assert "guessed" not in owner.talk(text).last
 
 
+def test_a_message_stays_in_its_own_domain(owner):
+    correct(owner, "a restaurant in the Shambles", to="a restaurant in the old town")
+    correct(owner, "a ferry to the Rock on monday", to="a ferry to Puffin Island on monday")
+    old_town = ["Inform", "hotel", "area", "old town"]
+    for turns in (["a hotel in the shambles"], ["a hotel with parking", "in the shambles"]):
+        heard = owner.talk(*turns).last["heard"]
+        assert old_town in heard and {act[1] for act in heard} == {"hotel"}
+    assert "Puffin" not in owner.talk("a restaurant with rock music").last["text"]
+
+
+def test_no_guess_leads_away_from_the_topic(owner):
+    correct(owner, "we need a roof over our heads", to="we need a hotel")
+    assert "guessed" not in owner.talk("a restaurant with a roof terrace").last
+    assert "guessed" not in owner.talk("book Tre Gatti on friday", "we'd like to be sitting outside").last
+    assert "hotel" in owner.talk("an italian restaurant", "and a roof over our heads").last["heard"][0]
+
+
+def test_a_word_for_a_form_opens_that_form(owner):
+    correct(owner, "can you get me a sherbet dab", to="can you get me a taxi")
+    reply = owner.talk("I need a sherbet dab").last
+    assert reply["text"].startswith("I take “sherbet dab” to mean “taxi”.") and reply["heard"][0][1] == "taxi"
+
+
+def test_the_second_is_not_the_first(owner):
+    opening = "book Tre Gatti on friday for 2 people"
+    correct(owner, opening, "the first sitting", to="at 5pm")
+    assert "17:00" in owner.talk(opening, "could we have the 1st sitting?").last["text"]
+    for text in ("the second sitting", "the last sitting", "we'd like to be sitting outside"):
+        assert "I take" not in owner.talk(opening, text).last["text"]
+
+
 def test_an_exact_correction_reaches_no_further(owner):
     assert correct(owner, "I fancy a ruby murray", to=[INDIAN], exact=True)["reach"] is None
     assert INDIAN not in owner.talk("a cheap ruby murray").last["heard"]

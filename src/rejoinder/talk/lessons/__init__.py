@@ -101,7 +101,7 @@ class Lessons:
             resemblance
             for lesson, precedent in self._precedents
             if _may_apply(lesson, context, heard.acts)
-            for resemblance in precedent.resemblances(context.task, text, heard.acts)
+            for resemblance in precedent.resemblances(context.task, text, heard.acts, context.topic)
         ]
         best = max(found, key=lambda each: each.score, default=None)
         return following(context.task, heard, best, read) if best else heard

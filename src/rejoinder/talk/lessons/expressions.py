@@ -23,6 +23,7 @@ _NEGATIONS = frozenset(
     "no not never nothing without cant cannot wont dont doesnt didnt isnt arent hate avoid except".split()  # noqa: SIM905
 )
 _FILLERS = LINKS | _NEGATIONS | {"hi", "hello", "hey", "okay", "pls", "sorry", "thanks", "thank", "hmm"}
+_RANKS = {"first": 1, "1st": 1, "second": 2, "2nd": 2, "third": 3, "3rd": 3, "last": -1}
 _FIRST_WORD, _PIECES = 1996, 30522
 """The encoder's words have the numbers between these, roughly from the commonest to the rarest."""
 
@@ -61,8 +62,13 @@ class Expression(NamedTuple):
 
     @property
     def start(self) -> int:
-        """A negation is a part of it."""
-        return min(word.start for word in (self.keys[0], *self._negations()))
+        """A negation is a part of it, and so is a rank."""
+        return min(word.start for word in (self.keys[0], *self._negations(), *self._ranks()))
+
+    @property
+    def rank(self) -> int:
+        """1 for "the first sitting", and 0 for "a sitting"."""
+        return next((_RANKS[word.plain] for word in self._ranks()), 0)
 
     @property
     def is_negated(self) -> bool:
@@ -85,6 +91,10 @@ class Expression(NamedTuple):
         last = self.keys[-1]
         own = (word for word in self.words if word.clause == last.clause and word.start < last.end)
         return [word for word in own if word.plain in _NEGATIONS]
+
+    def _ranks(self) -> list[Word]:
+        near = self.words[max(self.words.index(self.keys[0]) - 1, 0) : self.words.index(self.keys[-1])]
+        return [word for word in near if word.plain in _RANKS and word.clause == self.keys[0].clause]
 
     def replaced(self, other: str) -> str:
         return f"{self.text[: self.start]}{other}{self.text[self.keys[-1].end :]}"

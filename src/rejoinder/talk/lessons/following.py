@@ -64,6 +64,8 @@ def _marks(intent: str, domain: str, slot: str, value: str) -> list[tuple[str, .
     """The first is the act's own, and the others are those of acts that it may stand for."""
     if intent == "Inform":
         return [(domain, loose(value)) if loose(value) not in ("yes", "no") else (slot, loose(value))]
+    if intent == "Book":
+        return [(intent, domain)]
     own = intent, slot, loose(value)
     if intent in ("Request", "Verify", "Describe"):
         return [own, ("Request", slot, "?"), *_marks("Inform", domain, slot, value)]

@@ -26,9 +26,17 @@ def is_customers_own(each: Field) -> bool:
     return is_free or bool(each.domain.schema.owner) or (each.detail and each.kind in PERSONAL)
 
 
+def opens_a_domain(task: Task, act: UserAct) -> bool:
+    """To want a taxi is to want to book one."""
+    domain = task.find(act.domain)
+    return isinstance(act, user.Open) or (
+        isinstance(act, user.Book) and bool(domain and not domain.has_table)
+    )
+
+
 def words_for(task: Task, act: UserAct) -> str:
     """Empty for an act that is never guessed: a yes, a no, a goodbye, or one with a customer's own data."""
-    if isinstance(act, user.Open):
+    if opens_a_domain(task, act):
         return spaced(act.domain)
     if each := field_of(task, act):
         return _about(each, act)

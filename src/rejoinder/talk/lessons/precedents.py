@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence, Set
 from typing import NamedTuple, Self
 
+from msgspec.structs import replace
+
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import UserAct
 from rejoinder.english.tokens import FUNCTION_WORDS
@@ -17,8 +19,8 @@ from rejoinder.talk.lessons.expressions import (
     stems_in,
     words_in,
 )
-from rejoinder.talk.lessons.meanings import field_of, is_customers_own, words_for
-from rejoinder.tasks.task import Field, Task
+from rejoinder.talk.lessons.meanings import field_of, is_customers_own, opens_a_domain, words_for
+from rejoinder.tasks.task import Domain, Field, Task
 from rejoinder.tasks.values import spaced, words_of
 
 # The weights of a resemblance's score, and the least that counts. They were chosen with a logistic regression
@@ -84,8 +86,26 @@ class Precedent(NamedTuple):
         numbers = self.expression.numbers
         return numbers[0] if len(numbers) == 1 and numbers[0] in map(in_figures, self.means.split()) else ""
 
-    def resemblances(self, task: Task, text: str, acts: Sequence[UserAct]) -> Iterator[Resemblance]:
-        """Of a message that was read as these acts."""
+    def resemblances(
+        self, task: Task, text: str, acts: Sequence[UserAct], topic: Domain | None = None
+    ) -> Iterator[Resemblance]:
+        """Of a message that was read as these acts. No guess leads away from its domain, or the topic."""
+        own = {act.domain for act in self.gained if act.domain}
+        named = [each for each in task.domains if stems_in(spaced(each.name)) <= stems_in(text)]
+        about = named or ([topic] if topic else [])
+        if not (own and about) or own.intersection(each.name for each in about):
+            yield from self._resemblances(task, text, acts)
+        elif all(_holds_in(task, act, about[0]) for act in self.gained):
+            yield from self._moved_to(about[0])._resemblances(task, text, acts)
+        elif not named or all(opens_a_domain(task, act) for act in self.gained):
+            yield from (each for each in self._resemblances(task, text, acts) if each.is_a_repeat)
+
+    def _moved_to(self, domain: Domain) -> Self:
+        gained = tuple(replace(act, domain=domain.name) for act in self.gained)
+        mistakes = {(kind, each and domain.fields.get(each.slot, each)) for kind, each in self.mistakes}
+        return self._replace(gained=gained, mistakes=frozenset(mistakes))
+
+    def _resemblances(self, task: Task, text: str, acts: Sequence[UserAct]) -> Iterator[Resemblance]:
         own, stems = self.expression, {key.stem for key in self.expression.keys}
         trusted = (act for act in acts if not self.repeats_the_mistake(task, act))
         known = (_known_stems(task, trusted) | self.frame | {NUMBER}) - (stems & {NUMBER})
@@ -94,7 +114,8 @@ class Precedent(NamedTuple):
             is_doubted = _is_doubted(task, found, acts)
             # Words are only dropped where the reader had no use for them.
             is_allowed = (is_doubted or self.means) if repeat else self._may_guess(found)
-            score = self._score(found, bool(repeat), is_doubted) if is_allowed and self._fits(found) else 0
+            fits = is_allowed and self._fits(found, bool(repeat))
+            score = self._score(found, bool(repeat), is_doubted) if fits else 0
             if score >= _ENOUGH:
                 yield Resemblance(score, bool(repeat), is_doubted, found, self)
 
@@ -103,12 +124,13 @@ class Precedent(NamedTuple):
         each = field_of(task, act)
         return (type(act), each) in self.mistakes and not (each and is_customers_own(each))
 
-    def _fits(self, found: Expression) -> bool:
+    def _fits(self, found: Expression, is_a_repeat: bool) -> bool:
         """A negation on just one side might reverse a wish, and "half eight" is not "half seven"."""
         has_its_numbers = (
             len(found.numbers) == 1 if self.open_number else found.numbers == self.expression.numbers
         )
-        return has_its_numbers and found.is_negated == self.expression.is_negated
+        has_its_rank = found.rank == self.expression.rank or not (found.rank or is_a_repeat)
+        return has_its_numbers and has_its_rank and found.is_negated == self.expression.is_negated
 
     def _may_guess(self, found: Expression) -> bool:
         """No guess drops words, stands in for a figure or a whole story, cancels or hands over."""
@@ -129,6 +151,16 @@ class Precedent(NamedTuple):
             + _RARE * found.rarity
             + _DOUBTED * is_doubted
         )
+
+
+def _holds_in(task: Task, act: UserAct, domain: Domain) -> bool:
+    """An area of town means the same for hotels as for restaurants. A cuisine or a row's name does not."""
+    if not (each := field_of(task, act)):
+        return not opens_a_domain(task, act)
+    other = domain.fields.get(each.slot)
+    if not other or other.kind != each.kind or each is each.domain.label:
+        return False
+    return other.detail or all(_is_known(other, value) for value in getattr(act, "values", ()))
 
 
 def _less(acts: Sequence[UserAct], others: Sequence[UserAct]) -> list[UserAct]:
