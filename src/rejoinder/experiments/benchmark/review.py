@@ -7,6 +7,7 @@ from itertools import groupby
 from os import PathLike
 from pathlib import Path
 from random import Random
+from string import ascii_lowercase
 from tempfile import TemporaryDirectory
 from time import perf_counter, time
 from typing import Any, NamedTuple
@@ -22,6 +23,8 @@ from rejoinder.store.tables import bookings, exchanges
 from rejoinder.store.transcripts import add_exchanges
 
 _DAYS, _REPEATS = 90, 3
+_WISHES = 1000
+"""The copies ask for this many different things in place of wifi."""
 _SCRIPTS = [
     ["a cheap thai restaurant", "what is the address?", "thanks, bye"],
     ["book Tre Gatti for 2 people on friday at 7pm", "yes", "thanks"],
@@ -57,6 +60,7 @@ def benchmark_review(run: str | PathLike[str], conversations: int = 100_000) -> 
 def multiply_transcripts(engine: sql.Engine, copies: int) -> None:
     """Add copies of the store's transcripts, with their bookings."""
     rng = Random(0)
+    wishes = ["".join(rng.choices(ascii_lowercase, k=6)).encode() for _ in range(_WISHES)]
     with engine.begin() as connection:
         rows = connection.execute(exchanges.select().order_by(exchanges.c.session, exchanges.c.number))
         models = [list(turns) for _, turns in groupby(rows.mappings(), lambda row: row["session"])]
@@ -66,12 +70,18 @@ def multiply_transcripts(engine: sql.Engine, copies: int) -> None:
             turns, entries = [], []
             for model in rng.choices(models, k=min(1000, copies - first)):
                 id, when = secrets.token_urlsafe(24), time() - rng.uniform(0, _DAYS * 86_400)
-                turns += [{**turn, "session": id, "time": when} for turn in model]
+                turns += [
+                    _with_wish(turn, rng.choice(wishes)) | {"session": id, "time": when} for turn in model
+                ]
                 if entry := booked.get(model[0]["session"]):
                     entries.append(_copy_of(entry, id, when))
             add_exchanges(connection, turns)
             if entries:
                 connection.execute(bookings.insert(), entries)
+
+
+def _with_wish(turn: sql.RowMapping, wish: bytes) -> dict[str, Any]:
+    return dict(turn) | {"words": turn["words"].replace(b"wifi", wish)}
 
 
 def _copy_of(entry: sql.RowMapping, conversation: str, when: float) -> dict[str, Any]:
@@ -90,6 +100,8 @@ def _requests(id: str) -> Iterator[tuple[str, str, Any]]:
     yield "one transcript", f"conversations/{id}", None
     yield "wanted", "gaps", None
     yield "checking a phrase", "lessons/check", {"words": "won't break the bank", "means": "cheap"}
+    correction = {"heard": [["Inform", "restaurant", "food", "thai"]]}
+    yield "checking a correction", f"conversations/{id}/turns/3/check", correction
     yield "bookings", "bookings", None
     yield "a search of bookings that finds nothing", "bookings?words=zebra", None
     yield "a day's diary", f"diary/{date.today()}", None
