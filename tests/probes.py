@@ -47,11 +47,17 @@ def teacher(seen, seed):
     return jnp.pad(seen.features[:, :3], ((0, 0), (0, 1))), jnp.zeros(len(seen.mask))
 
 
+def real_turns(episodes):
+    """Flat, and episode after episode."""
+    real = np.asarray(episodes.real).T
+    return jax.tree.map(lambda leaf: np.asarray(leaf).swapaxes(0, 1)[real], episodes.turns)
+
+
 def echo_material(kind):
     env = Echo(SPACES[kind])
     openings = rollout.reset_all(env, np.arange(200, dtype=np.uint32))
     shown = jax.jit(lambda: rollout.play(env, teacher, openings, chance.root(1)))()
-    return Material(env, openings, rollout.as_demonstrations(shown))
+    return Material(env, openings, real_turns(shown))
 
 
 @jax.jit

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from probes import real_turns
 
 from rejoinder import RejoinderError
 from rejoinder.arrays.compilation import brief_program
@@ -28,7 +29,7 @@ from rejoinder.tasks.schema.definition import TaskSchema
 from rejoinder.tasks.tables import index
 from rejoinder.tasks.tables.files import table_from_rows
 from rejoinder.tasks.task import Task
-from rejoinder.training.simulator import Simulator, play_goals
+from rejoinder.training.simulator import Simulator, demonstrate_goals, play_goals
 from rejoinder.training.transcripts import transcribe
 
 
@@ -128,6 +129,13 @@ def test_dialogues_played_in_turn_are_those_of_one_program_for_all(simulator):
     jax.tree.map(partial(np.testing.assert_allclose, atol=1e-5), in_turn.final, whole.final)
     for own, other in zip(*(jax.tree.leaves(each.turns[:2]) for each in (in_turn, whole)), strict=True):
         assert (own[whole.real] == other[whole.real]).all()
+
+
+def test_demonstrations_are_the_turns_of_the_dialogues_in_order(simulator):
+    goals, player = simulator.sample_goals(BATCH, 0, purpose=0), Player(Echo(simulator.spec))
+    env = simulator.environment("mixed", goals, False, 0.3)
+    [played], [shown] = play_goals(env, player, goals, 300, 0), demonstrate_goals(env, player, goals, 300)
+    jax.tree.map(partial(np.testing.assert_array_equal, strict=True), shown, real_turns(played.episodes))
 
 
 def test_a_user_whose_state_changes_its_type_is_told_so(simulator):

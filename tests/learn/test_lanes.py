@@ -11,6 +11,10 @@ TABLE = np.arange(40, dtype=np.int32).reshape(10, 4)
 FUNCTIONS = {
     "elementwise": lambda x, n: jnp.where(x > 0, x * n, -1.5) + x[:, None] * x,
     "reductions": lambda x, n: (x.sum(), x.argmax(), (x > 0).any(), x.cumsum(), x.reshape(2, 3).min(0)),
+    "long reductions": lambda x, n: [
+        (long.sum(0), long.min(0), (long == 3).any(0), (long.T > 0).all(1), long.max())
+        for long in (abs(np.arange(2 * size).reshape(size, 2) - 17 * n) for size in (65, 160, 1101))
+    ],
     "joins": lambda x, n: jnp.split(jnp.pad(jnp.concatenate([x, jnp.ones(2), x[::2]]), 1), [4]),
     "gathers": lambda x, n: (
         x.take(n, mode="clip"),

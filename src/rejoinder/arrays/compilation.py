@@ -28,6 +28,7 @@ Tree = TypeVar("Tree")
 _CPU_OPTIONS = {
     "xla_disable_hlo_passes": "cse_barrier_expander,reshape-mover,tree_reduction_rewriter",
     "xla_cpu_use_fusion_emitters": False,
+    "xla_cpu_prefer_vector_width": 512,  # where the processor has AVX-512
 }
 _THREADS = "PJRT_NPROC"
 _starting, _forked_after_start = threading.Lock(), False

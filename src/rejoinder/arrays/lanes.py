@@ -41,6 +41,8 @@ _SHARED_WORK, _SPREAD_WORK = 4, 3
 """The work from which a value is kept if it has several consumers, or if one reads it many times over."""
 _LONG_REDUCTION = 40
 """Entries from which a reduction's input is kept. It is vectorised only when nothing is fused into it."""
+_UNROLLED, _FOLDS = 64, 16
+"""LLVM vectorises only a reduction that it can unroll, so a longer one is first folded so many times."""
 
 
 class _Lanes(NamedTuple):
@@ -120,6 +122,8 @@ def _apply(operation: Operation, inputs: list[_Lanes], lanes: int) -> list[_Lane
 
     if name in _ELEMENTWISE:
         results = operation.bind(*(_widen(value, shape, lanes) for value in inputs))
+    elif _is_too_long(operation, arrays[0]):
+        results = [_reduce_in_stages(operation, arrays[0])]
     elif name in _AXES_COUNT_FROM_THE_FRONT:
         pairs = zip(inputs, operation.inputs, strict=True)
         results = operation.bind(*(_widen(value, one.shape, lanes) for value, one in pairs))
@@ -137,6 +141,26 @@ def _apply(operation: Operation, inputs: list[_Lanes], lanes: int) -> list[_Lane
         return [_Lanes(keep(result), True) for result in results]
     work = 0 if name == "dot_general" else sum(value.work for value in inputs) + (name not in _VIEWS)
     return [_Lanes(result, True, work) for result in results]
+
+
+def _is_too_long(operation: Operation, array: Any) -> bool:
+    """Floats are left alone, as their sums depend on the order."""
+    is_reduction = operation.name.startswith("reduce") and operation.name in _AXES_COUNT_FROM_THE_FRONT
+    if not is_reduction or jnp.issubdtype(array.dtype, jnp.inexact):
+        return False
+    axes = operation.params["axes"]
+    return len(axes) == 1 and array.shape[axes[0]] > _UNROLLED
+
+
+def _reduce_in_stages(operation: Operation, array: Any) -> Any:
+    (axis,) = operation.params["axes"]
+    while (length := array.shape[axis]) > _UNROLLED:
+        whole = length - length % _FOLDS
+        folded = lax.slice_in_dim(array, 0, whole, axis=axis)
+        folded = folded.reshape(*array.shape[:axis], _FOLDS, -1, *array.shape[axis + 1 :])
+        parts = [keep(operation.bind(folded)[0]), lax.slice_in_dim(array, whole, length, axis=axis)]
+        array = parts[0] if whole == length else keep(lax.concatenate(parts, axis))
+    return operation.bind(array)[0]
 
 
 def _takes_entries(operation: Operation) -> bool:

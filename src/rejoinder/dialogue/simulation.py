@@ -24,8 +24,9 @@ from rejoinder.dialogue.expert import EXPERT, Manner, expert_action
 from rejoinder.dialogue.rules.registry import GUIDED
 from rejoinder.learn import chance, rollout
 from rejoinder.learn.actor import LANES, Actor, Move
+from rejoinder.learn.environment import Turns
 from rejoinder.learn.networks import NetworkPolicy, Policy
-from rejoinder.learn.playing import play_out
+from rejoinder.learn.playing import Decide, play_out, play_turns
 from rejoinder.learn.rollout import Flow
 from rejoinder.tasks.goals import Goal
 
@@ -81,21 +82,33 @@ class Dialogues:
     def prepare(self, player: Player) -> Any:
         """Start compiling what chooses the player's actions."""
         chooser, arguments = self._chooser(player)
-        return compile_soon(chooser, *arguments, self._like, self._lanes, chance.root(0))
+        return compile_soon(chooser, *arguments, _shown(player, self._like), self._lanes, chance.root(0))
 
     def play(self, player: Player, opened: Flow, seed: np.ndarray, record: bool = True) -> Played:
         """Without `record`, the episodes have their final states alone."""
-        choose, arguments = self.prepare(player).result(), resident(self._chooser(player)[1])
-
-        def decide(flow: Flow, places: np.ndarray) -> Move:
-            return jax.tree.map(np.asarray, choose(*arguments, flow, places, seed))
-
-        episodes, (_, scores) = play_out(self._actor, opened, decide, record)
+        episodes, (_, scores) = play_out(self._actor, opened, self._decider(player, seed), record)
         traits = jax.device_get(_traits(self.env.user, episodes.final.user)) if record else {}
         return Played(episodes._replace(trace=episodes.trace and episodes.trace[0]), scores, traits)
 
+    def demonstrate(self, player: Player, opened: Flow, seed: np.ndarray) -> Turns:
+        """The turns of the episodes that `play` gives, flat and in order."""
+        return play_turns(self._actor, opened, self._decider(player, seed))
+
+    def _decider(self, player: Player, seed: np.ndarray) -> Decide:
+        choose, arguments = self.prepare(player).result(), resident(self._chooser(player)[1])
+
+        def decide(flow: Flow, places: np.ndarray) -> Move:
+            return jax.tree.map(np.asarray, choose(*arguments, _shown(player, flow), places, seed))
+
+        return decide
+
     def _chooser(self, player: Player) -> tuple[Program, tuple[Any, ...]]:
         return (_follow_script, (self.env, player.manner)) if player.scripted else (_deploy, (player.policy,))
+
+
+def _shown(player: Player, flow: Flow) -> Flow:
+    """Only a script reads the states, which take time to copy."""
+    return flow if player.scripted else flow._replace(states=None)  # type: ignore[arg-type]
 
 
 @setup_program
@@ -114,7 +127,7 @@ def _deploy(policy: Policy | CoinFlips, flow: Flow, places: Array, seed: chance.
     return _move(policy.act(flow.seen), flow, places, seed)
 
 
-@brief_program
+@setup_program
 def _follow_script(
     env: DialogueEnvironment, manner: Array, flow: Flow, places: Array, seed: chance.Seed
 ) -> Move:

@@ -1,6 +1,6 @@
 """Whole episodes by way of an actor, with every move chosen outside it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import jax
@@ -32,19 +32,15 @@ class _End(NamedTuple):
 def play_out(actor: Actor, openings: Flow, decide: Decide, record: bool) -> tuple[Episodes, Any]:
     """The episodes, and what was witnessed of each one's last turn.
 
-    A lane takes up the next opening as soon as it is free. Without `record`, there are only `final` states.
+    Without `record`, there are only `final` states.
     """
     count, steps, ends = len(openings.number), list[_Step](), list[_End]()
-    places, taken = np.arange(actor.lanes, dtype=np.int32), actor.lanes
-    flow = take(openings, places % count)  # a lane whose place is past the end plays for nothing
-    while (real := places < count).any():
-        flow, turns, witnessed = actor.step(flow, decide(flow, places))
+    for step, states in _play(actor, openings, decide):
+        real = step.places < count
         if record:
-            steps.append(take(_Step(places.copy(), turns, witnessed), slice(None) if real.all() else real))
-        if len(over := np.flatnonzero(real & turns.last)):
-            ends.append(take(_End(places, flow.states, witnessed), over))
-            places[over], taken = taken + np.arange(len(over)), taken + len(over)
-            flow = put(flow, over, take(openings, places[over] % count))
+            steps.append(take(step, slice(None) if real.all() else real))
+        if len(over := np.flatnonzero(real & step.turns.last)):
+            ends.append(take(_End(step.places, states, step.witnessed), over))
 
     ended = take(ended := join(ends), np.argsort(ended.places))
     final, last = ended.states.batch_first(), ended.witnessed.batch_first()
@@ -60,3 +56,23 @@ def play_out(actor: Actor, openings: Flow, decide: Decide, record: bool) -> tupl
     trace = jax.tree.map(lambda block: np.moveaxis(padded(block.T), -1, 0), witnessed).batch_first()
     turns, real = jax.tree.map(padded, (turns, places >= 0))
     return Episodes(turns, real, final, trace), last
+
+
+def play_turns(actor: Actor, openings: Flow, decide: Decide) -> Turns:
+    """The turns alone, flat and episode after episode. That saves the time of padding them."""
+    count, steps = len(openings.number), _play(actor, openings, decide)
+    places, turns = join([take((step.places, step.turns), step.places < count) for step, _ in steps])
+    return take(turns, np.argsort(places, kind="stable"))
+
+
+def _play(actor: Actor, openings: Flow, decide: Decide) -> Iterator[tuple[_Step, Packed]]:
+    """Each step of all lanes, and the states after it. When an episode ends, its lane starts the next one."""
+    count, taken = len(openings.number), actor.lanes
+    places = np.arange(actor.lanes, dtype=np.int32)
+    flow = take(openings, places % count)  # a lane whose place is past the end plays for nothing
+    while (real := places < count).any():
+        flow, turns, witnessed = actor.step(flow, decide(flow, places))
+        yield _Step(places.copy(), turns, witnessed), flow.states
+        if len(over := np.flatnonzero(real & turns.last)):
+            places[over], taken = taken + np.arange(len(over)), taken + len(over)
+            flow = put(flow, over, take(openings, places[over] % count))

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Int
 
 from rejoinder.arrays.compilation import program
@@ -106,12 +105,6 @@ def play(env: Environment, behave: Behaviour, openings: Any, seed: chance.Seed) 
 def deployed(policy: Policy) -> Behaviour:
     """The behaviour of `policy` without exploration."""
     return lambda seen, _: (policy.act(seen), jnp.zeros(len(seen.mask)))
-
-
-def as_demonstrations(episodes: Episodes) -> Turns:
-    """The real turns, flat and episode after episode. Runs on the host: the length depends on the data."""
-    real = np.asarray(episodes.real).T
-    return jax.tree.map(lambda leaf: np.asarray(leaf).swapaxes(0, 1)[real], episodes.turns)
 
 
 def flow_of(env: Environment, stream: Stream) -> Flow:

@@ -1,7 +1,8 @@
 """A task made ready for simulated dialogues: where policies are trained and judged."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from rejoinder.dialogue.simulation import BATCH, Dialogues, Played, Player
 from rejoinder.dialogue.users import user_class
 from rejoinder.dialogue.world import World
 from rejoinder.learn import chance
+from rejoinder.learn.environment import Turns
+from rejoinder.learn.rollout import Flow
 from rejoinder.tasks.corpora.privacy import without_private_logs
 from rejoinder.tasks.corpus import Dialogue, Split
 from rejoinder.tasks.goals import Goal, playable_goals
@@ -21,6 +24,7 @@ from rejoinder.tasks.sampling import ENOUGH_GOALS, sample_goals
 from rejoinder.tasks.task import Domain, Task
 
 _SELECTION_SEED = 1
+Result = TypeVar("Result")
 
 
 class Simulator:
@@ -88,8 +92,24 @@ def play_goals(
     env: DialogueEnvironment, player: Player, goals: Goal, count: int, seed: int
 ) -> Iterator[Played]:
     """So many dialogues, a batch at a time."""
+    return _by_batch(Dialogues.play, env, player, goals, count, seed)
+
+
+def demonstrate_goals(env: DialogueEnvironment, player: Player, goals: Goal, count: int) -> Iterator[Turns]:
+    """The turns that `play_goals` has with the seed 0."""
+    return _by_batch(Dialogues.demonstrate, env, player, goals, count, 0)
+
+
+def _by_batch(
+    play: Callable[[Dialogues, Player, Flow, np.ndarray], Result],
+    env: DialogueEnvironment,
+    player: Player,
+    goals: Goal,
+    count: int,
+    seed: int,
+) -> Iterator[Result]:
     dialogues = Dialogues(env, player.policy)
     dialogues.prepare(player)
     for batch, first in enumerate(range(0, count, BATCH)):
         opened = dialogues.open(goals, batch, seed, min(BATCH, count - first))
-        yield dialogues.play(player, opened, chance.root(seed, 10**6 + batch))
+        yield play(dialogues, player, opened, chance.root(seed, 10**6 + batch))

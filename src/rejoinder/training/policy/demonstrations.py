@@ -11,9 +11,8 @@ from rejoinder.dialogue.turns import SURE
 from rejoinder.learn import trees
 from rejoinder.learn.environment import Turns
 from rejoinder.learn.networks import Policy
-from rejoinder.learn.rollout import as_demonstrations
 from rejoinder.tasks.task import Domain, Task
-from rejoinder.training.simulator import Simulator, play_goals, shown_in
+from rejoinder.training.simulator import Simulator, demonstrate_goals, shown_in
 
 LEAST_LOGGED = 10
 """Dialogues that must raise a domain for the logs to count as covering it."""
@@ -59,8 +58,7 @@ def gather_demonstrations(
             count = max(1, count * limit // max(len(shown_in(task, "train")), limit)) if logged else limit
         goals = simulator.sample_goals(max(count, BATCH), 0, purpose=11, among=uncovered)
         manner = EXPERT._replace(checks_under=SURE) if env.errors.in_chat else EXPERT
-        for played in play_goals(env, script_player(blank, manner), goals, count, 0):
-            parts.append(as_demonstrations(played.episodes))
+        parts += demonstrate_goals(env, script_player(blank, manner), goals, count)
     return jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts)
 
 
@@ -71,7 +69,6 @@ def with_recoveries(
     goals = simulator.sample_goals(max(count, BATCH), 0, purpose=15)
     signs = np.isin(simulator.rules.feature_names(simulator.task), SIGNS_OF_TROUBLE)
     parts = [shown]
-    for played in play_goals(env, script, goals, count, 0):
-        turns = as_demonstrations(played.episodes)
+    for turns in demonstrate_goals(env, script, goals, count):
         parts.append(trees.take(turns, np.flatnonzero(turns.seen.features[:, signs].any(1))))
     return jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts)
