@@ -12,6 +12,8 @@ from tokenizers import Tokenizer
 
 from rejoinder.english.tokens import find_words
 
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or onnxruntime calls its maker, and stores an id
+
 WEIGHTS = Path(__file__).with_name("weights")
 EMBEDDINGS, PRETRAINED, TUNED = "embeddings.safetensors", "pretrained.onnx", "tuned.onnx"
 WIDTH = 384
@@ -27,7 +29,6 @@ class Encoder:
     """The transformer's layers. Both encoders start from the same `embedded` pieces."""
 
     def __init__(self, path: Path) -> None:
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or it calls its maker, and stores an id
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
