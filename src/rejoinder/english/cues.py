@@ -93,7 +93,7 @@ _NEGATION = re.compile(
     r"\b(?:no|not|nothing|never|none|cant|cannot|wont|dont|without|avoid|skip)\b|n't|n\u2019t"
 )
 _EXCLUSION = re.compile(
-    r"(?:(?<!why )(?<!if )\bnot|(?:is|are)n'?t|(?:any|every)\w* but|\bany(?: \w+){1,2} but"
+    r"(?:(?<!why )(?<!if )\bnot|(?:is|are)n'?t|(?:any|every)\w* but"
     r"|\bexcept|\bexcluding|(?:other|rather) than|instead of"
     r"|apart from|away from|\boutside(?: of)?|\bneither|\bnor|\bnothing|\bavoid|\bhates?|allergic to"
     r"|do(?:n'?t| not) (?:want|like)|can(?:'?t|not) (?:do|make|stand|eat))"
@@ -162,6 +162,20 @@ def speaks_of_one(text: str) -> bool:
     return bool(re.search(r"(?i)\b(?:does|can|is|will) (?:he|she|it|(?:that|this) one)\b(?! possible)", text))
 
 
+def names_a_limit(text: str) -> bool:
+    return bool(re.search(r"(?i)\b(?:min|max)(?:imum)?\b", text))
+
+
+def are_people(after: str) -> bool:
+    """Whether the number before these words counts people."""
+    kinds = "of us|people|adults|kids|children|lads|guys|girls|boys|mates|friends|colleagues"
+    return bool(re.match(rf"(?i) (?:{kinds})\b", after))
+
+
+def asks_for_a_list(text: str) -> bool:
+    return bool(re.search(r"(?i)(?:^|[,.!] |\bjust )(?:list|show me) (?:them|em|all|both|what you)\b", text))
+
+
 def is_free(words: str) -> bool:
     return "free" in words_of(words)
 
@@ -186,6 +200,17 @@ def is_strict(before: str) -> bool:
 def is_excluded(before: str) -> bool:
     """Whether the words just before a value rule it out: "not in the", "anything but"."""
     return bool(_EXCLUSION.search(before.lower().replace("\u2019", "'")))
+
+
+def any_but(before: str) -> str:
+    """The "area" of "any area but the", which may or may not be what the value after it is."""
+    found = re.search(r"(?i)\bany ((?:\w+ ){1,2})but (?:(?:in|on|at|by|from|an?|the) )*$", before)
+    return found[1] if found else ""
+
+
+def is_waived(before: str) -> bool:
+    """Whether the words just before a value say that it is not required."""
+    return bool(re.search(r"(?i)(?:n['\u2019]?t|not) (?:have|need|got) to be (?:an? |in |the )*$", before))
 
 
 def is_only_a_negation(words: str) -> bool:
@@ -309,9 +334,9 @@ def part_of_day(text: str) -> str | None:
 
 
 def hour_before(before: str) -> str:
-    """The "one in the " that comes before "afternoon"."""
-    found = re.search(r"(?i)\b(?:at|for|by|around|about) (\w+ in the )$", before)
-    return found[1] if found and re.match(r"(?:1[0-2]|[1-9]) ", in_digits(found[1])) else ""
+    """The "one in the " that comes before "afternoon", or the "one " before "in the afternoon"."""
+    found = re.search(r"(?i)\b(?:at|for|by|around|about) (\w+ (?:in (?:the )?)?)$", before)
+    return found[1] if found and re.match(r"(?:1[0-2]|[1-9])\b", in_digits(found[1])) else ""
 
 
 def part_of_week(text: str) -> tuple[str, ...]:
@@ -354,6 +379,12 @@ def date_ends(after: str) -> list[str]:
     """Words that may end the date before them: " in two weeks". The last is empty."""
     found = _DATE_END.match(after)
     return [found[0], ""] if found else [""]
+
+
+def unit_of_time(after: str) -> str:
+    """The " days" that these words begin with, if any."""
+    found = _LENGTH.match(after)
+    return found[0] if found else ""
 
 
 def time_tail(said: str, after: str) -> str:

@@ -3,7 +3,7 @@
 import re
 
 from rejoinder.english.rates import period_in
-from rejoinder.tasks.schema.fits import HEADS, STOCK, UNITS, guess_fits
+from rejoinder.tasks.schema.fits import HEADS, ROOM, STOCK, UNITS, guess_fits
 from rejoinder.tasks.task import Domain, Field
 from rejoinder.tasks.values import parse_truth, spaced
 
@@ -63,6 +63,24 @@ def dimensions_beside(each: Field) -> list[Field]:
     sides = [side for side in sides if _SIDE.match(side.words)]
     is_a_shape = any(re.match("width|height", side.words) for side in sides)
     return sides if each in sides and is_a_shape else [each]
+
+
+def party_limits(domain: Domain) -> tuple[Field, Field] | None:
+    """Two columns such as "min players" and "max players", between which a party must lie."""
+    columns = {spaced(each.slot): each for each in domain.fields.values() if each.kind == "number"}
+    for name, most in columns.items():
+        found = re.fullmatch(r"max(?:imum)?\.? (.+)", name)
+        least = found and (columns.get(f"min {found[1]}") or columns.get(f"minimum {found[1]}"))
+        if found and least and HEADS.fullmatch(found[1]) and not most.detail:
+            return least, most
+    return None
+
+
+def counts_people(each: Field) -> bool:
+    """Whether it is a party, or the room that a row has for one."""
+    return each.kind == "number" and bool(
+        HEADS.fullmatch(spaced(each.slot)) or ROOM.fullmatch(spaced(each.slot))
+    )
 
 
 def rates_beside(each: Field) -> dict[str, Field]:

@@ -3,6 +3,7 @@
 import re
 
 from rejoinder.english.tokens import FUNCTION_WORDS, stems
+from rejoinder.tasks.values import words_of
 
 _IDLE = frozenset(
     stems(
@@ -13,7 +14,8 @@ _IDLE = frozenset(
         must never next nice nothing now number off once only option other out over own place possible
         prefer pretty probably put quite rather really rest right run said same say see show since
         someone something somewhere soon sort still stuff such super sure take tell than thing think
-        though time try type use usually very wanna way well while whole why yeah yep yet yup ones""".split()  # noqa: SIM905
+        though time try type use usually very wanna way well while whole why yeah yep yet yup ones
+        doesnt normal proper stand suit""".split()  # noqa: SIM905
     )
 )
 _COUNTS_ROWS = re.compile(r"(?i)\b(?:those|these|other|all|of the|not|than the) $")
@@ -21,6 +23,11 @@ _COUNTS_ROWS = re.compile(r"(?i)\b(?:those|these|other|all|of the|not|than the) 
 
 def is_idle(word: str, stem: str) -> bool:
     return word in FUNCTION_WORDS or stem in _IDLE
+
+
+def says_something(text: str) -> bool:
+    words = words_of(text)
+    return not all(map(is_idle, words, stems(words)))
 
 
 def is_aside(before: str) -> bool:

@@ -95,10 +95,15 @@ def content_stems(text: str) -> list[str]:
 
 
 @cache
+def equivalents() -> dict[str, list[str]]:
+    """For a value or a domain in lower case, its other names."""
+    return {entry: line.split(", ") for line in _LISTS["groups"].splitlines() for entry in line.split(", ")}
+
+
+@cache
 def synonyms() -> dict[str, list[str]]:
-    """For a value or a domain in lower case: its other names, and narrower things that ask for it."""
-    lines = _LISTS["groups"].splitlines()
-    found = {entry: line.split(", ") for line in lines for entry in line.split(", ")}
+    """For a value in lower case: its other names, and narrower things that ask for it."""
+    found = dict(equivalents())
     for value, _, narrower in (line.partition(": ") for line in _LISTS["kinds"].splitlines()):
         found[value] = [*found.get(value, ()), *narrower.split(", ")]
     return found

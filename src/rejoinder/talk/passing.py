@@ -15,9 +15,10 @@ from rejoinder.english.answers import (
     puts_off,
     speaks_of_a_booking,
 )
-from rejoinder.english.assent import leans_to_yes
+from rejoinder.english.assent import is_bare_yes, leans_to_yes
 from rejoinder.english.clauses import asks_about, may_close, may_correct, nights_in
 from rejoinder.english.cues import is_vague_time, whole_number
+from rejoinder.english.dates import bare_weekday
 from rejoinder.english.slots import counts_nights, span_of
 from rejoinder.english.values import read_value
 from rejoinder.tasks.task import Field
@@ -29,9 +30,10 @@ _SURE = 0.9
 
 def without_slips(text: str, conversation: Conversation, acts: list[UserAct]) -> list[UserAct]:
     """A value outweighs "I don't mind" on the same slot. A name that only seems to be one is quoted back."""
-    if accepts_a_row(text) and _awaits_a_choice(conversation):
+    if (accepts_a_row(text) and _awaits_a_choice(conversation)) or (not acts and is_bare_yes(text)):
         return [user.Affirm()]
     acts = _without_idle_indifference(_about_the_search(text, conversation, acts))
+    acts = _with_a_new_value(conversation, acts)
     acts = _with_length_of_stay(text, conversation, _unless_misread_again(text, conversation, acts))
     if conversation.questions and user.Bye in map(type, acts) and not may_close(text):
         acts = _as_an_answer(text, acts)
@@ -88,6 +90,22 @@ def _unless_misread_again(text: str, conversation: Conversation, acts: list[User
     if not (is_answered and (words := meant_instead(text)) and set(asked) == set(earlier)):
         return acts
     return [user.Unmatched(asked[0].domain, words, question=True)]
+
+
+def _with_a_new_value(conversation: Conversation, acts: list[UserAct]) -> list[UserAct]:
+    """In "the party is on the 7th, can you move it?" a day that no booking has is the new one."""
+    described = [act for act in acts if isinstance(act, user.Identify)]
+    kinds, bookings = set(map(type, acts)), conversation.bookings
+    if len(described) != 1 or len(bookings) != 1 or user.Amend not in kinds or user.Inform in kinds:
+        return acts
+    (old,) = described
+    each = conversation.task.require(bookings[0].domain, "booking").find(old.slot)
+    new = user.Inform(bookings[0].domain, old.slot, (old.value,))
+    with suppress(InvalidValueError):
+        if each and each.detail and bare_weekday(old.value) is None:
+            is_new = read_value(each, old.value, conversation.now()) != bookings[0].details[old.slot]
+            return [new if act is old and is_new else act for act in acts]
+    return acts
 
 
 def _as_a_correction(

@@ -91,8 +91,14 @@ def _has_row(part: DomainTurn, draft: Draft) -> bool:
     if state.named or not part.domain.has_table:
         return True
     return not part.open_required and (
-        state.count == 1 or part.has(user.Suggest) or _leaves_choice(part, draft)
+        state.count == 1 or part.has(user.Suggest) or _leaves_choice(part, draft) or _did_not_say_which(part)
     )
+
+
+def _did_not_say_which(part: DomainTurn) -> bool:
+    """Whoever answers "which one?" with the booking's details is offered a row. It is read back."""
+    was_asked = agent.Remark(part.name, "ask_which") in part.turn.before.last
+    return part.turn.in_words and was_asked and bool(part.given or part.has(user.Book, user.Affirm))
 
 
 def _has_a_time(part: DomainTurn) -> bool:

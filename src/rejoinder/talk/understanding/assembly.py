@@ -44,6 +44,8 @@ def acts_of(reading: Reading, text: str, context: Context, lexicons: Mapping[str
     moves = _moves_made(reading)
     if cues.only_asks(text):
         moves.pop("yes", None)
+    if cues.asks_for_a_list(text) and moves.keys().isdisjoint({"recall", "more", "free"}):
+        moves["list"] = 1.0
     has_slot = any(mention.key != NO_SLOT for mention in reading.mentions)
     is_shown = is_named or has_slot or "open" in moves
     domain = reading.domain if is_shown else _usual_domain(context)

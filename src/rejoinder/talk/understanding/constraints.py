@@ -51,6 +51,8 @@ class Values:
             self._said[mention] = whole_value(self.field(mention), *parts)
             if text.startswith(self._said[mention], mention.start):
                 ends[mention] = mention.start + len(self._said[mention])
+            if self.field(mention).kind == "number":  # "one day from the 2nd" begins on the 2nd
+                ends[mention] += len(cues.unit_of_time(text[ends[mention] :]))
 
     def field(self, mention: Mention) -> Field:
         return self._context.task.require(mention.key[0], "reading").fields[mention.key[1]]
@@ -139,12 +141,23 @@ class Values:
         groups: dict[Operator | None, list[Mention]] = defaultdict(list)
         for mention in mentions:
             groups[self._operator(mention)].append(mention)
-        wanted, unwanted = groups.pop(None, []), groups.pop("is not", [])
+        wanted, unwanted = self._without_epithets(groups.pop(None, [])), groups.pop("is not", [])
         yield from self._bounds({operator: group[-1] for operator, group in groups.items()})
         if wanted:
             yield from self._wanted(wanted)
         if unwanted and not (wanted and self._holds_one_value(wanted[0])):
             yield self._wish("is not", unwanted)
+
+    def _without_epithets(self, wanted: list[Mention]) -> list[Mention]:
+        """A "bouncy castle" is a Castle, though "bouncy" resembles another of the column's values."""
+        epithets = [
+            one
+            for one, other in pairwise(wanted)
+            if self._text[one.end : other.start] == " "
+            and self._index(one).value(self.said(other))
+            and not self._index(one).value(self.said(one))
+        ]
+        return [mention for mention in wanted if mention not in epithets]
 
     def _holds_one_value(self, wanted: Mention) -> bool:
         """Then "oil, not watercolour" says no more than "oil"."""

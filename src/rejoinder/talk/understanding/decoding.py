@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rejoinder.english import cues
+from rejoinder.english.tokens import content_stems
 from rejoinder.talk.understanding.evidence import NOT_USED, Evidence, Label, fits
 from rejoinder.talk.understanding.labels import (
     MOVES,
@@ -57,6 +58,7 @@ class Decoder:
         self._keys = list(self._indexes)
         self._fields = {(each.domain.name, each.slot): each for each in task.fields}
         self._nouns = set().union(*(lexicon.indexes[0].name_stems for lexicon in lexicons))
+        self._own_nouns = {stem for each in lexicons for stem in content_stems(each.slots[0].names[0])}
         self._spans = Spans(message, lexicons, scores, situation.asked)
         self._evidence = Evidence(message, self._spans, self._indexes, self._fields, situation, now)
 
@@ -101,7 +103,9 @@ class Decoder:
             return False
         if span in self._spans.spelt:
             is_meant = confidence >= _SURE or label.key in self._situation.asked or label.role == "!="
-            return bool(stems) and self._nouns.issuperset(stems) and not is_meant
+            return bool(stems) and self._own_nouns.issuperset(stems) and not is_meant
+        if index and index.noun and stems == [index.noun]:
+            return True
         names = index.name_stems if index and index.slot.kind == "text" else ()
         return bool(stems) and self._nouns.union(names).issuperset(stems)
 
@@ -115,7 +119,7 @@ class Decoder:
         labels += [other for label in labels for other in self._evidence.cued(span, label)]
         found: dict[Label, float] = {}
         for label in dict.fromkeys(labels):
-            meant = self._evidence.of_the_rate_meant(span, label)
+            meant = self._evidence.as_meant(span, label)
             score = scores[self._number(label)] + self._evidence.weight(span, meant)
             found[meant] = float(np.logaddexp(found.get(meant, -np.inf), score))
         return found

@@ -9,8 +9,8 @@ from rejoinder.english import cues
 from rejoinder.english.ages import is_an_age
 from rejoinder.english.polarity import refuses
 from rejoinder.english.rates import is_a_period, periods_said
-from rejoinder.english.slots import rates_beside
-from rejoinder.english.tokens import without_negation
+from rejoinder.english.slots import counts_people, party_limits, rates_beside
+from rejoinder.english.tokens import content_stems, without_negation
 from rejoinder.english.values import read_value
 from rejoinder.talk.understanding.encoder import pieces_of
 from rejoinder.talk.understanding.labels import (
@@ -68,17 +68,45 @@ class Evidence:
 
     def cued(self, span: Span, label: Label) -> list[Label]:
         """What the words before a value, or its form, say that it is in place of a plain wish."""
+        if label.role in ("=", "!=") and (role := self._role_after(span, label.key)):
+            return [Label(label.key, role)] * (role != label.role)
         if label.role not in ("=", "any"):
             return []
         each, (before, said, after) = self._fields[label.key], self._message.around(*span)
         if each.kind == "person" and cues.is_near_day(said):
+            return [NOT_USED]
+        if each.kind == "yes or no" and self._says_only_its_noun(label.key, span):
             return [NOT_USED]
         if each.kind == "yes or no":
             is_refused = refuses(before, said, after, self._indexes[label.key].name_stems)
             return [Label(label.key, "!=")] if is_refused else []
         return [Label(label.key, role) for role in _cued_roles(each, said, before) if label.role == "="]
 
-    def of_the_rate_meant(self, span: Span, label: Label) -> Label:
+    def _role_after(self, span: Span, key: Key) -> str:
+        """ "Any style but realism" rules a style out, whereas "any style but black" asks for a colour."""
+        before = self._message.around(*span)[0]
+        if self._fields[key].detail:
+            return ""
+        if cues.is_waived(before):
+            return "any"
+        if not (stems := content_stems(cues.any_but(before))):
+            return ""
+        named = [other for other in self._fields if self._indexes[other].name_stems.intersection(stems)]
+        return "=" if named and key not in named else "!="
+
+    def as_meant(self, span: Span, label: Label) -> Label:
+        """Of columns that the network cannot tell apart, the one that the message means."""
+        return self._of_the_party_meant(self._of_the_rate_meant(span, label))
+
+    def _of_the_party_meant(self, label: Label) -> Label:
+        """A party's size goes to the column of the most players. `Mentions` adds that of the fewest."""
+        each = self._fields.get(label.key)
+        limits = party_limits(each.domain) if each and label.role in ("=", ">", "<") else None
+        if not limits or each not in limits or cues.names_a_limit(self._message.text):
+            return label
+        return Label((label.key[0], limits[1].slot), "=")
+
+    def _of_the_rate_meant(self, span: Span, label: Label) -> Label:
         """Of a row's rates, that of the period which the message names. If it names none, the usual one."""
         if not (label.key in self._fields and (rates := rates_beside(self._fields[label.key]))):
             return label
@@ -110,6 +138,8 @@ class Evidence:
         """Whether the table has the words as the label says, so that they must not be called unknown."""
         if label.role in ("ask", "values"):
             return self._is_its_name(label.key, span)
+        if label.role == "=" and self._indexes[label.key].bands_with(self._message.said(*span)):
+            return self._hints(label.key, span)
         is_held = label.role == "=" and self._holds(label.key, span)
         return is_held and any(self._is_in_a_category(key, span) for key in self._fields)
 
@@ -166,6 +196,11 @@ class Evidence:
         index, stems = self._indexes[key], self._message.content_stems(*span)
         return index.slot.kind == "yes or no" and index.is_named_by(list(map(without_negation, stems)))
 
+    def _says_only_its_noun(self, key: Key, span: Span) -> bool:
+        """As "neck tattoos" does, of the column "good first tattoo"."""
+        index, stems = self._indexes[key], self._message.content_stems(*span)
+        return len(stems) > 1 and index.name_stems.intersection(stems) == {index.noun}
+
     def _is_spoken_of(self, span: Span, key: Key) -> bool:
         """Whether a word names the slot, goes with its name or hints at one of its values."""
         index, stems = self._indexes[key], self._message.content_stems(*span)
@@ -199,6 +234,8 @@ class Evidence:
         """The word after a number may name its slot, or measure what the slot does."""
         index, following = self._indexes[each.domain.name, each.slot], slice(span.end, span.end + 1)
         if not index.name_stems.isdisjoint(self._message.stems[following]):
+            return _UNIT
+        if counts_people(each) and cues.are_people(self._message.around(*span)[2]):
             return _UNIT
         said = cues.measure_of(self._message.plain[span.end - 1 : span.end + 1])
         own = cues.measure_of(words_of(" ".join(index.slot.names)))

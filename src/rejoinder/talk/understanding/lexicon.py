@@ -17,6 +17,7 @@ from rejoinder.english.headers import names_of
 from rejoinder.english.tokens import (
     FUNCTION_WORDS,
     content_stems,
+    equivalents,
     find_words,
     hinting_words,
     is_band,
@@ -147,6 +148,8 @@ class SlotIndex:
         common = dict.fromkeys(" ".join(lines[:_PROBES]).split())
         self._value_vectors = _vectors([word for word in common if word in self.words][:_PROBES])
         self._index_names(words_of(" ".join(slot.names)))
+        self.noun = _qualified_noun(slot.names[0]) if slot.kind == "yes or no" else ""
+        """The stem of a last word that asks for nothing by itself: the "tattoo" of "good first tattoo"."""
 
     def _index_names(self, words: list[str]) -> None:
         self.name_stems = set(stems(words if len(words) == 1 else set(words) - FUNCTION_WORDS))
@@ -297,7 +300,7 @@ def lexicon_of(domain: Domain, values: Callable[[str, int], Sequence[str]]) -> L
 
 
 def domain_slot(name: str, nouns: Sequence[str], description: str = "") -> Slot:
-    others = synonyms().get(nouns[0]) or synonyms().get(_singular(nouns[0]), [])
+    others = equivalents().get(nouns[0]) or equivalents().get(_singular(nouns[0]), [])
     return Slot(name, "domain", list(dict.fromkeys([*nouns, *others])), description)
 
 
@@ -347,6 +350,13 @@ def _extent(each: Field, values: Callable[[str, int], Sequence[str]]) -> tuple[f
     decimal = each.domain.schema.decimal or "."
     numbers = [number for text in texts if (number := parse_number(text, decimal)) is not None]
     return (min(numbers), max(numbers)) if numbers else _NO_EXTENT
+
+
+def _qualified_noun(name: str) -> str:
+    found = re.fullmatch(
+        r"(?:good|ideal|suitable) (?!for |with |to )\w+ (\w+)|(?:qualifi|certifi)ed (\w+)", name
+    )
+    return stems([found[1] or found[2]])[0] if found else ""
 
 
 def _within_budget(values: Sequence[str]) -> Sequence[str]:

@@ -10,7 +10,8 @@ from rejoinder.dialogue.acts import Entity, UserAct
 from rejoinder.dialogue.formats.wire import MOST_VALUES
 from rejoinder.english import cues
 from rejoinder.english.rates import is_a_period, period_in, periods_said
-from rejoinder.english.slots import counts_nights, dimensions_beside, is_price
+from rejoinder.english.slots import counts_nights, dimensions_beside, is_price, party_limits
+from rejoinder.english.small_talk import says_something
 from rejoinder.english.tokens import content_stems
 from rejoinder.talk.context import Context
 from rejoinder.talk.understanding.constraints import Values
@@ -28,7 +29,7 @@ class Mentions:
         """The reading has only the moves that were made."""
         self._domain, self._moves, self._text, self._lexicons = reading.domain, reading.moves, text, lexicons
         self._values = Values(text, reading.mentions, context, lexicons)
-        self._mentions = reading.mentions
+        self._task, self._mentions = context.task, reading.mentions
         self.names = [mention for mention in self._having("=") if self._values.slot(mention).is_label]
         self._subjects = self._asked_about()
         self.entities = tuple(filter(None, map(self._entity, self._subjects)))[:MOST_VALUES]
@@ -44,7 +45,7 @@ class Mentions:
         others = [each for each in self._having(*makers) if each not in self._subjects]
         others = [each for each in others if not self._only_says_which_rate(each)]
         made = (act for each in others for act in self._on_every_side(each, makers[each.role](each)))
-        return [*self._wishes(), *made]
+        return [each for act in (*self._wishes(), *made) for each in self._within_both_limits(act)]
 
     def words(self, role: str) -> list[str]:
         return list(map(self._values.said, self._having(role)))
@@ -57,6 +58,15 @@ class Mentions:
 
     def _having(self, *roles: str) -> list[Mention]:
         return [mention for mention in self._mentions if mention.role in roles]
+
+    def _within_both_limits(self, act: UserAct) -> list[UserAct]:
+        """Two people cannot play a game that takes from three to six."""
+        if not isinstance(act, user.Inform | user.Verify) or cues.names_a_limit(self._text):
+            return [act]
+        limits = party_limits(self._task.require(act.domain, "reading"))
+        if not limits or act.slot != limits[1].slot or act.operator or not limits[1].ordered:
+            return [act]
+        return [replace(act, slot=limits[0].slot, operator="at most"), act]
 
     def _only_says_which_rate(self, mention: Mention) -> bool:
         """As "half a day" does in "up to £70 for half a day"."""
@@ -108,7 +118,10 @@ class Mentions:
             usual = self._values.field(group[0]).domain.schema.compare.get(key[1])
             strays = self._values.strays(group)
             yield from map(self._unmatched, strays)
-            for operator, values, confidence in self._values.wishes([m for m in group if m not in strays]):
+            meant = [mention for mention in group if mention not in strays]
+            unused = (self._values.spelling(mention).unused for mention in meant)
+            yield from (user.Unmatched(key[0], words) for words in unused if says_something(words))
+            for operator, values, confidence in self._values.wishes(meant):
                 stated = None if operator == usual else operator
                 yield user.Inform(*key, values, stated, confidence=round(confidence, 3))
 

@@ -25,6 +25,8 @@ class Spelling(NamedTuple):
     """The column has this value, or values with these words."""
     others: tuple[str, ...] = ()
     """Further values that the words cover, as "nuts" does almond and pecan."""
+    unused: str = ""
+    """Words beside the value that the column knows nothing of."""
 
 
 def spelling_of(text: str, index: SlotIndex, idle: frozenset[str] = frozenset()) -> Spelling:
@@ -41,13 +43,8 @@ def spelling_of(text: str, index: SlotIndex, idle: frozenset[str] = frozenset())
         found or _by_words(in_digits(text), index, unlisted) or _by_words(_without(text, idle), index, idle)
     )
     found = found or _within(Message(text), index, unlisted.union(index.hints))  # "an oil painting"
-    return (
-        found
-        or _in_a_band(text, index)
-        or _scattered(text, index)
-        or _by_hint(text, index)
-        or _guess(text, index, idle)
-    )
+    found = found or _in_a_band(text, index) or _scattered(text, index) or _by_hint(text, index)
+    return found or _with_more_words(text, index) or _guess(text, index, idle)
 
 
 def _without(text: str, idle: frozenset[str]) -> str:
@@ -113,6 +110,20 @@ def _by_hint(text: str, index: SlotIndex) -> Spelling | None:
     is_one_kind = len(hinting) == 1 and len(words) == len(hinted) and not index.slot.is_label
     is_few = 0 < len(values) <= _MOST_HINTED
     return Spelling(values[0], _HINTED, others=tuple(values[1:])) if is_one_kind and is_few else None
+
+
+def _with_more_words(text: str, index: SlotIndex) -> Spelling | None:
+    """A place with its country, or a category with another word: "London, UK", "hard rooms"."""
+    if "," in text and (value := index.value(text.partition(",")[0])):
+        return Spelling(value, _SHORTENED)
+    if index.slot.is_label or index.slot.is_detail or any(map(names_places, index.slot.names)):
+        return None
+    message = Message(text)
+    for first, end, key in sorted(message.phrases, key=lambda phrase: phrase[0] - phrase[1]):
+        before, _, after = message.around(first, end)
+        if key in index.values and not before and any(message.is_content[first:end]):
+            return Spelling(index.values[key], _HINTED, unused=after.strip(" -,"))
+    return None
 
 
 def _guess(text: str, index: SlotIndex, idle: frozenset[str]) -> Spelling:

@@ -23,7 +23,9 @@ def whole_value(each: Field, before: str, said: str, after: str) -> str:
         return _with_unit(each, _or_the_number(each, before, said, after), after)
     if each.kind in ("date", "weekday"):
         return _whole_date(before, said, after)
-    return cues.hour_before(before) + said if each.kind == "time" and cues.part_of_day(said) else said
+    is_a_part_of_the_day = each.kind == "time" and cues.part_of_day(said)
+    with_its_hour = cues.hour_before(before) + said if is_a_part_of_the_day else said
+    return with_its_hour if " in the " in with_its_hour else said
 
 
 def _whole_number(said: str, after: str) -> tuple[str, str]:

@@ -49,7 +49,7 @@ _AT_LEAST = _words(
     "experience votes reviews metascore horsepower mpg gallon zimmer flache leave leaves depart departs "
     "departure start starts closes sleeps berths accommodates serves feeds battery stock left remaining"
 )
-_LIMITED = _words("age players people guests occupancy passengers nights stay")
+_LIMITED = _words("age players people guests occupancy passengers users riders rider load nights stay")
 """Where a column is a limit on one of these, the user's number must lie within it."""
 _OCCASIONS = _words("date day event start starts show departure")
 """A date with such a name is when its row takes place."""
@@ -240,6 +240,8 @@ def guess_comparison(slot: str, table: Table) -> str | None:
         return None
     if words & _LIMITED and words & {"min", "minimum", "max", "maximum"}:  # a child of 8 may play a 6+ game
         return "at most" if words & {"min", "minimum"} else "at least"
+    if words == {"age", "from"} or not set(slot).isdisjoint("£$€"):
+        return "at most"
     if words & _AT_MOST and not {"miles", "per"} <= words:
         return "at most"
     return "at least" if words & _AT_LEAST or kind == "time" else None

@@ -1,0 +1,98 @@
+"""Limits on a party, words beside a value, and moving a booking, through the real reader."""
+
+from datetime import datetime
+
+import pytest
+
+import rejoinder
+from rejoinder.dialogue import acts as user
+from rejoinder.tasks.loading import load_task
+from rejoinder.tasks.schema.drafting import new_task
+
+GAMES = """Game,Theme,City,Difficulty,Min players,Max players,Age from,£ each,Good first room
+Vault,Heist,Bristol,Medium,2,6,10,24,yes
+Casino,Heist,Cardiff,Hard,3,8,16,28,no
+Attic,Horror,Bath,Easy,2,5,10,25,yes
+Europa,Space,Cardiff,Hard,4,10,12,22,no
+Seance,Horror,Bristol,Medium,2,4,14,26,no
+Lander,Space,Bath,Easy,2,6,12,20,yes
+"""
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("escape")
+    (folder / "games.csv").write_text(GAMES, "utf-8")
+    with new_task(folder).open("a") as file:
+        file.write('book = { date = "date", time = "time", days = "number" }\n')
+    return folder
+
+
+@pytest.fixture(scope="module")
+def speaker(folder):
+    run = rejoinder.train(folder, method="bc", out=folder / "run")
+    return rejoinder.TextAgent.load(run.path, now=datetime(2027, 1, 4, 10))
+
+
+def wishes_after(speaker, *texts):
+    chat = speaker.chat()
+    for text in texts:
+        chat.say(text)
+    return {each.slot: (each.operator, *each.values) for each in chat.conversation.wishes("game")}
+
+
+def test_a_draft_knows_which_way_an_age_and_a_price_go(folder):
+    compare = load_task(folder).domains[0].schema.compare
+    assert (compare["Age from"], compare["£ each"]) == ("at most", "at most")
+
+
+def test_a_party_lies_between_the_fewest_and_the_most(speaker):
+    assert wishes_after(speaker, "a game for 3 people") == {
+        "Min players": ("at most", "3"),
+        "Max players": ("at least", "3"),
+    }
+    asked = speaker.chat().say("can 2 people play Europa?").text
+    assert asked.startswith(("No.", "Sorry, I have no game called Europa with at most 2 min players"))
+
+
+@pytest.mark.parametrize(
+    ("texts", "wishes"),
+    [
+        (["a game in Bath, UK"], {"City": ("is", "Bath")}),
+        (["any theme but horror"], {"Theme": ("is not", "Horror")}),
+        (["any theme but easy"], {"Difficulty": ("is", "Easy")}),
+        (["a heist game", "it doesn't have to be heist"], {}),
+        (["what is your cheapest room"], {}),
+    ],
+)
+def test_the_words_around_a_value(speaker, texts, wishes):
+    assert wishes_after(speaker, *texts) == wishes
+
+
+def test_a_number_of_days_leaves_the_date_alone(speaker):
+    assert "Saturday 9 January" in speaker.chat().say("book the Vault for one day from the 9th").text
+
+
+@pytest.fixture
+def booked(speaker):
+    chat = speaker.chat()
+    chat.say("book the Vault on 14 January at 3pm for 1 day")
+    assert "I have booked" in chat.say("yes").text
+    return chat
+
+
+def test_a_bare_weekday_is_the_one_nearest_the_booking(booked):
+    acts = [user.Amend("game"), user.Inform("game", "date", ("Friday",))]
+    assert "Here is the booking: Vault on Friday 15 January" in booked.say("...", acts).text
+
+
+def test_a_day_that_no_booking_has_is_the_new_one(booked):
+    reply = booked.say("Sorry, just realised the party's on the 17th. Can you move it?").text
+    assert "Here is the booking: Vault on Sunday 17 January" in reply
+
+
+def test_which_one_is_asked_only_once(speaker):
+    chat = speaker.chat()
+    chat.say("...", [user.Inform("game", "City", ("Bath",)), user.Show("game")])
+    assert chat.say("...", [user.Book("game")]).text == "Which one do you mean?"
+    assert "I suggest Attic" in chat.say("...", [user.Inform("game", "date", ("Friday",))]).text
