@@ -6,6 +6,7 @@ from rejoinder.agent.sources import open_sources
 from rejoinder.dialogue import acts as user
 from rejoinder.english import cues
 from rejoinder.english.headers import names_of
+from rejoinder.english.journeys import end_after
 from rejoinder.english.polarity import refuses
 from rejoinder.english.quantities import read_number
 from rejoinder.english.rates import period_in
@@ -273,3 +274,18 @@ def test_a_header_is_spelled_out(header, words, period):
 
 def test_half_of_any_unit():
     assert (read_number("half a year", "month"), read_number("half a kilo", "g")) == ("6", "500")
+
+
+@pytest.mark.parametrize(
+    ("before", "end"),
+    [
+        ("a train out of ", "origin"),
+        ("one that stops at the ", "destination"),
+        ("change the departure to ", "origin"),
+        ("change it to ", None),
+        ("not from ", None),
+        ("close to the ", None),
+    ],
+)
+def test_the_words_before_a_place_tell_its_end_of_a_journey(before, end):
+    assert end_after(before) == end

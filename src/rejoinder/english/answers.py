@@ -16,13 +16,17 @@ _PRAISE = (
 _TAKING = (
     r"(?:(?:ill|well|lets|i will|we will|think ill) )?"
     r"(?:go (?:with|for)|take|have) (?:it|that|that one|this one)"
-    r"|(?:thatll|that will|that should) do(?: nicely| me| us)?|that one|thats the one"
+    r"|(?:thatll|that will|that should) do(?: nicely| me| us)?|that one|thats the one|lets do (?:it|that)"
 )
 _ACCEPTS = re.compile(rf"(?:{_PRAISE})*(?:{_TAKING})(?: then| please| thanks| thank you| ta| cheers)*")
 _PUTS_OFF = re.compile(
     r"\bnot (?:ready to book|booking)\b|\b(?:ill|well|will|let me|need to) (?:have a think|think about it)\b"
     r"|\b(?:ill|well|will) leave it(?: there| for now| then| thanks|$)"
     r"|\bjust (?:looking|browsing)(?: thanks|$)"
+)
+_SHRUG = re.compile(
+    r"(?:i )?(?:(?:really )?dont (?:know|mind|care)|dunno|no idea|(?:im )?not sure|no preference|up to you"
+    r"|(?:it )?doesnt matter|(?:anything|any|either|whatever)(?: will do| is fine)?)"
 )
 _OF_A_BOOKING = re.compile(r"(?i)cancel|book|reserv|appointment|order|resched|\bmove\b")
 
@@ -46,6 +50,15 @@ def accepts_a_row(text: str) -> bool:
 def puts_off(text: str) -> bool:
     """As "not booking yet" and "I'll think about it" do."""
     return bool(_PUTS_OFF.search(" ".join(words_of(text))))
+
+
+def shrugs(text: str) -> bool:
+    """Whether all that a message does is leave a question open: "don't know", "anything will do"."""
+    return bool(_SHRUG.fullmatch(" ".join(words_of(text))))
+
+
+def asks_to_confirm(text: str) -> bool:
+    return bool(re.search(r"(?i)\bconfirm (?:it|that|(?:the|my|our) (?:booking|reservation))\b", text))
 
 
 def speaks_of_a_booking(text: str) -> bool:

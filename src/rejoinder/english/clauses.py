@@ -13,6 +13,11 @@ _BOUNDARY = re.compile(
     r"|(?<=,)\s+(?!(?:or|if|because|as|since|please|thanks)\b|\d{4}\b)"
     rf"|\s(?={_LINK} (?:{_ASKS}|{_ASKS_WHAT}|i|we|make|book|change|please|\d+)\b)"
 )
+_SENTENCE_END = re.compile(r"(?i)(?<=[.?!])(?<![ap]\.m\.)(?<!\b[dm]r\.)(?<!\bst\.)\s+(?!\d)")
+_LANDMARK = re.compile(
+    r"(?i)\b(?:near|(?<!\bback )to|from|at|as|by|in|between|and|after|before|of|(?:headed|heading) for"
+    r"|leaves?|leaving|departing) (?:the|my|our|that) \w+"
+)
 _RUN_ON = re.compile(rf"(?i)\s(?={_ASKS_WHAT}\b|{_ASKS} {_SUBJECT}\b)")
 """Where a question begins with no mark before it."""
 _OPENING = re.compile(rf"(?i)^(?:\W|{_LINK}\b)*")
@@ -47,6 +52,15 @@ def split_clauses(text: str) -> list[str]:
         is_one = _QUESTION.match(without_link(clause).rstrip("?"))
         clauses += [clause] if is_one else _RUN_ON.split(clause, maxsplit=1)
     return clauses
+
+
+def sentences_of(text: str) -> list[str]:
+    return list(filter(None, _SENTENCE_END.split(text.strip())))
+
+
+def without_landmarks(sentence: str) -> str:
+    """Less what only places something else: "near the hotel", "the same day as my train"."""
+    return _LANDMARK.sub("", sentence)
 
 
 def without_link(clause: str) -> str:

@@ -134,6 +134,11 @@ def bound_cue(before: str, after: str, is_dated: bool = False) -> Cue | None:
     return None
 
 
+def is_bound_turned(before: str) -> bool:
+    """Whether these words end as "not before" and "not more than" do."""
+    return bool(re.search(rf"(?i)\bnot (?:{_BEFORE['above']}|{_BEFORE['below']}) ?[$£€]?$", before))
+
+
 def is_rough(before: str, said: str, after: str) -> bool:
     """Whether an amount is only roughly meant: "about 13", "13 inch ish", "40k or so"."""
     leads = re.search(
@@ -354,10 +359,41 @@ def is_a_stretch(kind: str, text: str) -> bool:
 
 def is_pronoun(before: str, said: str, after: str) -> bool:
     """As in "I meant one leaving from York", and not in "a table for one with a view"."""
-    follows = r"(?i) (?:(?!morning|evening)[a-z]{2,}ing|that|which|whose|with|without|called|named|out of)\b"
-    counts = re.search(r"(?i)\b(?:for|at|just|only|to|by|around|about|least|than|and|till?|until) $", before)
+    follows = (
+        r"(?i) (?:(?!morning|evening)[a-z]{2,}ing|that|which|whose|with|without|called|named|headed|out of)\b"
+    )
+    counts = re.search(
+        r"(?i)\b(?:for|at|just|only|to|by|around|(?<!how )(?<!what )about|least|than|and|till?|until) $",
+        before,
+    )
     is_linked = re.match(r"(?i) \w+ (?:from|to|at|in|on|for|by|before|after)\b", after) or "ing" not in after
     return said.lower() == "one" and bool(re.match(follows, after) and is_linked and before) and not counts
+
+
+def stands_for_a_row(before: str, said: str) -> bool:
+    """As the last word does in "I meant one" and in "not that place"."""
+    if said.lower() == "one":
+        return bool(re.search(r"(?i)\b(?:meant|like|want|about|be|select|pick|choose) $", before))
+    return bool(re.search(r"(?i)\b(?:that|this) place$", before + said))
+
+
+def asks_for_another_row(text: str) -> bool:
+    """As "also book a different one" does. "Book another one" is only one more booking."""
+    return bool(re.search(r"(?i)\b(?:different|other|else|elsewhere|next)\b", text))
+
+
+def says_its_kind(before: str) -> bool:
+    """Whether a noun after these words is a kind: "one which is a", "of the type"."""
+    return bool(
+        re.search(r"(?i)\b(?:(?:which|that|should|must) (?:is|be) an?|type|kind)(?: is| of)? $", before)
+    )
+
+
+def reference_asked(text: str) -> re.Match[str] | None:
+    """The words that ask for a booking's reference, as in "can I have the reference number?"."""
+    return re.search(
+        r"(?i)(?<=\bthe )(?:booking )?(?:reference|confirmation) (?:number|code)(?=[.?]|$)", text
+    )
 
 
 def is_size(words: str) -> bool:

@@ -8,8 +8,8 @@ from rejoinder.tasks.values import words_of
 _IDLE = frozenset(
     stems(
         """able actually again ago ahead already another anyone anything anyway anywhere around ask
-        available back based because before being bit both bring come current definitely during each
-        either else enough even ever everything exactly few find first give go going gone good here
+        available back based because before being bit booking both bring come current definitely during
+        each either else enough even ever everything exactly few find first give go going gone good here
         ideally instead keep kind know last let look lot make many maybe mean might mind more most much
         must never next nice nothing now number off once only option other out over own place possible
         prefer pretty probably put quite rather really rest right run said same say see show since

@@ -10,9 +10,11 @@ from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import UserAct
 from rejoinder.english.answers import (
     accepts_a_row,
+    asks_to_confirm,
     meant_instead,
     opens_with_no,
     puts_off,
+    shrugs,
     speaks_of_a_booking,
 )
 from rejoinder.english.assent import is_bare_yes, leans_to_yes
@@ -32,12 +34,52 @@ def without_slips(text: str, conversation: Conversation, acts: list[UserAct]) ->
     """A value outweighs "I don't mind" on the same slot. A name that only seems to be one is quoted back."""
     if (accepts_a_row(text) and _awaits_a_choice(conversation)) or (not acts and is_bare_yes(text)):
         return [user.Affirm()]
+    if answer := _short_answer(text, conversation):
+        return [answer]
+    acts = _with_nothing_booked(text, conversation, _without_the_day_of_declining(text, acts))
     acts = _without_idle_indifference(_about_the_search(text, conversation, acts))
     acts = _with_a_new_value(conversation, acts)
     acts = _with_length_of_stay(text, conversation, _unless_misread_again(text, conversation, acts))
     if conversation.questions and user.Bye in map(type, acts) and not may_close(text):
         acts = _as_an_answer(text, acts)
     return _for_the_question(text, conversation, _unless_put_off(text, conversation, acts))
+
+
+def _short_answer(text: str, conversation: Conversation) -> UserAct | None:
+    """To a question about a slot, "I'll take it" and "don't know" are no value."""
+    match conversation.questions:
+        case [said.Ask(domain=name, slot=slot)]:
+            domain = conversation.task.require(name, "ask")
+            if accepts_a_row(text) and domain.fields[slot].detail:
+                return user.Book(name)
+            if shrugs(text) and domain.fields[slot].searched and slot not in domain.schema.required:
+                return user.DontCare(name, slot)
+    return None
+
+
+def _without_the_day_of_declining(text: str, acts: list[UserAct]) -> list[UserAct]:
+    """ "I'm not booking today" rules out no day."""
+    if not (puts_off(text) and "today" in words_of(text)):
+        return acts
+    return [act for act in acts if not _is_only("today", act)]
+
+
+def _with_nothing_booked(text: str, conversation: Conversation, acts: list[UserAct]) -> list[UserAct]:
+    """Then "confirm the booking" asks for one, and "try Tuesday instead" changes none."""
+    topic = conversation.topic
+    if not (topic and conversation.focus(topic)):
+        return acts
+    if asks_to_confirm(text):
+        booked = {booking.domain for booking in conversation.bookings}
+        return [_as_a_booking(act, topic.name, booked) for act in acts]
+    if conversation.bookings or speaks_of_a_booking(text) or user.Inform not in map(type, acts):
+        return acts
+    return [act for act in acts if not (isinstance(act, user.Amend) and not act.reference)]
+
+
+def _as_a_booking(act: UserAct, topic: str, booked: set[str]) -> UserAct:
+    is_idle = isinstance(act, user.Recall) and not act.reference and (act.domain or topic) not in booked
+    return user.Book(act.domain or topic) if is_idle and (act.domain or not booked) else act
 
 
 def _unless_put_off(text: str, conversation: Conversation, acts: list[UserAct]) -> list[UserAct]:

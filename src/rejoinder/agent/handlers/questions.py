@@ -146,8 +146,16 @@ def _scope_of(part: DomainTurn, each: Field, names: Sequence[Entity]) -> tuple[C
 
 def _is_of_all_matches(part: DomainTurn, each: Field) -> bool:
     """Whoever asks for a phone number wants one row, as does whoever asks for the cheapest."""
+    if _has_told_values(part, each):
+        return False
     wants_one = part.state.order or part.has(user.Suggest, user.Book, user.Show) or part.open_required
     return (each.searched or is_price(each)) and not (wants_one or in_view(part) or part.domain.schema.owner)
+
+
+def _has_told_values(part: DomainTurn, each: Field) -> bool:
+    """Whoever asks again after hearing all that a column has meant one row."""
+    told = [(act.domain, act.slot) for act in part.turn.before.last if isinstance(act, agent.Values)]
+    return (part.name, each.slot) in told and not part.informed
 
 
 def _tell_of_several(part: DomainTurn, each: Field, scope: tuple[Constraint, ...]) -> Events:

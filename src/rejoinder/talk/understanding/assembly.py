@@ -6,6 +6,7 @@ from typing import Any
 
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import UserAct
+from rejoinder.dialogue.formats.wire import REFERENCE
 from rejoinder.english import cues
 from rejoinder.talk.context import Context
 from rejoinder.talk.understanding.labels import NO_SLOT, Reading
@@ -46,11 +47,19 @@ def acts_of(reading: Reading, text: str, context: Context, lexicons: Mapping[str
         moves.pop("yes", None)
     if cues.asks_for_a_list(text) and moves.keys().isdisjoint({"recall", "more", "free"}):
         moves["list"] = 1.0
+    if "extra" in moves and not cues.asks_for_another_row(text):
+        moves.pop("another", None)
+    if asked := cues.reference_asked(text):
+        others = [each for each in reading.mentions if each.end <= asked.start() or each.start >= asked.end()]
+        reading = replace(reading, mentions=others)
     has_slot = any(mention.key != NO_SLOT for mention in reading.mentions)
     is_shown = is_named or has_slot or "open" in moves
     domain = reading.domain if is_shown else _usual_domain(context)
     mentions = Mentions(Reading(domain, moves, reading.mentions), text, context, lexicons)
-    return list(dict.fromkeys(_Assembly(domain, is_shown, moves, mentions).acts()))[:_MOST_ACTS]
+    acts = list(_Assembly(domain, is_shown, moves, mentions).acts())
+    if asked and moves.keys().isdisjoint({"recall", "book", "cancel", "amend"}):
+        acts.append(user.Request(domain, REFERENCE))
+    return list(dict.fromkeys(acts))[:_MOST_ACTS]
 
 
 def _moves_made(reading: Reading) -> dict[str, float]:

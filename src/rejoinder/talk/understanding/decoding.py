@@ -20,12 +20,14 @@ from rejoinder.talk.understanding.labels import (
 )
 from rejoinder.talk.understanding.lexicon import Lexicon, Message
 from rejoinder.talk.understanding.network import Scores, chance, shares
+from rejoinder.talk.understanding.overrides import Overrides
 from rejoinder.talk.understanding.quotes import with_telling_quotes
 from rejoinder.talk.understanding.spans import Span, Spans
 from rejoinder.tasks.task import Task
 
 _ORDER_ROLES = (">", "<", "max", "min", "avg", "sum", "+", "-", "end")
 _BROWSING = ("another", "list", "more", "count", "describe", "pick", "cancel", "book", "free", "yes")
+_ABOUT_A_BOOKING = ("recall", "stop")
 _CANDIDATES, _BEAM, _HOPELESS = 5, 24, 9
 _SHORT = 5
 """In words."""
@@ -61,6 +63,7 @@ class Decoder:
         self._own_nouns = {stem for each in lexicons for stem in content_stems(each.slots[0].names[0])}
         self._spans = Spans(message, lexicons, scores, situation.asked)
         self._evidence = Evidence(message, self._spans, self._indexes, self._fields, situation, now)
+        self._overrides = Overrides(message, self._spans, self._indexes, self._fields, situation)
 
     def reading(self) -> Reading:
         """A mention's confidence is the share of the hypotheses that agree with the best on it."""
@@ -76,13 +79,15 @@ class Decoder:
                 continue
             is_known = span in self._spans.spelt or self._evidence.bears_out(span, label)
             label = label if confidence >= _WORTH_ACTING_ON or is_known else NOT_USED
+            if self._stands_for_a_row(span, label):
+                continue
             mentions.append(
                 Mention(places[span.first].start(), places[span.end - 1].end(), *label, confidence)
             )
         moves = dict(zip(MOVES, chance(self._scores.moves).tolist(), strict=True))
         if not mentions and max(moves.values()) < 0.5:
             mentions = self._as_an_answer()
-        does_more = any(moves[move] >= 0.5 for move in _BROWSING)
+        does_more = any(moves[move] >= 0.5 for move in (*_BROWSING, *_ABOUT_A_BOOKING))
         mentions = with_telling_quotes(mentions, self._message.text, self._indexes, does_more)
         return Reading(best.domain, moves, mentions)
 
@@ -103,11 +108,18 @@ class Decoder:
             return False
         if span in self._spans.spelt:
             is_meant = confidence >= _SURE or label.key in self._situation.asked or label.role == "!="
+            is_meant |= cues.says_its_kind(self._message.around(*span)[0])
             return bool(stems) and self._own_nouns.issuperset(stems) and not is_meant
         if index and index.noun and stems == [index.noun]:
             return True
         names = index.name_stems if index and index.slot.kind == "text" else ()
         return bool(stems) and self._nouns.union(names).issuperset(stems)
+
+    def _stands_for_a_row(self, span: Span, label: Label) -> bool:
+        """Such a word is at most a number, and nothing to quote back."""
+        index, (before, said, _) = self._indexes.get(label.key), self._message.around(*span)
+        is_words = label == NOT_USED or bool(index and index.slot.kind == "text" and label.role != "ask")
+        return is_words and cues.stands_for_a_row(before, said)
 
     def _candidates(self, span: Span) -> dict[Label, float]:
         """The network's likeliest labels and those that are proposed, each with its score."""
@@ -119,7 +131,7 @@ class Decoder:
         labels += [other for label in labels for other in self._evidence.cued(span, label)]
         found: dict[Label, float] = {}
         for label in dict.fromkeys(labels):
-            meant = self._evidence.as_meant(span, label)
+            meant = self._evidence.as_meant(span, self._overrides.meant(span, label))
             score = scores[self._number(label)] + self._evidence.weight(span, meant)
             found[meant] = float(np.logaddexp(found.get(meant, -np.inf), score))
         return found

@@ -294,7 +294,7 @@ class Lexicon:
 def lexicon_of(domain: Domain, values: Callable[[str, int], Sequence[str]]) -> Lexicon:
     """`values` gives up to so many of a column's, the commonest first."""
     name = spaced(domain.name).rstrip("0123456789 ") or domain.name
-    nouns = [name, *domain.synonyms.get(domain.name, [])]
+    nouns = [name, spaced(domain.name), *domain.synonyms.get(domain.name, [])]
     slots = [_slot_of(each, values) for each in domain.fields.values()]
     return Lexicon.of([domain_slot(domain.name, nouns, domain.schema.description), *slots], domain.synonyms)
 

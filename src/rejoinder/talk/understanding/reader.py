@@ -12,6 +12,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from rejoinder.agent.sources.base import Source, SourceDownError
+from rejoinder.dialogue.acts import Inform
 from rejoinder.runs.folder import Run
 from rejoinder.talk.context import Context
 from rejoinder.talk.understanding import Heard
@@ -23,6 +24,7 @@ from rejoinder.talk.understanding.features import Inputs, inputs_of
 from rejoinder.talk.understanding.labels import Reading, Situation
 from rejoinder.talk.understanding.lexicon import Lexicon, Message, lexicon_of
 from rejoinder.talk.understanding.network import NETWORK, Network, OutdatedWeightsError, Scores, read_network
+from rejoinder.talk.understanding.parts import Part, parts_of
 from rejoinder.talk.understanding.situation import situation_of
 from rejoinder.tasks.task import Domain, Task
 
@@ -86,8 +88,22 @@ class Reader:
     def understand(self, text: str, context: Context) -> Heard:
         lexicons = self.lexicons(context)
         now = datetime.combine(context.today, datetime.min.time()) if context.today else None
-        reading = self.read(text, list(lexicons.values()), situation_of(context), now)
-        return Heard(acts_of(reading, text, context, lexicons), confidence=reading.confidence)
+
+        @cache
+        def heard(part: str, has_turned: bool = False) -> Heard:
+            """The agent's question is nothing to a part that has turned to another domain."""
+            situation = Situation(topic=topic) if has_turned else situation_of(context)
+            reading = self.read(part, list(lexicons.values()), situation, now)
+            return Heard(acts_of(reading, part, context, lexicons), confidence=reading.confidence)
+
+        topic, parts = getattr(context.topic, "name", ""), parts_of(text, lexicons.values())
+        if len(parts) > 1 and not parts[0].domain and not _answers(heard(parts[0].text), context, parts[1]):
+            parts[:2] = [parts[1]._replace(text=f"{parts[0].text} {parts[1].text}")]
+        if len(parts) < 2:
+            return heard(text)
+        each = [heard(parts[0].text), *(heard(part.text, part.domain != topic) for part in parts[1:])]
+        acts = dict.fromkeys(act for one in each for act in one.acts)
+        return Heard(list(acts), confidence=min(one.confidence for one in each))
 
     def candidates(self, text: str, context: Context) -> dict[str, list[str]]:
         return candidates_of(text, context, self.lexicons(context))
@@ -133,6 +149,12 @@ class Reader:
 
 
 _thread_pools = cache(ThreadpoolController)
+
+
+def _answers(opening: Heard, context: Context, following: Part) -> bool:
+    """Whether a message gives the slot that was asked for before it turns to another domain."""
+    asked = {(each.domain.name, each.slot) for each in context.asked if each.domain.name != following.domain}
+    return any(isinstance(act, Inform) and (act.domain, act.slot) in asked for act in opening.acts)
 
 
 def _indexed(domain: Domain, source: Source | None) -> Lexicon:
