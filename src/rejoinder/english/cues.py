@@ -65,6 +65,7 @@ PART_PAST = re.compile(
     r"(?i)\b(?:half(?: past)?|(?:a )?quarter (?:past|to)) "
     r"(?:1[0-2]|[1-9]|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)\b(?![:.]\d)"
 )
+MOMENT = re.compile(r"(?i)\d\d?(?:st|nd|rd|th|(?:[:.]\d\d)?[ap]m)")
 DAY_AND_DATE = re.compile(rf"(?i)\b(?:(?:this|next) )?(?:{'|'.join(WEEKDAYS)}),? the \d\d?(?:st|nd|rd|th)\b")
 _MORE = "more|greater|higher|later|bigger|larger|longer|heavier|taller|wider|dearer"
 _LESS = "less|fewer|lower|earlier|smaller|shorter|lighter|narrower|cheaper"

@@ -135,9 +135,11 @@ class Evidence:
         return weight + self._of_value(span, each) if label.role in VALUE_ROLES else weight
 
     def bears_out(self, span: Span, label: Label) -> bool:
-        """Whether the table has the words as the label says, so that they must not be called unknown."""
+        """Whether the words plainly are what the label says, so that they must not be called unknown."""
         if label.role in ("ask", "values"):
             return self._is_its_name(label.key, span)
+        if label.role == "was" and cues.MOMENT.fullmatch(self._message.said(*span)):
+            return True
         if label.role == "=" and self._indexes[label.key].bands_with(self._message.said(*span)):
             return self._hints(label.key, span)
         is_held = label.role == "=" and self._holds(label.key, span)

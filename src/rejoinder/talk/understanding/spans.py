@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rejoinder.english.cues import DAY_AND_DATE, PART_PAST, PARTY, PHONE, time_tail
+from rejoinder.english.cues import DAY_AND_DATE, MOMENT, PART_PAST, PARTY, PHONE, time_tail
 from rejoinder.english.tokens import find_words
 from rejoinder.talk.understanding.labels import ROLES, SLOTLESS, Key
 from rejoinder.talk.understanding.lexicon import Lexicon, Message, SlotIndex, value_key
@@ -179,6 +179,7 @@ class Spans:
             if any(is_content[slice(*span)]) and self._mentioned[slice(*span)].mean() > _SUSPECT_VALUE:
                 yield span
         least = np.where(np.isnan(self._message.numbers), _SUSPECT, _SUSPECT_VALUE)
+        least[[bool(MOMENT.fullmatch(word)) for word in self._message.words]] = _SUSPECT_VALUE
         for span in self._runs((self._mentioned > least) & (self._mentioned < 0.5)):
             if any(is_content[slice(*span)]) or self._may_matter(span):
                 yield span
