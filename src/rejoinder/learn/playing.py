@@ -1,5 +1,7 @@
 """Whole episodes by way of an actor, with every move chosen outside it."""
 
+import math
+import mmap
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -49,7 +51,7 @@ def play_out(actor: Actor, openings: Flow, decide: Decide, record: bool) -> tupl
     places, turns, witnessed = join(steps)
 
     def padded(rows: np.ndarray) -> np.ndarray:
-        table = np.zeros((actor.env.spec.horizon, count, *rows.shape[1:]), rows.dtype)
+        table = _sparse_zeros((actor.env.spec.horizon, count, *rows.shape[1:]), rows.dtype)
         table[turns.number, places] = rows
         return table
 
@@ -63,6 +65,12 @@ def play_turns(actor: Actor, openings: Flow, decide: Decide) -> Turns:
     count, steps = len(openings.number), _play(actor, openings, decide)
     places, turns = join([take((step.places, step.turns), step.places < count) for step, _ in steps])
     return take(turns, np.argsort(places, kind="stable"))
+
+
+def _sparse_zeros(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """Only what is written takes memory. `np.zeros` asks for huge pages, which are mostly padding."""
+    pages = mmap.mmap(-1, math.prod(shape) * dtype.itemsize or 1, access=mmap.ACCESS_COPY)
+    return np.ndarray(shape, dtype, pages)
 
 
 def _play(actor: Actor, openings: Flow, decide: Decide) -> Iterator[tuple[_Step, Packed]]:
