@@ -5,7 +5,7 @@ import re
 import threading
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import Stemmer
@@ -129,6 +129,7 @@ def _by_stem(lines: str) -> dict[str, set[str]]:
     return dict(found)
 
 
+@lru_cache(maxsize=16384)  # the reader asks once for each slot
 def without_negation(word: str) -> str:
     """What is left of "unpeated", "nonstop" or "cordless". Other words stay as they are."""
     return re.sub(r"^(?:un|non)(?=\w{4})|(?<=\w{4})less$", "", word)
