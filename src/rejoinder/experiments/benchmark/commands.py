@@ -107,4 +107,5 @@ def _time_input(
             timed(each, typed.encode(), REJOINDER_CACHE=folder / "cache") for each in commands
         )
         seconds = {"cold": cold.seconds, "warm": warm.seconds, "python": twin.seconds}
+        seconds |= {"cold_processor": cold.processor_seconds, "warm_processor": warm.processor_seconds}
         yield {"command": name, **seconds, "megabytes": cold.megabytes}

@@ -13,6 +13,7 @@ from rejoinder.experiments.benchmark.processes import REJOINDER, Timed, timed
 from rejoinder.files import cache_folder
 
 Figures = dict[str, Any]
+_WAYS = "cold", "warm", "python"
 
 
 def benchmark(
@@ -38,16 +39,20 @@ def benchmark(
         for caches in ("cold", "warm"):
             announce(f"Training on MultiWOZ with {caches} caches")
             trained[caches] = timed([*train, "--out", folder / caches], REJOINDER_CACHE=folder / "cache")
+        announce("Training from Python")
+        from_python = sys.executable, "-m", f"{__package__}.from_python", data, folder / "python"
+        trained["python"] = timed(from_python, REJOINDER_CACHE=folder / "cache")
         announce("Timing the simulator and a live turn")
         inner = timed(
             [sys.executable, "-m", f"{__package__}.inner", folder / "warm"], REJOINDER_CACHE=folder / "cache"
         )
-        figures = {"rejoinder": _ours(trained["cold"], trained["warm"], inner.json())}
+        figures = {"rejoinder": _ours(trained, inner.json())}
         if peer:
             announce("Evaluating ConvLab-3's rule agent on 1,000 dialogues")
             theirs = timed(peer, OMP_NUM_THREADS="1")
             figures["convlab"] = {
                 "seconds": theirs.seconds,
+                "processor_seconds": theirs.processor_seconds,
                 "turns_per_second": theirs.json()["turns_per_cpu_s"],
             }
             figures["ratios"] = _ratios(figures["rejoinder"], figures["convlab"])
@@ -72,37 +77,39 @@ def _peer_command(
     return [python, harness, "-n", "1000", "--agent", "convlab-rule"]
 
 
-def _ours(cold: Timed, warm: Timed, inner: Figures) -> Figures:
-    results = cold.json(), warm.json()
+def _ours(trained: dict[str, Timed], inner: Figures) -> Figures:
+    results = trained["cold"].json(), trained["warm"].json()
+    per_core = trained["python"].json()["turns_per_processor_second"]
     rate = sum(each["turns_trained"] for each in results) / sum(each["train_seconds"] for each in results)
     return {
         "cores": inner["cores"],
+        "cores_taken_by_others": max(each.other_cores for each in trained.values()),
         "learning_turns_per_second": rate,
+        "learning_turns_per_core": per_core,
         "simulator_turns_per_second": inner["simulator_rate"],
-        "cold_train_seconds": cold.seconds,
-        "warm_train_seconds": warm.seconds,
-        "peak_megabytes": max(cold.megabytes, warm.megabytes),
+        **{f"{way}_train_seconds": each.seconds for way, each in trained.items()},
+        **{f"{way}_train_processor_seconds": each.processor_seconds for way, each in trained.items()},
+        "peak_megabytes": max(each.megabytes for each in trained.values()),
         "respond_microseconds": inner["respond_seconds"] * 1e6,
         "text_turn_milliseconds": inner["say_seconds"] * 1e3,
         "multiply_gigaflops_per_core": inner["multiply_rate"] / 1e9,
-        "share_of_multiply_rate": rate
-        * inner["operations_per_turn"]
-        / inner["multiply_rate"]
-        / inner["cores"],
+        "share_of_multiply_rate": per_core * inner["operations_per_turn"] / inner["multiply_rate"],
         "strict_success": results[0]["strict_success"],
         "inform_f1": results[0]["inform_f1"],
     }
 
 
 def _ratios(ours: Figures, theirs: Figures) -> Figures:
-    """ConvLab and a live turn run on one thread. The learning loop and the simulator have every core."""
+    """ConvLab and a live turn run on one thread. The learning loop and the simulator have every core.
+
+    The rates of ConvLab, of a live turn and of the loop per core are by processor time.
+    """
     rate = theirs["turns_per_second"]
     return {
         "learning_loop": ours["learning_turns_per_second"] / rate,
-        "learning_loop_per_core": ours["learning_turns_per_second"] / rate / ours["cores"],
+        "learning_loop_per_core": ours["learning_turns_per_core"] / rate,
         "simulator": ours["simulator_turns_per_second"] / rate,
         "simulator_per_core": ours["simulator_turns_per_second"] / rate / ours["cores"],
         "live_turn": 1e6 / ours["respond_microseconds"] / rate,
-        "cold_train_time": ours["cold_train_seconds"] / theirs["seconds"],
-        "warm_train_time": ours["warm_train_seconds"] / theirs["seconds"],
+        **{f"{way}_train_time": ours[f"{way}_train_seconds"] / theirs["seconds"] for way in _WAYS},
     }

@@ -11,7 +11,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from statistics import median
 from threading import Barrier
-from time import perf_counter
+from time import perf_counter, process_time
 from typing import Any
 
 import jax
@@ -59,28 +59,28 @@ def _rate_on_one_core(path: Path, together: Barrier) -> float:
 
 
 def respond_seconds(run: Run) -> float:
-    """The mean time of `Agent.respond`, over what simulated users said in 1,000 dialogues.
+    """The mean processor time of `Agent.respond`, over what simulated users said in 1,000 dialogues.
 
     An agent remembers some results, so it starts afresh and hears each dialogue once.
     """
     agent, dialogues = Agent.load(run), evaluate(run, user="agenda", samples=1000)["samples"]
-    began = perf_counter()
+    began = process_time()
     for dialogue in dialogues:
         agent.reset()
         for turn in dialogue["turns"]:
             agent.respond(turn["user"])
-    return (perf_counter() - began) / sum(len(dialogue["turns"]) for dialogue in dialogues)
+    return (process_time() - began) / sum(len(dialogue["turns"]) for dialogue in dialogues)
 
 
 def say_seconds(run: Run) -> float:
-    """The median time of a turn of text, over what people typed in 100 test dialogues."""
+    """The median processor time of a turn of text, over what people typed in 100 test dialogues."""
     agent, times = TextAgent.load(run), []
     for dialogue in task_of(run).split("test")[:100]:
         chat = agent.chat()
         for text in (turn.text for turn in dialogue.turns if turn.speaker == "user"):
-            began = perf_counter()
+            began = process_time()
             chat.say(text)
-            times.append(perf_counter() - began)
+            times.append(process_time() - began)
     return median(times)
 
 
@@ -88,7 +88,7 @@ def multiply_rate() -> float:
     """Floating-point operations a second of a large matrix product, on the one core that a program uses."""
     size, multiply = 1024, program(jnp.matmul)
     matrix = resident(np.ones((size, size), np.float32))
-    return 2 * size**3 / _median_seconds(lambda: multiply(matrix, matrix).block_until_ready())
+    return 2 * size**3 / _median_seconds(lambda: multiply(matrix, matrix).block_until_ready(), process_time)
 
 
 def operations_per_turn(spec: Spec, settings: AdversarialSettings) -> float:
@@ -128,12 +128,12 @@ def _simulate(env: DialogueEnvironment, opened: DialogueState, seed: chance.Seed
     return jax.lax.scan(advance, first, chance.split(seed, _STEPS))[1].sum()
 
 
-def _median_seconds(work: Callable[[], Any]) -> float:
+def _median_seconds(work: Callable[[], Any], clock: Callable[[], float] = perf_counter) -> float:
     times = []
     for _ in range(7):
-        began = perf_counter()
+        began = clock()
         work()
-        times.append(perf_counter() - began)
+        times.append(clock() - began)
     return median(times)
 
 

@@ -24,6 +24,10 @@ class Timed(NamedTuple):
     megabytes: float
     """The peak resident memory, from twenty readings a second."""
     output: bytes
+    processor_seconds: float
+    """Of all its threads and children. Windows does not count them."""
+    other_cores: float
+    """How many the rest of the machine kept busy meanwhile. Unless it is near 0, `seconds` is too long."""
 
     def json(self) -> Any:
         return parse_json(self.output.splitlines()[-1], "a measured command's output")
@@ -35,18 +39,27 @@ def timed(command: Sequence[str | Path], typed: bytes = b"", **variables: str | 
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
         given.write(typed)
         given.seek(0)
-        began = perf_counter()
+        began, before = perf_counter(), _processor_seconds()
         process = subprocess.Popen(command, stdin=given, stdout=out, stderr=err, env=environment)
         with ThreadPoolExecutor(1) as aside:
             peak = aside.submit(_peak_bytes, process)
             process.wait()
             seconds = perf_counter() - began
+        own, machine = (now - then for now, then in zip(_processor_seconds(), before, strict=True))
         out.seek(0)
         err.seek(0)
         if process.returncode:
             said = err.read()[-2000:].decode(errors="replace")
             raise RejoinderError(f"{' '.join(map(str, command))} failed:\n{said}")
-        return Timed(seconds, peak.result() / 1e6, out.read())
+        return Timed(seconds, peak.result() / 1e6, out.read(), own, max(0, machine - own) / seconds)
+
+
+def _processor_seconds() -> tuple[float, float]:
+    """So far: of this process's ended children, and of the whole machine."""
+    own, machine = os.times(), psutil.cpu_times()
+    return own.children_user + own.children_system, machine.user + machine.system + getattr(
+        machine, "nice", 0
+    )
 
 
 def _peak_bytes(process: "subprocess.Popen[bytes]") -> int:
