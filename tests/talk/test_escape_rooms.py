@@ -6,6 +6,7 @@ import pytest
 
 import rejoinder
 from rejoinder.dialogue import acts as user
+from rejoinder.talk.subjects import with_subjects
 from rejoinder.tasks.loading import load_task
 from rejoinder.tasks.schema.drafting import new_task
 
@@ -96,3 +97,26 @@ def test_which_one_is_asked_only_once(speaker):
     chat.say("...", [user.Inform("game", "City", ("Bath",)), user.Show("game")])
     assert chat.say("...", [user.Book("game")]).text == "Which one do you mean?"
     assert "I suggest Attic" in chat.say("...", [user.Inform("game", "date", ("Friday",))]).text
+
+
+def test_a_bare_ordinal_is_in_the_month_of_the_booking(speaker):
+    chat = speaker.chat()
+    chat.say("book the Vault on 6 February at 3pm for 1 day")
+    assert "Saturday 13 February" in chat.say("could we make it the 13th?").text
+
+
+def test_a_question_before_a_move_is_about_the_row_that_is_left(speaker):
+    chat = speaker.chat()
+    chat.say("...", [user.Inform("game", "Theme", ("Heist",)), user.Suggest("game")])
+    acts = [user.Verify("game", "City", ("Bristol",)), user.Another("game")]
+    heard = with_subjects("That's in Bristol isn't it? Anything else?", chat.conversation, acts)
+    reply = chat.say("...", heard).text
+    assert "Yes. Vault is in Bristol" in reply and "Casino" in reply
+    assert chat.conversation.focus("game").cells["Game"] == "Casino"
+
+
+def test_either_is_about_every_match(speaker):
+    chat = speaker.chat()
+    chat.say("...", [user.Inform("game", "Theme", ("Heist",)), user.Suggest("game")])
+    reply = chat.say("is either of them in Cardiff?").text
+    assert "Casino" in reply and "Cardiff" in reply

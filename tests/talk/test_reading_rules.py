@@ -7,7 +7,7 @@ from rejoinder.dialogue import acts as user
 from rejoinder.english import cues
 from rejoinder.english.headers import names_of
 from rejoinder.english.journeys import end_after
-from rejoinder.english.polarity import refuses
+from rejoinder.english.polarity import is_negated_elsewhere, refuses
 from rejoinder.english.quantities import read_number
 from rejoinder.english.rates import period_in
 from rejoinder.english.tokens import content_stems
@@ -289,3 +289,17 @@ def test_half_of_any_unit():
 )
 def test_the_words_before_a_place_tell_its_end_of_a_journey(before, end):
     assert end_after(before) == end
+
+
+@pytest.mark.parametrize(
+    ("text", "is_elsewhere"),
+    [
+        ("not booking yet, which one has [parking]?", True),
+        ("not now, and one without [parking]", False),
+        ("no wifi, [parking] or pets", False),
+        ("not that. I hate [parking]", False),
+        ("which one has [parking]?", False),
+    ],
+)
+def test_a_negation_stays_in_its_clause(text, is_elsewhere):
+    assert is_negated_elsewhere(*text.replace("]", "[").split("[")) == is_elsewhere

@@ -84,6 +84,19 @@ def asks_about(text: str, name: str) -> bool:
     return any(asks(clause) or _WANTS_FACTS.search(clause) for clause in own or clauses)
 
 
+def first_asks_of_it(text: str) -> bool:
+    """Whether a message asks about "it" before it asks for any other row."""
+    first, *others = split_clauses(text) or [""]
+    moves_on = re.search(r"(?i)\b(?:others?|another|else|next|any\w*|some\w+|\w{3,}er one)\b", first)
+    return bool(others and not moves_on and re.search(r"(?i)\b(?:it|that|thats|this|they|he|she)\b", first))
+
+
+def is_of_several(text: str) -> bool:
+    return bool(
+        re.search(r"(?i)\b(?:(?:does|do|is|are) (?:either|each|both)|they both|the two|of them)\b", text)
+    )
+
+
 def nights_in(text: str) -> tuple[str, str] | None:
     """The length of "for three nights" as typed, and its number."""
     found = re.search(r"(?i)\b(\d{1,2}|two|three|four|five|six|seven|eight|nine|ten) nights\b", text)

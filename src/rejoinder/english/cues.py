@@ -79,7 +79,7 @@ _LEAST = re.compile(
 _BEFORE: dict[Operator, str] = {
     "at least": r"at least|atleast|(?:min|minimum)(?: of)?|>=|≥|no (?:less|fewer|earlier|lower) than",
     "at most": r"at most|(?:max|maximum)(?: of)?|up ?to|<=|≤|no (?:more|later|higher) than|within",
-    "above": rf"(?:{_MORE}) th[ae]n|over|above|after|>",
+    "above": rf"(?:{_MORE}) th[ae]n|over|above|(?<!am )(?<!'m )(?<!im )(?<!re )after|>",
     "below": rf"(?:{_LESS}) th[ae]n|under|below|before|sub|<",
     "is": r"exactly|precisely",
 }

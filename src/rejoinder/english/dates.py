@@ -126,6 +126,19 @@ def counted_from(day: date, text: str) -> str:
     )
 
 
+def nearest_to(held: date, text: str, today: date) -> str:
+    """Beside a day that is over a week away, "Friday" and "the 13th" are those nearest it. Else the text."""
+    weekday = bare_weekday(text)
+    ordinal = re.fullmatch(r"(?:on )?(?:the )?(?:[a-z]+day,? )?(?:the )?(\d\d?)(?:st|nd|rd|th)", text.lower())
+    if (held - today).days <= 7 or (weekday is None and not ordinal):
+        return text
+    days = (held + timedelta(step) for step in sorted(range(-15, 16), key=abs))
+    days = (day for day in days if (day.day == int(ordinal[1]) if ordinal else day.weekday() == weekday))
+    if not (day := next((day for day in days if day >= today), None)):
+        return text
+    return f"{text} {MONTHS[day.month - 1]} {day.year}" if ordinal else day.isoformat()
+
+
 def in_full(day: date) -> str:
     return f"{WEEKDAYS[day.weekday()].title()} {day.day} {MONTHS[day.month - 1].title()} {day.year}"
 

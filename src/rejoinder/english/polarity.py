@@ -15,6 +15,15 @@ _TURNS = re.compile(r"\b(?:no|not|never|nothing|none|without|cant|cannot|wont|do
 _CLAUSE = re.compile(r"[.!?;,]\s|\b(?:but|and)\b")
 
 
+def is_negated_elsewhere(before: str, said: str, after: str) -> bool:
+    """Whether only an earlier clause has a negation: "not booking yet, which one has parking?"."""
+    *earlier, lead = _CLAUSE.split(before.lower())
+    own = " ".join(words_of(f"{lead} {said} {_CLAUSE.split(after)[0]}"))
+    is_negative = _TURNS.search(own) or _REFUSES.search(" ".join(words_of(lead))) or "free" in own.split()
+    is_plain = not is_negative and all(without_negation(word) == word for word in words_of(said))
+    return is_plain and bool(words_of(lead)) and bool(_TURNS.search(" ".join(words_of(" ".join(earlier)))))
+
+
 def refuses(before: str, said: str, after: str, name_stems: Set[str]) -> bool:
     """As "no peat", "unpeated" and "peat free" do.
 

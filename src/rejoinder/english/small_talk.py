@@ -18,7 +18,7 @@ _IDLE = frozenset(
         doesnt normal proper stand suit""".split()  # noqa: SIM905
     )
 )
-_COUNTS_ROWS = re.compile(r"(?i)\b(?:those|these|other|all|of the|not|than the) $")
+_COUNTS_ROWS = re.compile(r"(?i)\b(?:those|these|other|all|of the|are the|not|than the) $")
 
 
 def is_idle(word: str, stem: str) -> bool:

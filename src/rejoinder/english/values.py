@@ -7,6 +7,7 @@ from datetime import date, datetime, timedelta
 from rejoinder.english.clock import read_time
 from rejoinder.english.contacts import read_email, read_person, read_phone
 from rejoinder.english.dates import in_full, read_date
+from rejoinder.english.headers import spelled_out
 from rejoinder.english.quantities import UNITS, in_digits, is_party, read_number, read_party
 from rejoinder.english.reasons import NEEDS_A_DAY
 from rejoinder.tasks.problems import some
@@ -174,8 +175,9 @@ def _counts_people(field: Field, text: str) -> bool:
 
 def _unit(field: Field) -> str:
     """That of the cells, or the one in the slot's name."""
-    named = [word.removesuffix("s") for word in field.words.split() if word.removesuffix("s") in UNITS]
-    return field.column.unit or ("day" if _STAY.search(field.words) else "".join(named[:1]))
+    words = [word.removesuffix("s") for word in spelled_out(field.words).removeprefix("min ").split()]
+    named = next((word for word in words if word in UNITS), "")
+    return field.column.unit or ("day" if _STAY.search(field.words) and named != "week" else named)
 
 
 def _scale(field: Field) -> float:

@@ -31,6 +31,7 @@ from rejoinder.talk.llm.reader import ModelUnderstanding
 from rejoinder.talk.passing import without_slips
 from rejoinder.talk.phrasing.phraser import Phraser, Wording
 from rejoinder.talk.quick_replies import Chip, QuickReply, chips, quick_replies, ways_out, yes_and_no
+from rejoinder.talk.subjects import with_subjects
 from rejoinder.talk.times import step_in_time, with_anyone, with_hours
 from rejoinder.talk.understanding import Heard, Taken, Understanding, default_understanding
 from rejoinder.tasks.corpus import Act
@@ -293,7 +294,7 @@ class Chat:
         heard = speaker.understanding.understand(speaker.lessons.reworded(text, context), context)
         acts = self._read([*heard.acts, *(user.Unmatched(words=words) for words in heard.unused)])
         acts = without_slips(text, self.conversation, acts)
-        acts = with_hours(text, self.conversation, acts)
+        acts = with_hours(text, self.conversation, with_subjects(text, self.conversation, acts))
         acts = with_anyone(text, self.conversation, as_typed(text, self.conversation, acts))
         return heard._replace(acts=without_consent(with_benefit_of_doubt(text, self.conversation, acts)))
 

@@ -1,6 +1,6 @@
 """Values for the slots of a booking."""
 
-from datetime import date, timedelta
+from datetime import date
 from itertools import product
 
 from rejoinder.agent import events
@@ -10,7 +10,7 @@ from rejoinder.agent.turn import DomainTurn
 from rejoinder.dialogue import acts as user
 from rejoinder.english import reasons
 from rejoinder.english.clock import PARTS_OF_THE_DAY
-from rejoinder.english.dates import bare_weekday, counted_from
+from rejoinder.english.dates import bare_weekday, counted_from, nearest_to
 from rejoinder.english.ranges import read_end
 from rejoinder.english.slots import counts_nights, counts_periods, span_of
 from rejoinder.english.values import amount_of, read_value
@@ -112,17 +112,9 @@ def _read(part: DomainTurn, each: Field, text: str) -> str:
         return held
     if each.kind == "date" and _held(part, each.slot):
         text = counted_from(date.fromisoformat(_held(part, each.slot)), text)
-        text = _in_the_same_week(date.fromisoformat(_held(part, each.slot)), text, part.turn.now.date())
+        text = nearest_to(date.fromisoformat(_held(part, each.slot)), text, part.turn.now.date())
     is_open_hour = each.kind == "time" and text[2:3] != ":"
     return read_value(each, text, part.turn.now, _time_given(part) if is_open_hour else None)
-
-
-def _in_the_same_week(held: date, text: str, today: date) -> str:
-    """Beside a day that is over a week away, "Friday" is the nearest Friday to it."""
-    weekday = bare_weekday(text)
-    if weekday is None or (held - today).days <= 7 or "this" in words_of(text):
-        return text
-    return (held + timedelta((weekday - held.weekday() + 3) % 7 - 3)).isoformat()
 
 
 def _is_on_weekday(each: Field, held: str, text: str) -> bool:

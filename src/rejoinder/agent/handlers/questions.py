@@ -251,7 +251,7 @@ def _subjects(part: DomainTurn, entities: Sequence[Entity]) -> Generator[Event, 
     rows = yield from _found(part, entities)
     if len(rows) > 1:
         yield events.Compared(part.name, tuple(row.key for row in rows))
-    elif rows and not state.draft:
+    elif rows and not (state.draft or part.has(user.Step, user.Another)):
         yield events.Chosen(part.name, rows[0])
     return rows
 

@@ -16,7 +16,8 @@ from rejoinder.talk.understanding.mentions import Mentions
 _MOST_ACTS = 40
 _OVERRULES = {
     "no": ("yes",), "stop": ("yes", "book", "amend"), "pause": ("yes",), "free": ("book",),
-    "extra": ("amend",), "offtopic": ("yes", "book", "cancel"), "nearest": ("another",),
+    "extra": ("amend",), "amend": ("free",),
+    "offtopic": ("yes", "book", "cancel"), "nearest": ("another",),
     "recall": ("book",), "cancel": ("stop", "book"), "more": ("another",), "compare": ("another",),
 }  # fmt: skip
 """Where a message seems to do both, the reading that writes less stands."""

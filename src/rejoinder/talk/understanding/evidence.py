@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rejoinder.english import cues
 from rejoinder.english.ages import is_an_age
-from rejoinder.english.polarity import refuses
+from rejoinder.english.polarity import is_negated_elsewhere, refuses
 from rejoinder.english.rates import is_a_period, periods_said
 from rejoinder.english.slots import counts_people, party_limits, rates_beside
 from rejoinder.english.tokens import content_stems, without_negation
@@ -25,6 +25,8 @@ from rejoinder.tasks.task import Field
 from rejoinder.tasks.values import InvalidValueError, words_of
 
 _TYPED = ("number", "time", "date", "weekday", "email", "phone", "person")
+_HEDGES = set(content_stems("roughly approx needed required likely usual"))
+"""Nobody repeats these words of a column's name."""
 _NEARBY = 5
 """In words."""
 # Logarithms of odds.
@@ -87,6 +89,8 @@ class Evidence:
         before = self._message.around(*span)[0]
         if self._fields[key].detail:
             return ""
+        if self._is_its_name(key, span) and is_negated_elsewhere(*self._message.around(*span)):
+            return "=" if self._fields[key].kind == "yes or no" else ""
         if cues.is_waived(before):
             return "any"
         if not (stems := content_stems(cues.any_but(before))):
@@ -162,7 +166,10 @@ class Evidence:
         index, stems = self._indexes[key], set(self._message.content_stems(*span))
         if not stems or index.slot.is_detail or not stems <= index.name_stems:
             return False
-        return stems == index.name_stems or self._message.plain[: span.first][-1:] in (["what"], ["which"])
+        return stems >= index.name_stems - _HEDGES or self._message.plain[: span.first][-1:] in (
+            ["what"],
+            ["which"],
+        )
 
     def _nearly_spells(self, key: Key, span: Span) -> bool:
         """Whether the one word misspells a category's value, or the words hold all those of a name."""

@@ -81,7 +81,16 @@ class Spans:
             first, second = (self.spelt.get(part) for part in parts)
             if first and second and first.isdisjoint(second):
                 return parts
+            if second and not (first or index.slot.is_label) and self._is_misspelt(parts[0], index, second):
+                return parts
         return [span]
+
+    def _is_misspelt(self, span: Span, index: SlotIndex, beside: Set[Key]) -> bool:
+        """Whether it is one word that misspells a value, of another slot than the word beside it."""
+        is_apart = all(self._indexes[self._keys.index(key)] is not index for key in beside)
+        return (
+            is_apart and span.end - span.first == 1 and bool(index.respelt(self._message.plain[span.first]))
+        )
 
     def _stands_alone(self, span: Span) -> bool:
         before, _, after = self._message.around(*span)

@@ -51,6 +51,7 @@ _AT_LEAST = _words(
 )
 _LIMITED = _words("age players people guests occupancy passengers users riders rider load nights stay")
 """Where a column is a limit on one of these, the user's number must lie within it."""
+_GARMENTS = _words("sample dress shoe boot ring waist collar uk eu us")
 _OCCASIONS = _words("date day event start starts show departure")
 """A date with such a name is when its row takes place."""
 _LISTS = _words(
@@ -240,6 +241,10 @@ def guess_comparison(slot: str, table: Table) -> str | None:
         return None
     if words & _LIMITED and words & {"min", "minimum", "max", "maximum"}:  # a child of 8 may play a 6+ game
         return "at most" if words & {"min", "minimum"} else "at least"
+    if "size" in words and words & _GARMENTS:  # a larger size does not fit
+        return None
+    if words & {"travels", "radius"}:
+        return "at least"
     if words == {"age", "from"} or not set(slot).isdisjoint("£$€"):
         return "at most"
     if words & _AT_MOST and not {"miles", "per"} <= words:
