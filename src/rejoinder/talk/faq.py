@@ -125,7 +125,8 @@ def _is_for_the_faq(clause: str, found: Found, read: Read) -> bool:
     if found.closeness >= _PARAPHRASE:
         return True
     acts = read(clause)
-    return _has(acts, user.Unmatched) or not _has(acts, *_FOR_THE_TABLE)
+    names_no_day = all(isinstance(act, user.Availability) for act in acts)  # "when are you open?"
+    return names_no_day or _has(acts, user.Unmatched) or not _has(acts, *_FOR_THE_TABLE)
 
 
 def _is_an_order(clause: str, read: Read) -> bool:

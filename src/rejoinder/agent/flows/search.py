@@ -160,7 +160,7 @@ def _hopeless_slots(part: DomainTurn) -> list[str]:
     """A value that no row has would block every later search. So would a bound, for a superlative."""
     if part.state.count or not _searches_anew(part):
         return []
-    ordered = [act.slot for act in (*part.all(user.Sort), *part.all(user.Step))]
+    ordered = [act.slot for act in part.acts if isinstance(act, user.Sort | user.Step)]
     earlier = [slot for slot in unmet_slots(part) if slot not in (*part.informed, part.label)]
     if ordered:
         return earlier or _bounds_in_the_way(part, ordered)

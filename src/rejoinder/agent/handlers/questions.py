@@ -278,14 +278,10 @@ def _added_up(part: DomainTurn, each: Field, rows: Sequence[Row]) -> Events:
 
 def _just_compared(part: DomainTurn, act: user.Compare) -> Row | None:
     """The winner of this very comparison in the last reply."""
-    for told in part.turn.before.last:
-        is_same = isinstance(told, agent.Comparison) and (told.slot, told.descending) == (
-            act.slot,
-            act.descending,
-        )
-        if is_same and not act.of and told.winners == (part.name_of(part.state.focus),):
-            return part.state.focus
-    return None
+    told = [each for each in part.turn.before.last if isinstance(each, agent.Comparison)]
+    same = [each for each in told if (each.slot, each.descending) == (act.slot, act.descending)]
+    is_won = any(each.winners == (part.name_of(part.state.focus),) for each in same)
+    return part.state.focus if is_won and not act.of else None
 
 
 def _comparison(part: DomainTurn, each: Field, descending: bool, rows: list[Row]) -> Events:
