@@ -102,6 +102,7 @@ def as_text(value: object) -> str:
     return f"{value:.15g}" if isinstance(value, float) else str(value)
 
 
+@lru_cache(maxsize=4096)
 def spaced(name: str) -> str:
     """A name as words: leaveAt and leave_at give "leave at"."""
     return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).lower()
