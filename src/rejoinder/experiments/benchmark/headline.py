@@ -94,6 +94,7 @@ def _ours(trained: dict[str, Timed], inner: Figures) -> Figures:
         "text_turn_milliseconds": inner["say_seconds"] * 1e3,
         "multiply_gigaflops_per_core": inner["multiply_rate"] / 1e9,
         "share_of_multiply_rate": per_core * inner["operations_per_turn"] / inner["multiply_rate"],
+        "turns_trained": results[0]["turns_trained"],
         "strict_success": results[0]["strict_success"],
         "inform_f1": results[0]["inform_f1"],
     }
