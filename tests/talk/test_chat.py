@@ -7,6 +7,7 @@ from rejoinder import RejoinderError, TextAgent
 from rejoinder.agent.booking import Hooks, Refusal
 from rejoinder.dialogue import acts as user
 from rejoinder.talk.chat import MOST_LINES
+from rejoinder.talk.choices import as_typed
 from rejoinder.talk.understanding import Heard
 
 BOOKING = "book the Lobster Pot for 2 people on friday at 7pm"
@@ -215,3 +216,13 @@ def test_the_command_on_a_pipe(town_run, tmp_path):
     assert done.returncode == 0 and len(replies) == 5
     assert "Your reference is R [2Jtuesday." in replies[1] and "2000 characters" in replies[3]
     assert {"heard", "said", "belief"} <= {line.split()[0] for line in out if line.startswith("  ")}
+
+
+def test_a_free_answer_that_is_twice_misread_as_another_detail_is_taken_as_typed(speaker):
+    chat = speaker.chat()
+    chat.say("taxi", [user.Inform("taxi", "to", ("the pier",))])
+    misread = [user.Inform("taxi", "time", ("9am",))]
+    assert as_typed("Cafe 9am", chat.conversation, misread) == misread
+    chat.say("Cafe 9am", misread)
+    chat.say("Cafe 9am", misread)
+    assert as_typed("Cafe 9am", chat.conversation, misread) == [user.Inform("taxi", "from", ("Cafe 9am",))]

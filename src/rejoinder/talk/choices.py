@@ -36,11 +36,19 @@ def as_typed(text: str, conversation: Conversation, acts: list[UserAct]) -> list
     """
     asked = [question for question in conversation.questions if isinstance(question, said.Ask)]
     is_last_try = len(asked) == 1 and conversation.state.repeats >= MOST_ASKINGS - 1
-    if not (is_last_try and text.strip() and all(isinstance(act, _SAYS_NOTHING) for act in acts)):
+    if not (is_last_try and text.strip() and all(_says_nothing(act, conversation) for act in acts)):
         return acts
     if text.rstrip().endswith("?"):
         return acts
     return [user.Inform(asked[0].domain, asked[0].slot, (text.strip()[:LONGEST_STRING],))]
+
+
+def _says_nothing(act: UserAct, conversation: Conversation) -> bool:
+    """A detail of another slot that was also the whole of the last answer is no news."""
+    asked = [question.slot for question in conversation.questions if isinstance(question, said.Ask)]
+    earlier = [(each.slot, each.values) for each in conversation.heard if isinstance(each, user.Inform)]
+    is_repeated = isinstance(act, user.Inform) and act.slot not in asked and (act.slot, act.values) in earlier
+    return is_repeated or isinstance(act, _SAYS_NOTHING)
 
 
 def _open_values(each: Field, conversation: Conversation) -> list[str]:

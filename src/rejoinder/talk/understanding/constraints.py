@@ -182,7 +182,10 @@ class Values:
         return [self._wish(operator, [mention]) for operator, mention in bounds.items()]
 
     def _wanted(self, group: list[Mention]) -> list[Wish]:
-        each, wish = self.field(group[0]), self._wish(None, group)
+        each = self.field(group[0])
+        if each.kind == "time":  # "tonight at 7" is "7 tonight"
+            group = sorted(group, key=lambda mention: bool(cues.part_of_day(self.said(mention))))
+        wish = self._wish(None, group)
         if each.kind == "time" and (part := cues.part_of_day(wish.values[-1])):
             return [self._in_part_of_day(each, part, wish)]
         if each.kind in ("number", "date") and (years := cues.decade(wish.values[-1])):
