@@ -3,20 +3,20 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
-from typing import NamedTuple
 
 from rejoinder.english import cues
 from rejoinder.english.ages import is_an_age
 from rejoinder.english.polarity import is_negated_elsewhere, refuses
-from rejoinder.english.rates import is_a_period, periods_said
-from rejoinder.english.slots import counts_people, party_limits, rates_beside
+from rejoinder.english.slots import counts_people
 from rejoinder.english.tokens import content_stems, without_negation
 from rejoinder.english.values import read_value
 from rejoinder.talk.understanding.encoder import pieces_of
 from rejoinder.talk.understanding.labels import (
     NO_SLOT,
+    NOT_USED,
     VALUE_ROLES,
     Key,
+    Label,
     Situation,
 )
 from rejoinder.talk.understanding.lexicon import Message, SlotIndex
@@ -32,14 +32,6 @@ _NEARBY = 5
 # Logarithms of odds.
 _SPELT, _IN_VALUES, _UNIT, _ASKED, _ONLY_ANSWER, _RELATED, _POINTED_AT = 2.0, 2.0, 2.0, 1.0, 3.0, 1.0, 5.0
 _MISFIT, _AGAINST_CUE, _UNHERALDED = -2.0, -5.0, -1.0
-
-
-class Label(NamedTuple):
-    key: Key
-    role: str
-
-
-NOT_USED = Label(NO_SLOT, "?")
 
 
 class Evidence:
@@ -98,34 +90,6 @@ class Evidence:
         named = [other for other in self._fields if self._indexes[other].name_stems.intersection(stems)]
         return "=" if named and key not in named else "!="
 
-    def as_meant(self, span: Span, label: Label) -> Label:
-        """Of columns that the network cannot tell apart, the one that the message means."""
-        return self._of_the_party_meant(self._of_the_rate_meant(span, label))
-
-    def _of_the_party_meant(self, label: Label) -> Label:
-        """A party's size goes to the column of the most players. `Mentions` adds that of the fewest."""
-        each = self._fields.get(label.key)
-        limits = party_limits(each.domain) if each and label.role in ("=", ">", "<") else None
-        if not limits or each not in limits or cues.names_a_limit(self._message.text):
-            return label
-        return Label((label.key[0], limits[1].slot), "=")
-
-    def _of_the_rate_meant(self, span: Span, label: Label) -> Label:
-        """Of a row's rates, that of the period which the message names. If it names none, the usual one."""
-        if not (label.key in self._fields and (rates := rates_beside(self._fields[label.key]))):
-            return label
-        said = self._message.said(*span)
-        named = [period for period in periods_said(said) if period in rates]
-        named = named or [period for period in periods_said(self._message.text) if period in rates]
-        if len(named) > 1:
-            return label
-        asked = [
-            period for period, each in rates.items() if (label.key[0], each.slot) in self._situation.asked
-        ]
-        period = [*named, *asked, *(usual for usual in ("day", "night") if usual in rates), *rates][0]
-        role = "ask" if label.role in VALUE_ROLES and is_a_period(said) else label.role
-        return Label((label.key[0], rates[period].slot), role)
-
     def weight(self, span: Span, label: Label) -> float:
         if label == NOT_USED:
             is_misspelt = any(self._nearly_spells(key, span) for key in self._fields)
@@ -166,10 +130,8 @@ class Evidence:
         index, stems = self._indexes[key], set(self._message.content_stems(*span))
         if not stems or index.slot.is_detail or not stems <= index.name_stems:
             return False
-        return stems >= index.name_stems - _HEDGES or self._message.plain[: span.first][-1:] in (
-            ["what"],
-            ["which"],
-        )
+        is_asked_for = span.first > 0 and self._message.plain[span.first - 1] in ("what", "which")
+        return is_asked_for or stems >= index.name_stems - _HEDGES
 
     def _nearly_spells(self, key: Key, span: Span) -> bool:
         """Whether the one word misspells a category's value, or the words hold all those of a name."""

@@ -28,6 +28,14 @@ Key = tuple[str, str]
 NO_SLOT: Key = ("", "")
 
 
+class Label(NamedTuple):
+    key: Key
+    role: str
+
+
+NOT_USED = Label(NO_SLOT, "?")
+
+
 class Mention(NamedTuple):
     start: int
     end: int
