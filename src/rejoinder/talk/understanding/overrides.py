@@ -6,8 +6,7 @@ from rejoinder.agent.flows.constraints import LOWER
 from rejoinder.english import cues
 from rejoinder.english.journeys import end_after, journey_ends
 from rejoinder.english.slots import is_price
-from rejoinder.talk.understanding.evidence import Label
-from rejoinder.talk.understanding.labels import Key, Situation
+from rejoinder.talk.understanding.labels import Key, Label, Situation
 from rejoinder.talk.understanding.lexicon import Message, SlotIndex, value_key
 from rejoinder.talk.understanding.spans import Span, Spans
 from rejoinder.tasks.task import Domain, Field
