@@ -5,53 +5,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
-from rejoinder.english.clock import PARTS_OF_THE_DAY
 from rejoinder.english.quantities import MULTIPLES, UNITS, in_digits, read_number
 from rejoinder.tasks.constraints import Operator
-from rejoinder.tasks.values import WEEKDAYS, InvalidValueError, words_of
-
-GREETING = "Hello. How can I help?"
-CLOSINGS = ("Tell me if you need anything else.", "Can I help with anything else?")
-OFFERS = (
-    "Would you like to book it?",
-    "Would you like to book {value}?",
-    "Would that suit you?",
-    "Did you mean {value}?",
-    "Shall I look again, without insisting on {value}?",
-)
-QUESTIONS = {
-    "date": "On which day?",
-    "weekday": "On which day?",
-    "time": "At what time?",
-    "person": "In whose name?",
-    "phone": "What is your phone number?",
-    "email": "What is your email address?",
-    "yes or no": "Do you need {slot}?",
-    "number": "How many {slot} would you like?",
-}
-"""By the kind of slot that is asked for."""
-PROMPTS = {
-    "request": "Which {slot} would you like?",
-    "select": "Which {slot} would you like?",
-    "recommend": "I suggest {value}.",
-    "inform": "The {slot} is {value}.",
-    "list": "Here they are: 1. {value}. Say its number to choose one.",
-    "alternative": "These would be free: 1. {value}.",
-    "which": "You have these bookings: 1. {value}. Which one do you mean?",
-    "offerbook": "Would you like to book it?",
-    "confirm": "Here is the booking: {value}. Shall I book it?",
-    "confirmcancel": "This would cancel {value}. Shall I cancel it?",
-    "deskfailed": "Shall I try again?",
-    "check": "Did you mean {value}?",
-    "asktorelax": "Shall I look again without that?",
-    "book": "I have booked it.",
-    "offerbooked": "I have booked it.",
-    "nooffer": "Sorry, nothing matches that.",
-    "nomore": "Sorry, I have no other.",
-    "nobook": "Sorry, I could not book that.",
-    "reqmore": "Can I help with anything else?",
-}
-"""What the agent may have said, by the intent of its act."""
+from rejoinder.tasks.values import InvalidValueError, words_of
 
 PHONE = re.compile(
     r"(?i)(?<![\w:/])\(?\+?\d(?:[ ().-]{0,3}\d){6,14}(?:,? ?(?:x|ext\.?|extension) ?\d+)?(?![\w:/])"
@@ -61,12 +17,6 @@ PARTY = re.compile(
     r"|(?:me|myself) (?:and|&|plus) (?:two|three|four|five|six|\d+) (?:\w+s|other \w+|more|children)"
     r"|my \w+ (?:and|&) (?:i|me|myself))\b"
 )
-PART_PAST = re.compile(
-    r"(?i)\b(?:half(?: past)?|(?:a )?quarter (?:past|to)) "
-    r"(?:1[0-2]|[1-9]|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)\b(?![:.]\d)"
-)
-MOMENT = re.compile(r"(?i)\d\d?(?:st|nd|rd|th|(?:[:.]\d\d)?[ap]m)")
-DAY_AND_DATE = re.compile(rf"(?i)\b(?:(?:this|next) )?(?:{'|'.join(WEEKDAYS)}),? the \d\d?(?:st|nd|rd|th)\b")
 _MORE = "more|greater|higher|later|bigger|larger|longer|heavier|taller|wider|dearer"
 _LESS = "less|fewer|lower|earlier|smaller|shorter|lighter|narrower|cheaper"
 _MOST = re.compile(
@@ -105,15 +55,7 @@ _QUESTION = re.compile(
     r"(?i)^\W*(?:(?:and|so|also|oh|ok|but)\W+)*(?:is|are|does|do|can|could|will|would|has|have|what|how|when|who|why|where)"
 )
 _PLACES = {"last": -1, "final": -1, "latter": -1, "bottom": -1, "top": 1, "former": 1, "middle": 2}
-_DECADE = re.compile(r"(?:the )?'?(19|20)?(\d)0'?s")
-_HALVES = {"am": "morning", "pm": "evening", "tonight": "evening"}
-_DATE_START = re.compile(r"(?i)\b(?:weeks?|fortnight|days?|next|last|good|easter)\b")
-_DATE_END = re.compile(
-    r"(?i) (?:week|fortnight|after next|(?:of |in )?(?:next|this) \w+|in \w+ weeks?(?: time)?)\b"
-)
-_LENGTH = re.compile(r"(?i)[ -](?:hours?|hrs?|minutes?|mins?|nights?|days?|weeks?)\b")
 _CORRECTION = re.compile(r"(?i)\b(?:no|wait|actually|sorry|meant?|rather|instead|make (?:it|that)|scratch)\b")
-_ZONE = re.compile(r"(?i) (?:[a-z]+ time|utc|gmt|[ecmp][sd]t|bst|ces?t|[ijk]st|a[ecw][sd]t)\b")
 
 
 class Cue(NamedTuple):
@@ -277,14 +219,6 @@ def measure_of(words: Iterable[str]) -> str | None:
     return next((UNITS[name][0] for name in names if name in UNITS and name not in ("m", "p", "pound")), None)
 
 
-def is_earlier(text: str) -> bool | None:
-    """Whether a message moves a time or a day back. None unless its words say just one of the two."""
-    said = {
-        word in ("earlier", "sooner") for word in words_of(text) if word in ("earlier", "sooner", "later")
-    }
-    return said.pop() if len(said) == 1 else None
-
-
 def is_question(text: str, at: int) -> bool:
     """Whether the sentence around a place in the text asks something."""
     start = max((found.end() for found in re.finditer(r"[.!?,]\s", text[:at])), default=0)
@@ -324,38 +258,6 @@ def whole_number(text: str, unit: str = "") -> int:
     with suppress(InvalidValueError):
         return round(min(abs(float(read_number(said, unit))), 1e6))
     return 2 if "couple" in text.lower() else 1
-
-
-def decade(text: str) -> tuple[str, str] | None:
-    if not (found := _DECADE.fullmatch(text)):
-        return None
-    start = (found[1] or ("20" if found[2] in "012" else "19")) + found[2]
-    return start + "0", start + "9"
-
-
-def part_of_day(text: str) -> str | None:
-    word = re.sub(r"^(in|at|this) |the |\.", "", text.lower())
-    word = word if word in PARTS_OF_THE_DAY else word.removesuffix("s")
-    return word if word in PARTS_OF_THE_DAY else _HALVES.get(word)
-
-
-def hour_before(before: str) -> str:
-    """The "one in the " that comes before "afternoon", or the "one " before "in the afternoon"."""
-    found = re.search(r"(?i)\b(?:at|for|by|around|about) (\w+ (?:in (?:the )?)?)$", before)
-    return found[1] if found and re.match(r"(?:1[0-2]|[1-9])\b", in_digits(found[1])) else ""
-
-
-def part_of_week(text: str) -> tuple[str, ...]:
-    """The days of "the weekend" or of "weekdays"."""
-    word = "".join(words_of(re.sub(r"(?i)\b(?:an?|the|on|at|this|during)\b", "", text))).removesuffix("s")
-    is_weekday = word in ("weekday", "midweek", "weeknight")
-    return tuple(WEEKDAYS[5:] if word == "weekend" else WEEKDAYS[:5] if is_weekday else ())
-
-
-def is_a_stretch(kind: str, text: str) -> bool:
-    """Whether the words cover many values of this kind: "the morning", "weekends", "the 90s"."""
-    readers = {"time": part_of_day, "weekday": part_of_week, "number": decade, "date": decade}
-    return kind in readers and bool(readers[kind](text))
 
 
 def is_pronoun(before: str, said: str, after: str) -> bool:
@@ -402,35 +304,6 @@ def is_size(words: str) -> bool:
     return bool(re.search(r"(?i)\b(?:big|larg|small|size|dimension|measure|tin[yi]|huge)", words))
 
 
-def in_part_of_day(hour: str, part: str) -> str:
-    return f"{hour} in the {part}"
-
-
-def date_starts(before: str) -> list[str]:
-    """Words that may begin the date after them, the longest first: "a week on ". The last is empty."""
-    starts = (re.search(rf"(?:\w+ ){{{count}}}$", before[-60:]) for count in (4, 3, 2, 1))
-    return [*(found[0] for found in starts if found and _DATE_START.search(found[0])), ""]
-
-
-def date_ends(after: str) -> list[str]:
-    """Words that may end the date before them: " in two weeks". The last is empty."""
-    found = _DATE_END.match(after)
-    return [found[0], ""] if found else [""]
-
-
-def unit_of_time(after: str) -> str:
-    """The " days" that these words begin with, if any."""
-    found = _LENGTH.match(after)
-    return found[0] if found else ""
-
-
-def time_tail(said: str, after: str) -> str:
-    """The words after a time or a day that belong to it: its zone, or the unit of a length."""
-    is_amount = re.fullmatch(r"an?|[\d.]+", in_digits(said))
-    found = (is_amount and _LENGTH.match(after)) or _ZONE.match(after)
-    return found[0] if found else ""
-
-
 def corrects(between: str) -> bool:
     """Whether the words between two values take the first back."""
     return bool(_CORRECTION.search(between))
@@ -444,12 +317,3 @@ def introduces(before: str) -> bool:
 
 def is_own_name(before: str) -> bool:
     return bool(re.search(r"(?:my name is|my names|im|i am|this is)$", " ".join(words_of(before))))
-
-
-def is_near_day(text: str) -> bool:
-    """These words, unlike Sunday or May, are nobody's name."""
-    return text.lower() in ("today", "tonight", "tomorrow", "yesterday")
-
-
-def is_vague_time(text: str) -> bool:
-    return bool(re.fullmatch(r"(?i)(?:right )?(?:now|away)|asap|as soon as possible|soon", text))

@@ -19,9 +19,10 @@ from rejoinder.english.answers import (
 )
 from rejoinder.english.assent import is_bare_yes, leans_to_yes
 from rejoinder.english.clauses import asks_about, may_close, may_correct, nights_in
-from rejoinder.english.cues import is_vague_time, whole_number
+from rejoinder.english.cues import whole_number
 from rejoinder.english.dates import bare_weekday
 from rejoinder.english.slots import counts_nights, span_of
+from rejoinder.english.time_cues import is_vague_time
 from rejoinder.english.values import read_value
 from rejoinder.tasks.task import Field
 from rejoinder.tasks.values import InvalidValueError, loose, words_of

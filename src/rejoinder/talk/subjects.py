@@ -18,9 +18,9 @@ def with_subjects(text: str, conversation: Conversation, acts: list[UserAct]) ->
     state = conversation.state.domains[domain.name]
     if not (state.focus and state.named) or state.compared or state.draft:
         return acts
-    if any(isinstance(act, user.Step | user.Another) for act in acts):
-        names = (state.focus.cells[domain.label.slot],) if first_asks_of_it(text) else ()
-        return [replace(questions[0], of=names) if act is questions[0] else act for act in acts]
-    searches = any(isinstance(act, user.Inform | user.Show | user.Sort) for act in acts)
-    is_of_all = is_of_several(text) and 1 < state.count <= PAGE and not searches
-    return [user.Show(domain.name), *acts] if is_of_all else acts
+    kinds = set(map(type, acts))
+    if kinds & {user.Step, user.Another}:
+        named = replace(questions[0], of=(state.focus.cells[domain.label.slot],))
+        return [named if act is questions[0] else act for act in acts] if first_asks_of_it(text) else acts
+    is_of_all = is_of_several(text) and kinds.isdisjoint({user.Inform, user.Show, user.Sort})
+    return [user.Show(domain.name), *acts] if is_of_all and 1 < state.count <= PAGE else acts

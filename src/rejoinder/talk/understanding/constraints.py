@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rejoinder.agent.flows.constraints import LOWER, UPPER
 from rejoinder.dialogue.formats.wire import LONGEST_STRING, MOST_VALUES
-from rejoinder.english import cues
+from rejoinder.english import cues, time_cues
 from rejoinder.english.clock import PARTS_OF_THE_DAY
 from rejoinder.english.slots import is_price
 from rejoinder.english.tokens import content_stems
@@ -52,7 +52,7 @@ class Values:
             if text.startswith(self._said[mention], mention.start):
                 ends[mention] = mention.start + len(self._said[mention])
             if self.field(mention).kind == "number":  # "one day from the 2nd" begins on the 2nd
-                ends[mention] += len(cues.unit_of_time(text[ends[mention] :]))
+                ends[mention] += len(time_cues.unit_of_time(text[ends[mention] :]))
 
     def field(self, mention: Mention) -> Field:
         return self._context.task.require(mention.key[0], "reading").fields[mention.key[1]]
@@ -68,7 +68,11 @@ class Values:
         for taken in self._taken(self.field(mention)):
             if (spelling := spelling_of(said, taken)).is_known and spelling.confidence > 0.9:
                 return spelling
-        days = [] if index.slot.is_detail or index.value(said) else map(index.value, cues.part_of_week(said))
+        days = (
+            []
+            if index.slot.is_detail or index.value(said)
+            else map(index.value, time_cues.part_of_week(said))
+        )
         if held := list(filter(None, days)):
             return Spelling(held[0], others=tuple(held[1:]))
         if index.slot.values and index.slot.kind != "weekday":
@@ -120,7 +124,7 @@ class Values:
         if self.slot(mention).kind == "text":
             is_a_choice = cues.offers_choice(self._text) and not self._is_far_fetched(mention)
             return is_a_choice or self.spelling(mention).is_known
-        return meaning(each, said) is not None or cues.is_a_stretch(each.kind, said)
+        return meaning(each, said) is not None or time_cues.is_a_stretch(each.kind, said)
 
     def _other_people(self, names: list[Mention]) -> list[Mention]:
         """Names that are neither parts of one nor a correction. The speaker's own wins, or the surest."""
@@ -184,11 +188,11 @@ class Values:
     def _wanted(self, group: list[Mention]) -> list[Wish]:
         each = self.field(group[0])
         if each.kind == "time":  # "tonight at 7" is "7 tonight"
-            group = sorted(group, key=lambda mention: bool(cues.part_of_day(self.said(mention))))
+            group = sorted(group, key=lambda mention: bool(time_cues.part_of_day(self.said(mention))))
         wish = self._wish(None, group)
-        if each.kind == "time" and (part := cues.part_of_day(wish.values[-1])):
+        if each.kind == "time" and (part := time_cues.part_of_day(wish.values[-1])):
             return [self._in_part_of_day(each, part, wish)]
-        if each.kind in ("number", "date") and (years := cues.decade(wish.values[-1])):
+        if each.kind in ("number", "date") and (years := time_cues.decade(wish.values[-1])):
             return [Wish("between", years, wish.confidence)]
         if len(wish.values) == 1:
             return [self._widened(group[0], wish)]
@@ -237,7 +241,7 @@ class Values:
 
     def _definite(self, group: list[Mention]) -> list[Mention]:
         """A time of the clock wins over "as soon as possible"."""
-        return [mention for mention in group if not cues.is_vague_time(self.said(mention))] or group[-1:]
+        return [mention for mention in group if not time_cues.is_vague_time(self.said(mention))] or group[-1:]
 
     def _of_parts(self, each: Field, group: list[Mention]) -> Wish:
         """The parts of a name or a place stand side by side. Otherwise the surest is meant."""
@@ -253,7 +257,9 @@ class Values:
     def _is_telling(self, part: Mention) -> bool:
         """Whether a part of a free text is surely one, and says more than the slot's name."""
         said = self.said(part)
-        is_idle = self._index(part).name_stems.issuperset(content_stems(said)) or cues.is_vague_time(said)
+        is_idle = self._index(part).name_stems.issuperset(content_stems(said)) or time_cues.is_vague_time(
+            said
+        )
         return part.confidence > 0.7 and not is_idle
 
     def _in_part_of_day(self, each: Field, part: str, wish: Wish) -> Wish:
@@ -265,7 +271,7 @@ class Values:
             *(f"{at // 60 % 12 or 12}:{at % 60:02}" for at in stated if at is not None),
         ]
         if hours:
-            return wish._replace(values=(cues.in_part_of_day(hours[0], part),))
+            return wish._replace(values=(time_cues.in_part_of_day(hours[0], part),))
         return Wish("between", PARTS_OF_THE_DAY[part], wish.confidence)
 
     def _wish(self, operator: Operator | None, group: list[Mention]) -> Wish:

@@ -24,7 +24,6 @@ from rejoinder.talk.understanding.lexicon import Lexicon, Message
 from rejoinder.talk.understanding.network import Scores, chance, shares
 from rejoinder.talk.understanding.overrides import Overrides
 from rejoinder.talk.understanding.quotes import with_telling_quotes
-from rejoinder.talk.understanding.siblings import as_meant
 from rejoinder.talk.understanding.spans import Span, Spans
 from rejoinder.tasks.task import Task
 
@@ -134,15 +133,10 @@ class Decoder:
         labels += [other for label in labels for other in self._evidence.cued(span, label)]
         found: dict[Label, float] = {}
         for label in dict.fromkeys(labels):
-            meant = self._as_meant(span, self._overrides.meant(span, label))
+            meant = self._overrides.meant(span, label)
             score = scores[self._number(label)] + self._evidence.weight(span, meant)
             found[meant] = float(np.logaddexp(found.get(meant, -np.inf), score))
         return found
-
-    def _as_meant(self, span: Span, label: Label) -> Label:
-        if not (each := self._fields.get(label.key)):
-            return label
-        return as_meant(label, each, self._message.said(*span), self._message.text, self._situation.asked)
 
     def _number(self, label: Label) -> int:
         if label.key == NO_SLOT:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
 
-from rejoinder.english import cues
+from rejoinder.english import cues, time_cues
 from rejoinder.english.ages import is_an_age
 from rejoinder.english.polarity import is_negated_elsewhere, refuses
 from rejoinder.english.slots import counts_people
@@ -54,7 +54,7 @@ class Evidence:
         keys = {*self._spans.spelt.get(span, ()), *self._situation.asked}
         keys.update(key for key in self._indexes if self._holds(key, span) or self._is_feature(key, span))
         keys.update(key for key in self._fields if self._nearly_spells(key, span) or self._hints(key, span))
-        if cues.decade(self._message.said(*span)):
+        if time_cues.decade(self._message.said(*span)):
             keys.update(key for key, index in self._indexes.items() if index.slot.is_dated)
         yield from (Label(key, "=") for key in sorted(keys.intersection(self._fields)))
         yield from (Label(key, "ask") for key in self._descriptions if self._holds(key, span))
@@ -67,7 +67,7 @@ class Evidence:
         if label.role not in ("=", "any"):
             return []
         each, (before, said, after) = self._fields[label.key], self._message.around(*span)
-        if each.kind == "person" and cues.is_near_day(said):
+        if each.kind == "person" and time_cues.is_near_day(said):
             return [NOT_USED]
         if each.kind == "yes or no" and self._says_only_its_noun(label.key, span):
             return [NOT_USED]
@@ -106,7 +106,7 @@ class Evidence:
         """Whether the words plainly are what the label says, so that they must not be called unknown."""
         if label.role in ("ask", "values"):
             return self._is_its_name(label.key, span)
-        if label.role == "was" and cues.MOMENT.fullmatch(self._message.said(*span)):
+        if label.role == "was" and time_cues.MOMENT.fullmatch(self._message.said(*span)):
             return True
         if label.role == "=" and self._indexes[label.key].bands_with(self._message.said(*span)):
             return self._hints(label.key, span)
@@ -244,7 +244,7 @@ def _cued_roles(each: Field, said: str, before: str) -> list[str]:
 
 
 def fits(each: Field, said: str, now: datetime) -> bool:
-    if cues.is_a_stretch(each.kind, said):
+    if time_cues.is_a_stretch(each.kind, said):
         return True
     with suppress(InvalidValueError):
         return bool(read_value(each, said, now))

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import Entity, UserAct
 from rejoinder.dialogue.formats.wire import MOST_VALUES
-from rejoinder.english import cues
+from rejoinder.english import cues, time_cues
 from rejoinder.english.rates import is_a_period, period_in, periods_said
 from rejoinder.english.slots import counts_nights, dimensions_beside, is_price, party_limits
 from rejoinder.english.small_talk import says_something
@@ -199,7 +199,7 @@ class Mentions:
         each = self._values.field(mention)
         unit = _UNITS.get(each.kind, "day" if counts_nights(each) else "")
         by = cues.whole_number(self._values.said(mention), unit)
-        is_earlier = cues.is_earlier(self._text) if each.kind in _UNITS else None
+        is_earlier = time_cues.is_earlier(self._text) if each.kind in _UNITS else None
         is_less = mention.role == "-" if is_earlier is None else is_earlier
         return user.Adjust(*mention.key, -by if is_less else by)
 

@@ -8,6 +8,7 @@ from rejoinder.english.journeys import end_after, journey_ends
 from rejoinder.english.slots import is_price
 from rejoinder.talk.understanding.labels import Key, Label, Situation
 from rejoinder.talk.understanding.lexicon import Message, SlotIndex, value_key
+from rejoinder.talk.understanding.siblings import as_meant
 from rejoinder.talk.understanding.spans import Span, Spans
 from rejoinder.tasks.task import Domain, Field
 
@@ -43,7 +44,8 @@ class Overrides:
         elif role in ("=", ">", "<") and each.column.has_order and not each.detail:
             role = self._role_of_amount(span, each, role)
             each = self._time_meant(span, each, role)
-        return Label(_key(each), role)
+        said = self._message.said(*span)
+        return as_meant(Label(_key(each), role), each, said, self._message.text, self._asked)
 
     def _journey_end(self, span: Span, each: Field) -> Field | None:
         """ "Out of Ely" is an origin. While a taxi is the topic, so is "out of the Gonville Hotel"."""

@@ -1,6 +1,6 @@
 """What the reader is told of the conversation."""
 
-from rejoinder.english.cues import GREETING, PROMPTS
+from rejoinder.english.stock_replies import GREETING, PROMPTS
 from rejoinder.talk.context import Context
 from rejoinder.talk.understanding.labels import Situation
 from rejoinder.tasks.values import loose, spaced

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rejoinder.english.cues import DAY_AND_DATE, MOMENT, PART_PAST, PARTY, PHONE, time_tail
+from rejoinder.english.cues import PARTY, PHONE
+from rejoinder.english.time_cues import DAY_AND_DATE, MOMENT, PART_PAST, time_tail
 from rejoinder.english.tokens import find_words
 from rejoinder.talk.understanding.labels import ROLES, SLOTLESS, Key
 from rejoinder.talk.understanding.lexicon import Lexicon, Message, SlotIndex, value_key

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from datetime import datetime
 
-from rejoinder.english import cues
+from rejoinder.english import cues, time_cues
 from rejoinder.english.dates import read_date
 from rejoinder.english.quantities import in_digits
 from rejoinder.english.values import read_value
@@ -23,8 +23,8 @@ def whole_value(each: Field, before: str, said: str, after: str) -> str:
         return _with_unit(each, _or_the_number(each, before, said, after), after)
     if each.kind in ("date", "weekday"):
         return _whole_date(before, said, after)
-    is_a_part_of_the_day = each.kind == "time" and cues.part_of_day(said)
-    with_its_hour = cues.hour_before(before) + said if is_a_part_of_the_day else said
+    is_a_part_of_the_day = each.kind == "time" and time_cues.part_of_day(said)
+    with_its_hour = time_cues.hour_before(before) + said if is_a_part_of_the_day else said
     return with_its_hour if " in the " in with_its_hour else said
 
 
@@ -56,7 +56,9 @@ def _with_unit(each: Field, said: str, after: str) -> str:
 
 
 def _whole_date(before: str, said: str, after: str) -> str:
-    wider = [start + said + end for start in cues.date_starts(before) for end in cues.date_ends(after)]
+    wider = [
+        start + said + end for start in time_cues.date_starts(before) for end in time_cues.date_ends(after)
+    ]
     return next((text for text in wider[:-1] if _day(text) not in (None, _day(said))), said)
 
 

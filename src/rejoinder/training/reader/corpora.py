@@ -9,7 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from rejoinder.english.cues import GREETING
+from rejoinder.english.stock_replies import GREETING
 from rejoinder.files import parse_json, read_bytes
 from rejoinder.talk.understanding.labels import MOVES, NO_SLOT, Mention, Reading, Situation
 from rejoinder.talk.understanding.lexicon import Lexicon

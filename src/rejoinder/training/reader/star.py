@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from rejoinder.english.cues import GREETING
+from rejoinder.english.stock_replies import GREETING
 from rejoinder.english.tokens import SHAPES, TITLES
 from rejoinder.errors import RejoinderError
 from rejoinder.files import parse_json

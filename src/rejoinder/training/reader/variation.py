@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from rejoinder.english.cues import CLOSINGS, GREETING, OFFERS, PROMPTS, QUESTIONS
+from rejoinder.english.stock_replies import CLOSINGS, GREETING, OFFERS, PROMPTS, QUESTIONS
 from rejoinder.talk.understanding.labels import NO_SLOT, Key, Situation
 from rejoinder.talk.understanding.lexicon import Lexicon, Slot, SlotIndex, value_key
 from rejoinder.talk.understanding.written import Business

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rejoinder.english.cues import GREETING
+from rejoinder.english.stock_replies import GREETING
 from rejoinder.files import read_json, read_toml
 from rejoinder.talk.understanding.encoder import WEIGHTS
 from rejoinder.talk.understanding.labels import Mention, Situation

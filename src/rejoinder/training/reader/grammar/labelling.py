@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from rejoinder.english.cues import GREETING, PROMPTS, QUESTIONS
+from rejoinder.english.stock_replies import GREETING, PROMPTS, QUESTIONS
 from rejoinder.talk.understanding.labels import NO_SLOT, SLOTLESS, Key, Mention, Reading, Situation
 from rejoinder.talk.understanding.lexicon import Lexicon, Slot
 from rejoinder.training.reader.examples import UNSURE, Example
