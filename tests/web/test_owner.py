@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from datetime import datetime
 from io import BytesIO
 from pathlib import Path
 from time import time
@@ -60,9 +61,11 @@ def test_a_customer_who_leaves_after_a_setback_has_given_up_however_politely(spe
     owner.talk(inform(food="martian"), bye, bye, ends=True)
     owner.talk(PERSON, ends=True)
     owner.talk(BOOKING, "yes", [sauna | {"question": True}], bye, ends=True)  # who got what they came for
+    owner.talk(BOOKING, "yes", inform("hotel", area="atlantis"), ends=True)
     browsing = [owner.talk(inform(name="Tre Gatti"), bye, ends=True), owner.talk(bye, ends=True)]
     overview = owner("GET", "overview")
-    assert dict(overview["exits"]) == {"unused words": 1, "unanswered": 1, "no match": 1, "no person": 1}
+    assert dict(overview["exits"]) == {"not understood": 1, "unanswered": 1, "no match": 1, "no person": 1}
+    assert len(owner.found(stage="not understood")) == len(owner.found(only="failed")) == 1
     assert overview["left"] == 2 and set(owner.found(only="left")) == {talk.id for talk in browsing}
 
 
@@ -70,7 +73,10 @@ def test_the_counts_of_bookings_add_up(speaker, sqlite):
     owner = Owner(speaker, sqlite)
     owner.talk(BOOKING, "yes", inform(time="20:00"), YES)
     owner.talk(BOOKING, "yes", [{"act": "cancel"}], YES)
-    assert owner("GET", "overview")["days"][-1]["booked"] == 2
+    overview = owner("GET", "overview")
+    assert (overview["days"][-1]["booked"], overview["cancelled"]) == (2, 1)
+    assert [each["cancelled"] for each in owner("GET", "conversations")] == [1, 0]
+    assert [each["status"] for each in owner("GET", "bookings")] == ["standing", "cancelled", "replaced"]
     assert owner.client.get("/api/review", headers=REVIEWER).json()["bookings"] == {
         "standing": 1, "replaced": 1, "cancelled": 1,
     }  # fmt: skip
@@ -85,7 +91,7 @@ def test_words_that_mean_the_same_are_one_group_and_idle_ones_are_none(speaker, 
         "dog friendly",
         "wheelchair access",
         "wheelchair",
-        "cat",
+        "animals",
         "really nice",
     ]
     for number, words in enumerate(typed):
@@ -95,7 +101,7 @@ def test_words_that_mean_the_same_are_one_group_and_idle_ones_are_none(speaker, 
     assert [(each["label"][:3], each["conversations"]) for each in groups] == [
         ("dog", 4),
         ("whe", 2),
-        ("cat", 1),
+        ("ani", 1),
     ]
     owner("POST", "gaps/dismiss", {name: groups[0][name] for name in ("kind", "key", "alike")})
     assert owner("GET", "gaps") == groups[1:]
@@ -130,7 +136,10 @@ def test_a_failed_handoff_leaves_a_mark(speaker, sqlite):
 
 def test_a_wish_for_a_person_is_counted_where_there_is_no_handoff(speaker, sqlite):
     owner = Owner(speaker, sqlite)
-    press(owner.talk(BOOKING), PERSON)
+    press(talk := owner.talk(BOOKING), PERSON)
+    assert owner.found(only="person") == owner.found(only="handoff_failed") == [talk.id]
+    today = owner("GET", "overview")["days"][-1]
+    assert (today["person"], today["handed_off"]) == (1, 0)
     assert [each["label"] for each in owner("GET", "gaps")] == ["a person to talk to"]
 
 
@@ -157,18 +166,18 @@ def test_bookings_in_doubt_come_first_and_the_owner_settles_them(speaker, store)
     owner.talk([*BOOK, *inform(time="12:00")])
     owner.talk([*BOOK, *inform(day="sunday")])
     listed = owner("GET", "bookings")
-    assert [(each["status"], each["details"]["day"]) for each in listed] == [
-        ("unsettled", "friday"), ("standing", "sunday"), ("standing", "friday"),
-    ]  # fmt: skip
+    assert [each["status"] for each in listed] == ["unsettled", "standing", "standing"]
+    assert listed[1]["starts"] < listed[2]["starts"]
+    noon = next(each["key"] for each in listed if each["details"]["time"] == "12:00")
     diary = f"diary/{listed[0]['starts'][:10]}"
     assert [each["starts"][11:] for each in owner("GET", diary)] == ["19:00", "12:00"]
     assert [each["reference"] for each in owner("GET", "bookings", words="sunday")] == ["R-3"]
 
     owner("PUT", f"bookings/{listed[0]['key']}", {"status": "standing"})
     assert [each["starts"][11:] for each in owner("GET", diary)] == ["12:00", "19:00"]
-    owner("PUT", f"bookings/{listed[2]['key']}", {"status": "cancelled"})
+    owner("PUT", f"bookings/{noon}", {"status": "cancelled"})
     assert len(owner("GET", diary)) == 1 and len(desk.calls) == 3
-    assert owner.send("PUT", f"bookings/{listed[2]['key']}", {"status": "standing"}).status_code == 404
+    assert owner.send("PUT", f"bookings/{noon}", {"status": "standing"}).status_code == 404
 
 
 def test_every_cell_of_the_workbook_is_text(speaker, sqlite):
@@ -177,7 +186,45 @@ def test_every_cell_of_the_workbook_is_text(speaker, sqlite):
     header, cells = openpyxl.load_workbook(BytesIO(owner.send("GET", "bookings.xlsx").content)).active.rows
     row = {name.value: cell.value for name, cell in zip(header, cells, strict=True)}
     assert {cell.data_type for cell in cells} == {"s"} and json.loads(row["caller"]) == {"note": FORMULA}
-    assert (row["from"], row["to"]) == ("=1+1", "007 Mill Lane")
+    assert (row["from"], row["to"]) == ("=1+1", "007 Mill Lane") and row["taxi: phone"].startswith("077")
+
+
+def test_a_seat_is_in_the_diary_on_the_day_that_it_next_sails(town_run, sqlite):
+    seats = [*inform("ferry", people="3"), {"act": "book", "domain": "ferry"}]
+    for hour, day in ((6, "2027-01-04"), (23, "2027-01-11")):
+        monday = TextAgent.load(town_run, understanding=Phrasebook(), now=datetime(2027, 1, 4, hour, 30))
+        owner = Owner(monday, sqlite)
+        owner.talk(inform("ferry", destination="Seal Point", day="monday"), seats)
+        (seat,) = owner("GET", f"diary/{day}")
+        assert seat["starts"] == f"{day}T{seat['entity']['leaves']}"
+
+
+def test_a_search_for_a_piece_of_a_sentence_was_a_misreading(speaker, sqlite):
+    owner = Owner(speaker, sqlite)
+    misread = owner.talk(inform(food="don't eat animals"), ends=True)
+    owner.talk(inform(food="fish and chips"), ends=True)
+    assert dict(owner("GET", "overview")["exits"]) == {"not understood": 1, "no match": 1}
+    assert owner.found(only="failed") == [misread.id]
+    assert sorted(each["kind"] for each in owner("GET", "gaps")) == ["wish", "words"]
+
+
+def test_a_message_is_wanted_for_as_long_as_the_bot_fails_it(reader, store):
+    owner = Owner(reader, store)
+
+    def listed():
+        return {example["text"] for group in owner("GET", "gaps") for example in group["examples"]}
+
+    ferry, hotel = "Are dogs allowed on the ferry?", "I need a hotel that allows dogs"
+    curries = "I fancy a ruby murray", "I fancy a ruby murray", "where can I get a cheap ruby murray"
+    talks = [owner.talk(text) for text in (*curries, ferry, hotel)]
+    turn = f"conversations/{talks[0].id}/turns/1"
+    owner("PUT", turn, {"heard": [["Inform", "restaurant", "food", "indian"]]})
+    assert listed() == {ferry, hotel}
+    owner("POST", "lessons", {"words": "dogs", "means": ferry, "answer": "Yes, on deck."}, anyway=True)
+    assert listed() == {hotel}
+    owner("DELETE", f"lessons/{owner('GET', 'lessons')[0]['id']}")
+    owner("PUT", turn, {})
+    assert listed() == {*curries, ferry, hotel}
 
 
 def test_a_customer_is_erased_everywhere_and_nobody_else_is(speaker, store):
@@ -192,6 +239,10 @@ def test_a_customer_is_erased_everywhere_and_nobody_else_is(speaker, store):
     for who in ("+44 7700 900123", "cust-1042", "quillfeather", theirs[0].last["bookings"][0]["reference"]):
         traces = owner("POST", "customers/find", {"who": who})["traces"]
         assert traces["conversations"] == sorted(talk.id for talk in theirs) and len(traces["bookings"]) == 1
+    owner.talk("hello", "I am Ben Okafor", ends=True)
+    named = owner("POST", "customers/find", {"who": "ben okafor"})
+    assert list(named["openings"].values()) == ["I am Ben Okafor"]
+    owner("POST", "customers/erase", {"conversations": list(named["openings"])})
     assert owner.send("POST", "customers/find", {"who": "?!"}).status_code == 422
 
     owner("POST", "customers/erase", {"conversations": traces["conversations"]})

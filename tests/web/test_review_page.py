@@ -55,7 +55,7 @@ def test_a_turn_is_found_and_corrected_on_a_phone_though_the_token_changes(brows
     owner.talk("a hotel")
     with signed_in(browser, owner, 360, "overview") as (page, keys):
         expect(page.locator("#tabs")).to_be_in_viewport(ratio=1)
-        keys.use("link", "After not being understood")
+        keys.use("link", "When the bot did not understand")
         expect(page.locator("#list a")).to_have_count(1)
         keys.use("link", NONSENSE)
         expect(page.locator("#transcript")).to_be_focused()
@@ -137,6 +137,7 @@ def test_what_is_wanted_becomes_a_synonym_and_an_answer(browser, owner):
         expect(page.locator("#done")).to_contain_text("Saved")
         keys.use("link", "Taught", "Shift+Tab")
         expect(page.locator("#lessons li")).to_have_count(3)
+        expect(page.locator("#lessons li").first).to_contain_text("“tom yum” is taken to mean “thai”")
     assert "it is free" in talk.say("is there WIFI")["text"] and talk.say("tom yum")["heard"] == THAI
 
 
@@ -150,20 +151,39 @@ def test_a_refused_retraining_asks_which_reading_is_right(browser, reader, sqlit
     owner.talk("thai food")
     with signed_in(browser, owner, 360, "taught") as (page, keys):
         keys.use("button", "Retrain")
-        keys.use("button", "The new reading is right: thai food")
+        expect(page.get_by_role("link", name="Neither: correct it: thai food")).to_be_visible()
+        keys.use("button", "The new is right: thai food")
         expect(page.get_by_role("button", name="Retrain")).to_be_focused()
         keys.press("Enter")
         expect(page.locator("#retrainings > li").first).to_contain_text("went live")
 
 
-def test_a_booking_without_a_day_shows_its_row_and_the_diary_says_so(browser, speaker, sqlite):
+def test_a_correction_that_reaches_no_further_says_so_and_is_taken_back_from_the_list(browser, owner):
+    talk = owner.talk("zzyzx, qwfp")
+    with signed_in(browser, owner, 360, f"conversations?id={talk.id}") as (page, keys):
+        keys.use("button", "Correct turn 1")
+        expect(page.get_by_label("The same in plainer words")).to_be_focused()
+        keys.enter("thai food")
+        expect(page.get_by_label("Apply it to")).to_have_value("exact")
+        keys.use("button", "Save")
+        expect(page.locator("#done")).to_contain_text("Saved")
+        keys.use("link", "Taught", "Shift+Tab")
+        expect(page.locator("#lessons li")).to_contain_text("that message only")
+        keys.use("button", "Take back")
+        page.get_by_role("dialog").get_by_role("button", name="Take back").press("Enter")
+        expect(page.locator("#done")).to_have_text("It is taken back.")
+    assert not owner.found(only="corrected") and len(owner("GET", "gaps")) == 1
+
+
+def test_a_booking_without_a_day_is_in_the_diary_and_says_so(browser, speaker, sqlite):
     owner = Owner(speaker, sqlite)
-    seats = [*inform("ferry", people="3"), {"act": "book", "domain": "ferry"}]
-    assert owner.talk(inform("ferry", destination="Seal Point", day="monday"), seats).last["bookings"]
+    ride = inform("taxi", to="the pier", time="18:00", **{"from": "home"})
+    assert owner.talk([*ride, {"act": "book", "domain": "taxi"}]).last["bookings"]
     with signed_in(browser, owner, 360, "bookings") as (page, keys):
-        expect(page.locator("#bookings li")).to_contain_text("destination: Seal Point · day: monday")
         keys.use("link", "Diary")
-        expect(page.locator("#view")).to_contain_text("made without a day: ferry, taxi.")
+        expect(page.locator("#view")).to_contain_text("on the day that it was made, and on the next")
+        expect(page.locator("#bookings li")).to_contain_text("No day given")
+        expect(page.locator("#bookings li")).to_contain_text("car: ")
 
 
 def test_a_booking_in_doubt_is_settled_and_its_customer_erased(browser, owner):

@@ -62,6 +62,10 @@ def erase(engine: sql.Engine, bot: str, conversations: Collection[str]) -> None:
             connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").close()
 
 
+def is_named_in(who: str, text: str) -> bool:
+    return _is_named_in(_pattern(who), text)
+
+
 def _pattern(who: str) -> str:
     """Whole words, or the end of a phone number."""
     words = searchable(who)

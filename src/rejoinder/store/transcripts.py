@@ -68,7 +68,7 @@ def index_exchanges(connection: sql.Connection, rows: Sequence[Mapping[str, Any]
     changes["time"] = new.time
     upsert = first.on_conflict_do_update(index_elements=["session"], set_=changes)
     connection.execute(upsert, [_figures(row, notes) for row, notes in noted])
-    if found := [gap for row, notes in noted for gap in _gap_rows(row, notes)]:
+    if found := [gap for row, notes in noted for gap in gap_rows(row, notes)]:
         connection.execute(gaps.insert(), found)
 
 
@@ -118,7 +118,7 @@ def _stage(row: Mapping[str, Any], notes: Notes) -> str:
     return "not understood" if row["failed"] else "question"
 
 
-def _gap_rows(row: Mapping[str, Any], notes: Notes) -> Iterator[dict[str, Any]]:
+def gap_rows(row: Mapping[str, Any], notes: Notes) -> Iterator[dict[str, Any]]:
     where = {name: row[name] for name in ("session", "number", "bot", "time")}
     for gap in notes.gaps:
         yield where | {"kind": gap.kind, "key": searchable(gap.key)[:200], "gap": msgspec.json.encode(gap)}

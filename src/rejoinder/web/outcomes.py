@@ -12,6 +12,7 @@ from rejoinder.english.clauses import asks, topic_words
 from rejoinder.store.transcripts import Gap, GapKind
 from rejoinder.talk.lessons.expressions import words_in
 from rejoinder.tasks.constraints import Constraint
+from rejoinder.tasks.task import Task
 from rejoinder.tasks.values import spaced, words_of
 from rejoinder.web.turns import SystemTurn
 
@@ -29,21 +30,58 @@ _SETBACKS: dict[type | str, str] = {
     said.NoMore: "no other",
 }
 """By the kind of an act, or of a remark."""
-MILD_SETBACKS = "unused words", "unanswered", "no other"
+NOT_UNDERSTOOD = "not understood", "unused words"
+"""All of a message, or a part. The owner is shown them as one."""
+MILD_SETBACKS = *NOT_UNDERSTOOD, "unanswered", "no other", "no match"
 """A customer who has booked has not given up at one of these."""
+_JOINING = "and", "of", "the", "on"
+"""A name may hold these: "fish and chips"."""
 _PARTING = user.Bye, user.Thank, user.Negate, user.Decline, user.Pause
 
 
-def stage_of(result: SystemTurn, reply: Reply | None) -> str:
+def stage_of(task: Task, result: SystemTurn, reply: Reply | None) -> str:
     """What a customer who left now would have given up at. Empty if nothing is open but a mere offer."""
     if result.handoff_failed:
         return "hand-off failed"
-    acts = () if reply is None else reply.acts
+    acts = _acts_of(task, reply)
     setback = next(filter(None, map(_setback_in, acts)), "")
     if result.failed and setback != "unanswered":
         return "not understood"
     question = _question_stage(max(acts, key=urgency, default=None))
-    return question if question == "read-back" and setback in MILD_SETBACKS else setback or question
+    is_past_it = question == "read-back" and setback != "no match" and setback in MILD_SETBACKS
+    return question if is_past_it else setback or question
+
+
+def was_not_understood(task: Task, result: SystemTurn, reply: Reply | None) -> bool:
+    """In whole or in part. A question that the tables cannot answer was understood."""
+    setbacks = set(map(_setback_in, _acts_of(task, reply)))
+    return "unused words" in setbacks or (result.failed and "unanswered" not in setbacks)
+
+
+def reached_nobody(result: SystemTurn, reply: Reply | None) -> bool:
+    """A person was asked for, and the hook raised or there is none."""
+    return result.handoff_failed or (reply is not None and "no person" in map(_setback_in, reply.acts))
+
+
+def _acts_of(task: Task, reply: Reply | None) -> list[SystemAct]:
+    """A search for a piece of a sentence, such as the food "don't eat animals", was a misreading."""
+    acts: list[SystemAct] = []
+    for act in () if reply is None else reply.acts:
+        pieces = _pieces_searched_for(task, act) if isinstance(act, said.NoMatch) else []
+        acts += [said.CannotTell(act.domain, piece) for piece in pieces] or [act]
+    return acts
+
+
+def _pieces_searched_for(task: Task, act: said.NoMatch) -> list[str]:
+    fields = task.require(act.domain, "search").fields
+    wishes = [(fields[wish.slot], value) for wish in act.wishes for value in wish.values]
+    return [
+        value
+        for each, value in wishes
+        if each.kind == "text" and each is not each.domain.label and not each.column.spelling(value)
+        if not each.column.is_prose
+        if not all(word.is_telling or word.plain in _JOINING for word in words_in(value))
+    ]
 
 
 def is_parting(reply: Reply | None) -> bool:
@@ -70,8 +108,8 @@ def _question_stage(question: SystemAct | None) -> str:
     return "read-back" if isinstance(question, said.WRITES) else "question"
 
 
-def gaps_of(text: str | None, result: SystemTurn, reply: Reply | None) -> list[Gap]:
-    acts = () if reply is None else reply.acts
+def gaps_of(task: Task, text: str | None, result: SystemTurn, reply: Reply | None) -> list[Gap]:
+    acts = _acts_of(task, reply)
     found = [gap for act in _with_neighbours_joined(acts, text or "") for gap in _gaps_in(act)]
     if not found and result.failed and text and text.strip() and said.SourceDown not in map(type, acts):
         found = [_of_words("question" if asks(text) else "words", text)]

@@ -18,7 +18,15 @@ from rejoinder.store.tables import exchanges, sessions, transcripts
 from rejoinder.store.transcripts import Notes, delete_transcripts, searchable
 from rejoinder.tasks.corpus import Act
 from rejoinder.web.messages import Message
-from rejoinder.web.outcomes import MILD_SETBACKS, gaps_of, is_parting, stage_of
+from rejoinder.web.outcomes import (
+    MILD_SETBACKS,
+    NOT_UNDERSTOOD,
+    gaps_of,
+    is_parting,
+    reached_nobody,
+    stage_of,
+    was_not_understood,
+)
 from rejoinder.web.store import Session
 from rejoinder.web.turns import SystemTurn, Text, UserTurn
 
@@ -28,8 +36,8 @@ _MOST_WORDS = 12
 
 Short = Annotated[str, Field(min_length=1, max_length=200)]
 Only = Literal[
-    "", "failed", "abandoned", "left", "open", "handed_off", "handoff_failed", "booked", "corrected"
-]
+    "", "failed", "abandoned", "left", "open", "handed_off", "handoff_failed", "person", "booked", "corrected"
+]  # fmt: skip
 
 
 class Phrase(Message):
@@ -77,17 +85,25 @@ class Exchange(Words):
     def typed(self) -> str:
         return "" if self.pressed else self.text or ""
 
+    @property
+    def is_lost(self) -> bool:
+        """It failed, and no part of it was of use."""
+        return self.failed and all(act[0] in ("Unmatched", "OffTopic") for act in self.heard)
+
 
 class Summary(Message):
     id: str
     time: float
     turns: int
     failed: int
-    """Turns that were not understood, and are not yet corrected."""
+    """Turns that were not understood in full, and are not yet corrected."""
     corrected: int
     booked: int
+    cancelled: int = 0
+    """Those of its bookings that have been cancelled since."""
     handed_off: bool
     handoff_failed: bool
+    """A person was asked for in vain."""
     abandoned: bool
     """It ended on a failed turn, a setback or a question of the agent's."""
     reward: float | None
@@ -128,17 +144,18 @@ def keep_exchange(
     )
     made = said.bookings_made(() if reply is None else reply.acts)
     notes = Notes(
-        stage=stage_of(result, reply),
+        stage=stage_of(agent.task, result, reply),
         parting=is_parting(reply),
-        gaps=gaps_of(turn.text, result, reply),
+        gaps=gaps_of(agent.task, turn.text, result, reply),
         booked=sum(not booking.replaces for booking in made),
         mentions=list(_mentions(words, result, caller if number == 1 else {})),
-        handoff_failed=result.handoff_failed,
+        handoff_failed=reached_nobody(result, reply),
         caller=caller_digest(caller),
     )
     data = msgspec.json.encode(msgspec.to_builtins(notes) | words.model_dump(exclude_defaults=True))
     row = {"session": session.id, "number": number, "bot": session.bot, "time": time(), "words": data}
-    row |= {"failed": result.failed, "handed_off": result.handed_off, "waiting": bool(notes.stage)}
+    failed = was_not_understood(agent.task, result, reply)
+    row |= {"failed": failed, "handed_off": result.handed_off, "waiting": bool(notes.stage)}
     session.rows.append((exchanges, row | {"reward": None if reply is None else agent.reward(reply)}))
 
 
@@ -154,6 +171,10 @@ def is_left() -> sql.ColumnElement[bool]:
 
 def is_open() -> sql.ColumnElement[bool]:
     return transcripts.c.session.in_(sql.select(sessions.c.id).where(sessions.c.expires > time()))
+
+
+def asked_for_a_person() -> sql.ColumnElement[bool]:
+    return transcripts.c.handed_off + transcripts.c.handoff_failed > 0
 
 
 def _has_ended() -> sql.ColumnElement[bool]:
@@ -237,9 +258,11 @@ def _conditions(search: Search) -> Iterator[sql.ColumnElement[bool]]:
     for word in searchable(search.words).split()[:_MOST_WORDS]:
         yield each.search.contains(word, autoescape=True)
     if search.stage:
-        yield (each.stage == search.stage.encode()) & is_abandoned()
-    if ending := {"abandoned": is_abandoned, "left": is_left, "open": is_open}.get(search.only):
-        yield ending()
+        stages = NOT_UNDERSTOOD if search.stage in NOT_UNDERSTOOD else [search.stage]
+        yield each.stage.in_([stage.encode() for stage in stages]) & is_abandoned()
+    conditions = {"abandoned": is_abandoned, "left": is_left, "open": is_open, "person": asked_for_a_person}
+    if condition := conditions.get(search.only):
+        yield condition()
     elif search.only:
         yield each[search.only] > 0
 
@@ -258,7 +281,7 @@ def _exchange(row: sql.Row[Any]) -> Exchange:
 def _logged(exchange: Exchange) -> Iterator[dict[str, Any]]:
     correction = exchange.correction or Correction()
     for speaker, text, acts, corrected in (
-        ("user", exchange.typed, [] if exchange.failed else exchange.heard, correction.heard),
+        ("user", exchange.typed, [] if exchange.is_lost else exchange.heard, correction.heard),
         ("system", exchange.reply if correction.said is None else None, exchange.said, correction.said),
     ):
         turn = {"speaker": speaker, "acts": acts if corrected is None else corrected}

@@ -7,7 +7,7 @@ from rejoinder.agent import replies as agent
 from rejoinder.agent.booking import Booking
 from rejoinder.agent.turn import DomainTurn
 from rejoinder.english import reasons
-from rejoinder.english.slots import span_of
+from rejoinder.english.slots import day_and_time, is_timetable, span_of
 from rejoinder.english.values import amount_of, proposal
 from rejoinder.tasks.calendar.holds import datetime_of, moment_of
 from rejoinder.tasks.calendar.schema import LONGEST_STAY
@@ -79,12 +79,31 @@ def period(part: DomainTurn, booking: Booking, replaces: Booking | None) -> tupl
         has_time = not part.diary.timing.is_stay
         return _written(datetime_of(hold.starts), has_time), _written(datetime_of(hold.ends), has_time)
     if not (day := _date(part, details) or _coming_weekday(part, details, replaces)):
-        return "", ""
+        return _timetabled(part, booking, replaces)
     clock, span = _first_of(domain, "time"), domain.schema.span
     minutes = parse_time(details.get(clock.slot, "")) if clock else None
     start = datetime.combine(day, time()) + timedelta(minutes=minutes or 0)
     end = _end(domain.fields[span[1]], details[span[1]], start) if span and details.get(span[1]) else None
     return _written(start, minutes is not None), _written(end, minutes is not None) if end else ""
+
+
+def _timetabled(part: DomainTurn, booking: Booking, replaces: Booking | None) -> tuple[str, str]:
+    """When a row with a day and a time of its own next takes place. An amendment keeps its date."""
+    domain, now = part.domain, part.turn.now.replace(tzinfo=None)
+    slots = day_and_time(domain) if is_timetable(domain) and not booking_day(domain) else []
+    if not slots or (minutes := parse_time(booking.entity[slots[1]])) is None:
+        return "", ""
+    each, cell, clock = domain.fields[slots[0]], booking.entity[slots[0]], timedelta(minutes=minutes)
+    if (weekday := place_in(WEEKDAYS, cell)) is not None:
+        start = datetime.combine(now.date() + timedelta((weekday - now.weekday()) % 7), time()) + clock
+        if replaces and replaces.starts and replaces.entity.get(each.slot) == cell:
+            start = datetime.fromisoformat(replaces.starts[:10]) + clock
+        start += timedelta(7 if start < now - _GRACE else 0)
+    elif each.kind == "date" and (ordinal := amount_of(each, cell)):
+        start = datetime.fromordinal(int(ordinal)) + clock
+    else:
+        return "", ""
+    return _written(start, has_time=True), ""
 
 
 def _written(moment: datetime, has_time: bool) -> str:

@@ -70,6 +70,10 @@ class Lessons:
         latest = ((lesson, found) for lesson in reversed(lessons) if (found := lesson.precedent(task)))
         self._precedents = list(islice(latest, MOST_PRECEDENTS))
 
+    def reach(self) -> dict[Lesson, tuple[str, str]]:
+        """For each lesson that reaches other wordings: its expression, and what that is taken to mean."""
+        return {lesson: (each.expression.said, each.means) for lesson, each in self._precedents}
+
     def correction(self, text: str, context: Context) -> Lesson | None:
         topic = context.topic.name if context.topic else ""
         for lesson in self._sentences.get(_sentence_key(text), ()):

@@ -1,11 +1,11 @@
 // What is booked? A list, or one day's diary. Those in doubt come first in both.
 
 import { $, ask, button, element, quiet } from "./parts.js";
-import { announce, badge, bot, call, download, go, link, number, open, paged, row, textBox } from "./review-parts.js";
+import { announce, badge, bot, call, download, go, link, moment, number, open, paged, row, textBox } from "./review-parts.js";
 
 const STATUSES = {
   unsettled: ["in doubt: the desk never confirmed it", "bad"], cancelling: ["in doubt: the desk never confirmed its cancellation", "bad"],
-  standing: ["stands", ""], cancelled: ["cancelled", "past"], replaced: ["earlier version", "past"], refused: ["refused", "past"],
+  standing: ["standing", ""], cancelled: ["cancelled", "past"], replaced: ["replaced", "past"], refused: ["refused", "past"],
 };
 const isDay = (text) => /^\d{4}-\d\d-\d\d$/.test(text);
 const dayAfter = (day, days) => new Date(Date.parse(day) + days * 86_400_000).toISOString().slice(0, 10);
@@ -22,7 +22,7 @@ export async function bookingsView({ day, words = "" }) {
           link("Diary", "bookings", { day: bot.today }, { id: "as-diary", className: "tab", ariaCurrent: String(Boolean(day)) }),
           button("Export to Excel", () => download("bookings.xlsx", "bookings.xlsx")))),
       element("section", { className: "card" }, day ? dayChoice(day) : searchBox(words), !day && !words && totals(), items, !items.children.length && quiet(none), more,
-        day && bot.undated.length > 0 && quiet(`Only the list has the bookings that are made without a day: ${bot.undated.join(", ").replaceAll("_", " ")}.`)),
+        day && items.querySelector(".undated") && quiet("A booking with no day is shown on the day that it was made, and on the next.")),
     ],
   };
 }
@@ -31,7 +31,7 @@ export async function bookingsView({ day, words = "" }) {
 function totals() {
   const { standing = 0, cancelled = 0, replaced = 0, refused = 0 } = bot.bookings;
   const parts = Object.entries({ standing, "in doubt": bot.in_doubt, cancelled }).filter(([, count]) => count).map(([name, count]) => `${number(count)} ${name}`);
-  const others = [replaced && `the earlier version of each changed booking (${number(replaced)})`, refused && `those that your desk refused (${number(refused)})`].filter(Boolean);
+  const others = [replaced && `those that a change replaced (${number(replaced)})`, refused && `those that your desk refused (${number(refused)})`].filter(Boolean);
   return parts.length > 0 && element("p", { id: "totals", className: "quiet" }, `In all: ${parts.join(", ")}.${others.length ? ` The list also has ${others.join(", and ")}.` : ""}`);
 }
 
@@ -55,18 +55,18 @@ function dayChoice(value) {
   return submitting(() => go("bookings", { day: day.value }), step("‹", -1, "The day before"), day, element("button", {}, "Show"), step("›", 1, "The day after"));
 }
 
-function when({ starts, ends }) {
+function when({ starts, ends, changed }) {
   const date = (text) => new Date(`${text.slice(0, 10)}T12:00`).toLocaleDateString([], { weekday: "short", day: "numeric", month: "short" });
   const whole = (text) => (isDay(text) ? date(text) : `${date(text)}, ${text.slice(11)}`);
-  if (!starts) return "Not in the diary";
+  if (!starts) return element("span", { className: "undated" }, "No day given", element("small", {}, `As of ${moment(changed)}`));
   if (!ends || ends === starts) return whole(starts);
   return `${whole(starts)} – ${ends.slice(0, 10) === starts.slice(0, 10) ? ends.slice(11) : whole(ends)}`;
 }
 
 function item(booking) {
-  const { key, status, hooked, reference, domain, name, starts, entity, details, caller, conversation } = booking;
-  // With no day of its own, it is told by its row: a sailing, say.
-  const cells = starts ? [] : Object.entries(entity).filter(([, cell]) => cell && cell !== name);
+  const { key, status, hooked, reference, domain, name, entity, details, caller, conversation } = booking;
+  // With no day among its slots, it is told by its row: a sailing, say.
+  const cells = bot.undated.includes(domain) ? Object.entries(entity).filter(([, cell]) => cell && cell !== name) : [];
   const facts = Object.entries({ ...Object.fromEntries(cells), ...details, ...caller }).map(([slot, value]) => `${slot.replaceAll("_", " ")}: ${typeof value === "string" ? value : JSON.stringify(value)}`);
   const isInDoubt = STATUSES[status][1] === "bad";
 

@@ -8,7 +8,7 @@ import {
 
 const ONLY = {
   "": "Show all", failed: "Not understood", abandoned: "Gave up", left: "Left without booking", open: "Still open",
-  handed_off: "Handed off", handoff_failed: "Hand-off failed", booked: "Booked", corrected: "Corrected",
+  person: "Asked for a person", handed_off: "Handed off", handoff_failed: "Reached no person", booked: "Booked", corrected: "Corrected",
 };
 
 // The list stays as it is while its transcripts are opened one after another.
@@ -29,7 +29,7 @@ export async function conversationsView({ id = "", turn, ...search }) {
 const itemOf = (id) => [...list.node.querySelectorAll("li a")].find((item) => item.dataset.id === id);
 
 async function listCard(search) {
-  const words = textBox({ id: "words", type: "search", ariaLabel: "Search", placeholder: "Words, phone or reference", value: search.words ?? "" });
+  const words = textBox({ id: "words", type: "search", ariaLabel: "Search", placeholder: "Words or phone", value: search.words ?? "" });
   const submit = () => go("conversations", { ...search, words: words.value, only: only.value, order: order.value });
   const only = choice({ id: "only", ariaLabel: "Show", onchange: submit }, ONLY, search.only);
   const order = choice({ id: "order", ariaLabel: "Order", onchange: submit }, { "": "Newest first", worst: "Worst first" }, search.order);
@@ -62,10 +62,11 @@ function listItem(summary, search) {
 }
 
 function badges(summary) {
-  const { failed, abandoned, handed_off: handedOff, handoff_failed: handoffFailed, booked, corrected } = summary;
-  return element("span", { summary }, failed > 0 && badge(`${failed} not understood`, "bad"), abandoned && badge("gave up", "bad"),
-    handedOff && badge("handed off", "bad"), handoffFailed && badge("hand-off failed", "bad"),
-    booked > 0 && badge("booked"), corrected > 0 && badge(`${corrected} corrected`));
+  const { failed, abandoned, handed_off: handedOff, handoff_failed: handoffFailed, booked, cancelled, corrected } = summary;
+  return element("span", { summary }, failed > 0 && badge(`${failed} not understood`, "bad"),
+    booked > 0 && badge(cancelled ? `booked, and cancelled${cancelled < booked ? ` ${cancelled} of ${booked}` : ""}` : "booked", cancelled >= booked ? "past" : ""),
+    abandoned && badge(booked ? "then left another request unfinished" : "gave up", "bad"),
+    handedOff && badge("handed off", "bad"), handoffFailed && badge("reached no person", "bad"), corrected > 0 && badge(`${corrected} corrected`));
 }
 
 async function transcriptCard(id, search) {
@@ -111,19 +112,19 @@ function exchangeView(path, exchange, changed) {
     view.querySelector("input").focus();
   }
   async function undo() {
-    if (!(await ask("Remove this correction, and what it taught?", "Remove"))) return;
+    if (!(await ask("Take back this correction, and what it taught?", "Take back"))) return;
     await call("PUT", path, {});
     await changed(number);
-    announce("The correction is removed.");
+    announce("The correction is taken back.");
   }
   const view = element("article", { id: `turn-${number}`, tabIndex: -1, ariaLabel: `Turn ${number}` },
     message("mine", text ?? formatActs(heard), `Read as ${reading(note)}`),
     message("theirs", reply ?? formatActs(said)),
     correction && element("p", { className: "correction" }, correctionWords(exchange)),
     row(exchange.text && !exchange.pressed && button("Correct it…", correct, { ariaLabel: `Correct turn ${number}` }),
-      correction && button("Undo", undo, { ariaLabel: `Undo the correction of turn ${number}` }),
-      !correction && (failed ? badge("not understood", "bad") : lacked.length > 0 && badge(`lacked: ${lacked.join(", ")}`, "bad")),
-      exchange.handed_off && badge("handed off", "bad"), exchange.handoff_failed && badge("hand-off failed", "bad")));
+      correction && button("Take back", undo, { ariaLabel: `Take back the correction of turn ${number}` }),
+      !correction && (failed || lacked.length > 0) && badge([failed ? "not understood" : "lacked", lacked.join(", ")].filter(Boolean).join(": "), "bad"),
+      exchange.handed_off && badge("handed off", "bad"), exchange.handoff_failed && badge("reached no person", "bad")));
   return view;
 }
 

@@ -23,7 +23,9 @@ export function correctionForm(opener, path, exchange, saved) {
   async function check() {
     phraseFields.hidden = !isRule();
     const found = await showEffect(effect, path, !scopeField.hidden && (isRule() ? phrase() : scope.value === "like") && correction());
-    if (found && !isRule()) effect.prepend(quiet(reachWords(found.reach)));
+    if (!found || isRule()) return;
+    effect.prepend(quiet(reachWords(found.reach)));
+    if (!found.reach) scope.value = "exact";
   }
 
   async function tryOut(trial) {
@@ -32,7 +34,7 @@ export function correctionForm(opener, path, exchange, saved) {
     const isAsBefore = !tried.faq && JSON.stringify(tried.heard) === JSON.stringify(exchange.heard);
     preview.replaceChildren(
       element("p", { className: "correction" }, tried.faq ? `Meant the FAQ’s question “${tried.faq}”` : `Meant: ${reading(tried.meant)}`),
-      quiet(isAsBefore ? "That is how it was read already." : `It would then say: ${tried.reply}`));
+      quiet(isAsBefore ? "That is how it was read already." : `It would then say something like: ${tried.reply}`));
     scopeField.hidden = Boolean(tried.faq) || !tried.is_whole || isAsBefore;
     scope.value = "like";
   }
@@ -79,7 +81,7 @@ export function correctionForm(opener, path, exchange, saved) {
 }
 
 function reachWords(reach) {
-  if (!reach) return "The bot cannot tell which words it misread, so only this message will follow. To reach others, choose “Certain words, anywhere”.";
+  if (!reach) return "The bot cannot pin this meaning on some of the words, so it holds for this message only. To reach others, choose “Certain words, anywhere”.";
   const [words, means] = reach;
   if (!means) return `In other messages, “${words}” will be ignored where the bot has no use for it.`;
   return `In other messages, “${words}” and words like it will be taken to mean “${means}”. The bot will tell the customer so.`;

@@ -31,7 +31,8 @@ export async function eraseView() {
 }
 
 function item(id, opening, bookings) {
-  const lines = bookings.map(({ name, domain, reference, details }) => element("small", {}, [name || domain, reference, ...Object.values(details)].join(" · ")));
+  const lines = bookings.map(({ name, domain, reference, details }) => element("small", {},
+    [name || domain, reference, ...Object.entries(details).map(([slot, value]) => `${slot.replaceAll("_", " ")}: ${value}`)].join(" · ")));
   // In another tab, so that the ticks stay. An opener passes its token on.
   const transcript = opening && link("Read it", "conversations", { id }, { target: "_blank", rel: "opener" });
   return element("li", { className: "row spread" }, element("label", { className: "row" }, element("input", { type: "checkbox", checked: true, value: id }),

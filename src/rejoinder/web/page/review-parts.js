@@ -109,7 +109,7 @@ export function choice(properties, options, value = "") {
 }
 
 export function periodChoice(view, days) {
-  const periods = { 7: "Last 7 days", 30: "Last 30 days", 90: "Last 90 days", 365: "Last year" };
+  const periods = { 1: "Today", 7: "Last 7 days", 30: "Last 30 days", 90: "Last 90 days", 365: "Last year" };
   return choice({ id: "period", ariaLabel: "Period", onchange: (event) => go(view, { days: event.target.value }) }, periods, days);
 }
 
@@ -129,11 +129,11 @@ export async function paged(holder, path, filters, item) {
 }
 
 const STAGES = new Map(Object.entries({
-  "not understood": "After not being understood", "no match": "When nothing matched", "not free": "When the time was not free",
+  "not understood": "When the bot did not understand their words", "no match": "When nothing in your tables matched", "not free": "When the time was not free",
   "read-back": "When asked to confirm", "desk failed": "When the booking desk failed",
   "hand-off failed": "When the hand-off failed", question: "At another question",
-  "unused words": "When a wish could not be taken into account", unanswered: "When a question went unanswered",
-  "no other": "When there was nothing else to offer", "no person": "When no person could be had",
+  unanswered: "When they asked about something that the bot does not know",
+  "no other": "When there was nothing else to offer", "no person": "When they asked for a person, and there is none",
   "no booking": "When their booking was not found", "not possible": "When the bot could not do it",
 }));
 export const stageName = (stage) => STAGES.get(stage) ?? `When asked for the ${stage.replace(/^ask /, "")}`;

@@ -43,18 +43,20 @@ export async function showEffect(holder, path, body) {
 }
 
 // `actions` gives what may be done about a reading that changed.
-export function effectView({ checked, mended, changed }, most = 5, actions = () => null) {
+export function effectView({ checked, mended, changed, unjudged }, most = 5, actions = () => null) {
   if (!checked) return quiet("No other earlier message has such words.");
   return element("div", { className: "effect" },
-    quiet(`Checked on ${counted(checked, "earlier message")}. It changes ${mended.length || "none"} that had gone wrong, and ${changed.length || "none"} that seemed right.`),
-    differences("Changed", changed.slice(0, most), "bad", actions), differences("Mended", mended.slice(0, most), "", () => null));
+    quiet(`Checked on ${counted(checked, "earlier message")}. It changes ${mended.length + unjudged.length || "none"} that had gone wrong, and ${changed.length || "none"} that seemed right.`),
+    unjudged.length > 0 && quiet(`Only you can tell whether it now understands ${unjudged.length} of those that had gone wrong. Until you do, they count against it.`),
+    differences("Seemed right", changed.slice(0, most), "bad", actions), differences("Had gone wrong", unjudged.slice(0, most), "past", actions),
+    differences("Mended", mended.slice(0, most), "", () => null));
 }
 
 function differences(title, found, kind, actions) {
   const items = found.map((each) => {
     const { id, number, text, before, after, corrected } = each;
-    return element("li", {}, element("span", { className: `badge ${kind}` }, kind || corrected ? title : "Now read"), link(`“${text}”`, "conversations", { id, turn: number }),
-      element("small", {}, `${reading(before)} → ${reading(after)}`), actions(each));
+    return element("li", {}, element("span", { className: `badge ${kind}` }, kind || corrected ? title : "Now understood"), link(`“${text}”`, "conversations", { id, turn: number }),
+      element("div", {}, element("b", {}, "Old: "), reading(before)), element("div", {}, element("b", {}, "New: "), reading(after)), actions(each));
   });
   return items.length > 0 && element("ul", { className: "plain" }, ...items);
 }

@@ -1,11 +1,11 @@
 // What do people want that we lack? Each group can become a synonym, an alias or a row of the FAQ.
 
 import { $, button, element, quiet } from "./parts.js";
-import { announce, call, card, counted, editor, field, link, mayClose, open, periodChoice, row, textBox, unlogged } from "./review-parts.js";
+import { announce, call, card, counted, editor, field, link, mayClose, open, periodChoice, place, row, textBox, unlogged } from "./review-parts.js";
 import { meaningPicker, phraseChoices, saveChecked, showEffect } from "./review-teaching.js";
 
 const KINDS = {
-  question: "Unanswered questions", words: "Unused words", wish: "Wishes that nothing met",
+  question: "Unanswered questions", words: "Words that the bot did not understand", wish: "Wishes that nothing met",
   name: "Names that are not in your tables", time: "Times that were not free", guess: "Words whose meaning the bot guessed",
 };
 
@@ -32,22 +32,26 @@ export async function wantedView({ days = 30 }) {
 function groupItem(group) {
   const { kind, key, alike, label, words, conversations, examples } = group;
 
-  function settled(news) {
-    const next = (item.nextElementSibling ?? item.previousElementSibling)?.querySelector("button");
-    (item.closest(".card").querySelectorAll(".lines > li").length > 1 ? item : item.closest(".card")).remove();
-    (next ?? $("view")).focus();
-    announce(news);
+  // A lesson may mend a part of this group, and others too.
+  async function settled(news) {
+    const items = () => [...$("view").querySelectorAll(".lines > li")], at = items().indexOf(item), isUnfolded = Boolean(item.closest("details"));
+    $("view").replaceChildren(...(await wantedView(place().filters)).parts.filter(Boolean));
+    for (const fold of $("view").querySelectorAll("details")) fold.open = isUnfolded;
+    $("view").focus({ preventScroll: true });
+    (items()[at] ?? items().at(-1))?.querySelector("button").focus();
+    const isLeft = items().some((each) => each.keys.some((other) => item.keys.includes(other)));
+    announce(isLeft ? `${news} The messages that the bot still fails stay listed.` : news);
   }
   async function dismiss() {
     await call("POST", "gaps/dismiss", { kind, key, alike });
-    settled(`“${label}” is hidden until someone asks again.`);
+    await settled(`“${label}” is hidden until someone asks again.`);
   }
   const opens = (form) => async ({ target }) => {
     if (!(await mayClose())) return;
     item.append(form(target, group, settled));
     item.querySelector("form [autofocus]").focus();
   };
-  const item = element("li", {},
+  const item = element("li", { keys: [key, ...alike] },
     element("div", { className: "row spread wrap" },
       element("div", {}, element("b", {}, label), element("small", {}, `${counted(conversations, "conversation")}${alike.length ? `, in ${alike.length + 1} wordings` : ""}`)),
       row(words && button("It means…", opens(phraseForm), { ariaLabel: `Say what “${label}” means` }),
@@ -65,7 +69,7 @@ function phraseForm(opener, { kind, key, alike, words: unused }, settled) {
 
   async function save() {
     if (!picker.picked()) throw new Error("Choose what the words mean, and give the value if one is asked for.");
-    if (await saveChecked("POST", "lessons", lesson(), effect)) settled(`“${lesson().words}” is now ${lesson().means ? `read as “${lesson().means}”` : "ignored"}.`);
+    if (await saveChecked("POST", "lessons", lesson(), effect)) await settled(`“${lesson().words}” is now ${lesson().means ? `read as “${lesson().means}”` : "ignored"}.`);
   }
   picker.select.autofocus = true;
   const form = editor(opener, save, field("In any message, these words", words), picker.node, effect);
@@ -82,7 +86,7 @@ function answerForm(opener, { kind, key, alike, words, examples }, settled) {
     const lesson = { words, means: question.value.trim(), answer: answer.value, group: { kind, key, alike } };
     if (!(await saveChecked("POST", "lessons", lesson, effect))) return;
     await open();
-    settled(`The FAQ now answers “${lesson.means}”.`);
+    await settled(`The FAQ now answers “${lesson.means}”.`);
   }
   return editor(opener, save, field("The question, as every customer will see it", question), field("Your answer", answer), effect);
 }

@@ -95,10 +95,12 @@ class Corrections:
         self._keep((id, turns[-1]), correction, self._lessons_of(correction, turns))
 
     def _keep(self, source: Source, correction: Correction | None, taught: Sequence[Lesson]) -> None:
+        turn = source[0], source[1].number
+        old = [each.lesson for each in self._teaching.refresh() if (each.session, each.number) == turn]
         with self._transcripts.engine.begin() as connection:
-            _store(connection, source[0], source[1].number, correction.encoded() if correction else None)
+            _store(connection, *turn, correction.encoded() if correction else None)
             self._teaching.add(connection, taught, source)
-        self._teaching.refresh()
+        self._teaching.take_effect(taught, withdrawn=old)
 
     def _up_to(self, id: str, number: int) -> list[Exchange]:
         found = [exchange for exchange in self._transcripts.read(id) if exchange.number <= number]
@@ -167,7 +169,7 @@ def _require_a_change(exchange: Exchange, correction: Correction) -> None:
     """Or else a failure would lose its badge, and stay as it was."""
     hears_otherwise = bool(correction.heard) and correction.heard != exchange.heard
     says_otherwise = correction.heard != [] and correction.said not in (None, exchange.said)
-    if exchange.failed and not (hears_otherwise or correction.faq):
+    if exchange.is_lost and not (hears_otherwise or correction.faq):
         raise HTTPException(422, "this was not understood, so say what the customer meant.")
     if not (hears_otherwise or says_otherwise or correction.faq):
         raise HTTPException(422, "that is how it was read already, so there is nothing to correct.")

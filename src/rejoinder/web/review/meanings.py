@@ -8,6 +8,7 @@ from rejoinder.agent.sources.base import SourceDownError
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import UserAct
 from rejoinder.dialogue.formats.wire import read_acts
+from rejoinder.talk.lessons.meanings import field_of
 from rejoinder.tasks.constraints import Constraint
 from rejoinder.tasks.corpus import Act
 from rejoinder.tasks.task import Domain, Field, Task
@@ -21,6 +22,9 @@ _SAYINGS: dict[type, str] = {
     user.DontCare: "any {slot} will do",
     user.Request: "asks for the {slot}",
     user.Verify: "asks about the {slot}",
+    user.Total: "asks for the {slot} in all",
+    user.Aggregate: "asks for a figure about all that match",
+    user.Refer: "the same {slot} as before",
     user.Options: "asks which {slot} there is",
     user.Unmatched: "“{words}” was not used",
     user.Show: "wants a list",
@@ -96,10 +100,16 @@ def _choices_in(agent: Agent, domain: Domain) -> Iterator[Choice]:
         yield wish
     for each in domain.fields.values():
         if not each.detail and each is not domain.label:
-            name = spaced(each.slot)
-            yield choice(_SAYINGS[user.Request].format(slot=name), "Request", each.slot, "?", name)
+            label = _SAYINGS[user.Request].format(slot=_noun_for(each))
+            yield choice(label, "Request", each.slot, "?", spaced(each.slot))
     if domain.details:
         yield choice(_SAYINGS[user.Book], "Book", "none", "none", "book")
+
+
+def _noun_for(each: Field) -> str:
+    """The "departure time", where the column is called "leaves"."""
+    nouns = (alias for alias in each.domain.schema.aliases.get(each.slot, []) if each.kind in alias.split())
+    return next(nouns, spaced(each.slot))
 
 
 def _wording(each: Field) -> str:
@@ -117,7 +127,7 @@ def _values(agent: Agent, each: Field) -> list[str]:
 
 
 def _saying(task: Task, act: UserAct) -> str:
-    slot = spaced(getattr(act, "slot", ""))
+    slot = _noun_for(each) if (each := field_of(task, act)) else ""
     if isinstance(act, user.Inform):
         domain = task.find(act.domain)
         usual = domain.schema.compare.get(act.slot, "equal") if domain else "equal"

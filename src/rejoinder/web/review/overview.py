@@ -8,17 +8,18 @@ from typing import Any, NamedTuple
 import msgspec
 import sqlalchemy as sql
 
-from rejoinder.store.tables import exchanges, gaps, transcripts
+from rejoinder.store.tables import bookings, exchanges, gaps, transcripts
 from rejoinder.store.transcripts import Gap, GapKind, Notes
 from rejoinder.talk.lessons.expressions import closeness
 from rejoinder.web.messages import Message
-from rejoinder.web.transcripts import is_abandoned, is_left, is_open
+from rejoinder.web.outcomes import NOT_UNDERSTOOD
+from rejoinder.web.transcripts import asked_for_a_person, is_abandoned, is_left, is_open
 
 MOST_GROUPS, _MOST_KEYS = 60, 200
 _WORDED = "question", "words", "name"
 """The same words may come as any of these."""
-_ALIKE, _ALIKE_WITH_A_WORD = 0.7, 0.6
-"""Cosines. The second is enough where one group has all the words of the other."""
+_ALIKE_WITHIN, _ALIKE_WITH_A_WORD, _ALIKE = 0.6, 0.7, 0.85
+"""Cosines: where one key has all the words of the other, some, or none."""
 _EXAMPLES = 3
 _QUARTER = 900
 """Seconds. In every time zone a day begins on a quarter of an hour."""
@@ -31,6 +32,8 @@ class Day(Message):
     """As Unix times."""
     conversations: int = 0
     booked: int = 0
+    person: int = 0
+    """Conversations in which one was asked for."""
     handed_off: int = 0
     abandoned: int = 0
 
@@ -44,6 +47,8 @@ class Overview(Message):
     """The others that ended with no booking and no hand-off."""
     open: int
     """Those that have not yet ended."""
+    cancelled: int
+    """Bookings that were cancelled in these days, whenever they were made."""
 
 
 class Example(Message):
@@ -78,6 +83,7 @@ def overview(engine: sql.Engine, bot: str, days: int, zone: tzinfo | None) -> Ov
         quarter,
         sql.func.count().label("conversations"),
         sql.func.sum(each.booked).label("booked"),
+        sql.func.count(sql.case((asked_for_a_person(), 1))).label("person"),
         sql.func.count(sql.case((each.handed_off > 0, 1))).label("handed_off"),
         sql.func.count(sql.case((is_abandoned(), 1))).label("abandoned"),
     )
@@ -92,8 +98,13 @@ def overview(engine: sql.Engine, bot: str, days: int, zone: tzinfo | None) -> Ov
             connection.scalars(sql.select(sql.func.count()).where(*recent, condition)).one()
             for condition in (is_left(), is_open())
         )
+        cancellations = sql.select(sql.func.count()).where(bookings.c.changed >= _start_of(dates[0], zone))
+        cancelled = connection.scalars(
+            cancellations.where(bookings.c.bot == bot, bookings.c.status == "cancelled")
+        ).one()
+    stages[NOT_UNDERSTOOD[0]] = sum(stages.pop(stage, 0) for stage in NOT_UNDERSTOOD)
     shown = [_day(day, zone, by_day[day]) for day in dates]
-    return Overview(days=shown, exits=stages.most_common(), left=left, open=living)
+    return Overview(days=shown, exits=(+stages).most_common(), left=left, open=living, cancelled=cancelled)
 
 
 def gap_groups(engine: sql.Engine, bot: str, days: int, zone: tzinfo | None) -> list[Group]:
@@ -141,9 +152,8 @@ def _is_alike(one: _Count, other: _Count) -> bool:
     if "name" in (one.kind, other.kind) or "\\" in one.key + other.key:  # or in another script
         return one.key == other.key
     words, others = set(one.key.split()), set(other.key.split())
-    return closeness(one.key, other.key) >= (
-        _ALIKE_WITH_A_WORD if words <= others or others <= words else _ALIKE
-    )
+    least = _ALIKE_WITH_A_WORD if words & others else _ALIKE
+    return closeness(one.key, other.key) >= (_ALIKE_WITHIN if words <= others or others <= words else least)
 
 
 def _group(connection: sql.Connection, bot: str, kind: GapKind, keys: list[str], count: int) -> Group | None:

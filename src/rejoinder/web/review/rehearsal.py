@@ -39,6 +39,8 @@ class Effect(Message):
     """They had gone wrong, and are now read as they were corrected, or else with no word left over."""
     changed: list[Difference] = Field(default_factory=list)
     """They seemed to be read rightly, and are now read otherwise."""
+    unjudged: list[Difference] = Field(default_factory=list)
+    """After a retraining: they had gone wrong, and are now read otherwise. Nobody has said if rightly."""
     reach: tuple[str, str] | None = None
     """The words that other wordings will be compared with, and what they are taken to mean."""
 

@@ -159,15 +159,15 @@ class Retraining:
 def strictly(effect: Effect) -> Effect:
     """Only a correction tells what is right. A reader may come to use a word by misreading it."""
     mended = [each for each in effect.mended if each.corrected]
-    changed = [*effect.changed, *(each for each in effect.mended if not each.corrected)]
-    return effect.model_copy(update={"mended": mended, "changed": changed})
+    unjudged = [each for each in effect.mended if not each.corrected]
+    return effect.model_copy(update={"mended": mended, "unjudged": unjudged})
 
 
 def verdict_on(effect: Effect) -> Status:
-    too_many = max(1, TOLERANCE * effect.right)
-    if len(effect.changed) >= too_many or any(each.corrected for each in effect.changed):
+    others = len(effect.changed) + len(effect.unjudged)
+    if others >= max(1, TOLERANCE * effect.right) or any(each.corrected for each in effect.changed):
         return "worse"
-    return "live" if len(effect.mended) > len(effect.changed) else "no better"
+    return "live" if len(effect.mended) > others else "no better"
 
 
 def _attempt(row: sql.Row[Any]) -> Attempt:

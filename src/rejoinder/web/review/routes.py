@@ -8,8 +8,7 @@ from fastapi import APIRouter, Depends, FastAPI, HTTPException, Path, Query, Res
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
-from rejoinder.agent.flows.form import booking_day
-from rejoinder.store.erasure import Traces, erase, find_traces
+from rejoinder.store.erasure import Traces, erase, find_traces, is_named_in
 from rejoinder.store.ledger import Ledger
 from rejoinder.store.transcripts import GapKind
 from rejoinder.talk.lessons import Lesson
@@ -45,7 +44,7 @@ class Bot(Message):
     bookings: dict[str, int]
     """How many there are of each status."""
     undated: list[str]
-    """The domains whose bookings have no day, and so are in no diary."""
+    """The domains whose bookings take no day from the customer. They are told by their rows' cells."""
     choices: list[Choice]
     faq: list[str]
     """Its questions."""
@@ -69,7 +68,7 @@ class NewLesson(Message):
     """Other words for them, or none to have them ignored. With an `answer`, the question that is shown."""
     answer: Text = ""
     group: GroupKey | None = None
-    """The unmet wishes that this settles."""
+    """The unmet wishes that this should settle. Those that it does are no longer listed."""
 
     @property
     def lesson(self) -> Lesson:
@@ -93,7 +92,7 @@ class Customer(Message):
 class Found(Message):
     traces: Annotated[Traces, STRUCTS]
     openings: dict[str, str]
-    """The first message of each conversation that has a transcript."""
+    """Of each transcript, the first message that names the customer, or else the first."""
 
 
 class Erasure(Message):
@@ -103,7 +102,8 @@ class Erasure(Message):
 def add_review_routes(app: FastAPI, conversations: Conversations) -> None:
     routes = APIRouter(prefix="/api/review", dependencies=[Depends(require_reviewer)], route_class=JsonRoute)
     store, speaker = conversations.sessions.store, conversations.speaker
-    transcripts, bookings = Transcripts(store.engine, store.bot), Bookings(Ledger(store.engine, store.bot))
+    transcripts = Transcripts(store.engine, store.bot)
+    bookings = Bookings(Ledger(store.engine, store.bot), speaker.agent)
     teaching = Teaching(speaker, transcripts)
     retraining = Retraining(teaching, transcripts)
     conversations.sessions.refreshes += [teaching.refresh, retraining.refresh]
@@ -120,15 +120,13 @@ def add_review_routes(app: FastAPI, conversations: Conversations) -> None:
             today=speaker.agent.now().date(),
             in_doubt=sum(counts.get(status, 0) for status in IN_DOUBT),
             bookings=counts,
-            undated=[
-                each.name for each in speaker.agent.task.domains if each.details and not booking_day(each)
-            ],
+            undated=bookings.undated,
             choices=choices(speaker.agent),
             faq=[entry.question for entry in speaker.faq.entries],
         )
 
     _add_figures(routes, transcripts, speaker.agent.task.schema.timezone)
-    _add_transcripts(routes, transcripts, teaching)
+    _add_transcripts(routes, transcripts, teaching, bookings)
     _add_corrections(routes, Corrections(teaching, transcripts))
     _add_lessons(routes, transcripts, teaching)
     _add_retraining(routes, retraining)
@@ -154,13 +152,17 @@ def _add_figures(routes: APIRouter, transcripts: Transcripts, timezone: str | No
         dismiss_group(engine, bot, group.kind, [group.key, *group.alike])
 
 
-def _add_transcripts(routes: APIRouter, transcripts: Transcripts, teaching: Teaching) -> None:
+def _add_transcripts(
+    routes: APIRouter, transcripts: Transcripts, teaching: Teaching, bookings: Bookings
+) -> None:
     task = teaching.speaker.agent.task
 
     @routes.get("/conversations")
     def list_transcripts(search: Annotated[Search, Query()]) -> list[Summary]:
         """Fifty at a time."""
-        return transcripts.find(search)
+        found = transcripts.find(search)
+        cancelled = bookings.cancellations() if any(each.booked for each in found) else {}
+        return [each.model_copy(update={"cancelled": cancelled.get(each.id, 0)}) for each in found]
 
     @routes.get("/conversations/{id}")
     def read_transcript(id: Id) -> list[Shown]:
@@ -210,7 +212,7 @@ def _add_corrections(routes: APIRouter, corrections: Corrections) -> None:
 def _add_lessons(routes: APIRouter, transcripts: Transcripts, teaching: Teaching) -> None:
     @routes.get("/lessons")
     def list_lessons() -> list[Taught]:
-        return teaching.refresh()[::-1]
+        return teaching.listed()
 
     @routes.post("/lessons/check")
     def check_lesson(new: NewLesson) -> Effect:
@@ -222,11 +224,7 @@ def _add_lessons(routes: APIRouter, transcripts: Transcripts, teaching: Teaching
         teaching.require_harmless([new.lesson], None, anyway)
         with transcripts.engine.begin() as connection:
             teaching.add(connection, [new.lesson])
-        teaching.refresh()
-        if new.group:
-            dismiss_group(
-                transcripts.engine, transcripts.bot, new.group.kind, [new.group.key, *new.group.alike]
-            )
+        teaching.take_effect([new.lesson], keys=[new.group.key, *new.group.alike] if new.group else [])
 
     @routes.delete("/lessons/{id}", status_code=204)
     def remove_lesson(id: Id) -> None:
@@ -253,7 +251,7 @@ def _add_bookings(routes: APIRouter, bookings: Bookings) -> None:
     def list_bookings(
         words: Annotated[str, Query(max_length=200)] = "", offset: Annotated[int, Query(ge=0, lt=2**31)] = 0
     ) -> list[Listed]:
-        """Fifty at a time, those in doubt first."""
+        """Fifty at a time: those in doubt, those that are due, and then the rest."""
         return bookings.find(words, offset)
 
     @routes.get("/diary/{day}")
@@ -274,7 +272,10 @@ def _add_erasure(routes: APIRouter, transcripts: Transcripts, teaching: Teaching
     @routes.post("/customers/find")
     def find_customer(customer: Customer) -> Found:
         traces = find_traces(transcripts.engine, transcripts.bot, customer.who)
-        openings = {id: turns[0].text or "" for id, turns in transcripts.each(traces.conversations)}
+        openings = {
+            id: next((each for each in turns if is_named_in(customer.who, each.typed)), turns[0]).text or ""
+            for id, turns in transcripts.each(traces.conversations)
+        }
         return Found(traces=traces, openings=openings)
 
     @routes.post("/customers/erase", status_code=204)

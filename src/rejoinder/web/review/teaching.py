@@ -20,6 +20,7 @@ from rejoinder.talk.lessons.stored import IN_ORDER
 from rejoinder.web.conversations import without_handoff
 from rejoinder.web.messages import STRUCTS, Message
 from rejoinder.web.review.rehearsal import Effect, Reading, effect_of
+from rejoinder.web.review.wanted import drop_mended, list_again
 from rejoinder.web.transcripts import Exchange, Search, Transcripts
 
 MOST_CHECKED = 40
@@ -36,6 +37,8 @@ class Taught(Message):
     number: int | None
     """The turn whose correction it came from, if any."""
     lesson: Annotated[Lesson, STRUCTS]
+    reach: tuple[str, str] | None = None
+    """The words that other wordings are compared with, and what they are taken to mean."""
 
 
 class Teaching:
@@ -57,6 +60,19 @@ class Teaching:
                 self.speaker.teach([each.lesson for each in taught])
                 self._taught = taught
             return self._taught
+
+    def listed(self) -> list[Taught]:
+        """The latest first, each with how far it reaches."""
+        taught, reach = self.refresh(), self.speaker.lessons.reach()
+        return [each.model_copy(update={"reach": reach.get(each.lesson)}) for each in reversed(taught)]
+
+    def take_effect(
+        self, new: Sequence[Lesson], withdrawn: Sequence[Lesson] = (), keys: Sequence[str] = ()
+    ) -> None:
+        """After a change to the stored lessons. `keys` are of gaps that the new ones should mend."""
+        self.refresh()
+        list_again(self.speaker, self._transcripts, withdrawn)
+        drop_mended(self.speaker, self._transcripts, new, keys)
 
     def speaker_with(self, chosen: Sequence[Lesson]) -> TextAgent:
         """A copy that has just these lessons."""
@@ -111,16 +127,17 @@ class Teaching:
             )
 
     def add(self, connection: sql.Connection, new: Sequence[Lesson], source: Source | None = None) -> None:
-        """Call `refresh` once this is committed."""
+        """Call `take_effect` once this is committed."""
         turn = {"session": source[0], "number": source[1].number} if source else {}
         for lesson in new:
             row = {"id": secrets.token_hex(8), "bot": self._bot, "time": time()}
             connection.execute(lessons.insert().values(**row, **turn, lesson=msgspec.json.encode(lesson)))
 
     def remove(self, id: str) -> None:
+        withdrawn = [each.lesson for each in self.refresh() if each.id == id]
         with self._engine.begin() as connection:
             connection.execute(lessons.delete().filter_by(bot=self._bot, id=id))
-        self.refresh()
+        self.take_effect([], withdrawn)
 
 
 def _taught(row: sql.Row) -> Taught:
