@@ -6,6 +6,7 @@ import pytest
 
 import rejoinder
 from rejoinder.dialogue import acts as user
+from rejoinder.talk.passing import without_slips
 from rejoinder.talk.subjects import with_subjects
 from rejoinder.tasks.loading import load_task
 from rejoinder.tasks.schema.drafting import new_task
@@ -120,3 +121,17 @@ def test_either_is_about_every_match(speaker):
     chat.say("...", [user.Inform("game", "Theme", ("Heist",)), user.Suggest("game")])
     reply = chat.say("is either of them in Cardiff?").text
     assert "Casino" in reply and "Cardiff" in reply
+
+
+def test_what_is_named_in_place_of_a_checked_value_is_not_dropped(speaker):
+    chat = speaker.chat()
+    chat.say("...", [user.Inform("game", "Theme", ("Heist",), confidence=0.4)])
+    heard = without_slips("no, for my niece", chat.conversation, [user.Negate()])
+    assert heard == [user.Negate(), user.Unmatched("game", "niece")]
+
+
+def test_a_question_leaves_room_to_ask_for_others(speaker):
+    chat = speaker.chat()
+    chat.say("...", [user.Inform("game", "Theme", ("Heist",)), user.Suggest("game")])
+    reply = chat.say("how much is it and are there any others").text
+    assert "£24" in reply and "Casino" in reply

@@ -36,6 +36,14 @@ def opens_with_no(text: str) -> bool:
     return bool(_NO.match(text))
 
 
+def named_instead(text: str) -> str:
+    """The "neck" of "no, for my neck"."""
+    found = re.fullmatch(
+        r"(?i)\W*(?:no+|nope|nah)\W+(?:(?:for|in|on|at|with|an?|the|my) )+(\w[\w ]*)\W*", text
+    )
+    return found[1] if found else ""
+
+
 def meant_instead(text: str) -> str:
     """What follows "no, I mean", if a message begins so."""
     found = _MEANT.match(text)

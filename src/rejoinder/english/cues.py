@@ -124,6 +124,10 @@ def asks_for_a_list(text: str) -> bool:
     return bool(re.search(r"(?i)(?:^|[,.!] |\bjust )(?:list|show me) (?:them|em|all|both|what you)\b", text))
 
 
+def asks_for_others(text: str) -> bool:
+    return bool(re.search(r"(?i)\b(?:are there|have you|got|have) any other(?:s| ones)\W*$", text))
+
+
 def is_free(words: str) -> bool:
     return "free" in words_of(words)
 

@@ -12,6 +12,7 @@ from rejoinder.english.answers import (
     accepts_a_row,
     asks_to_confirm,
     meant_instead,
+    named_instead,
     opens_with_no,
     puts_off,
     shrugs,
@@ -96,6 +97,8 @@ def _for_the_question(text: str, conversation: Conversation, acts: list[UserAct]
     match conversation.questions:
         case [*_, said.Check()] if opens_with_no(text) and user.Negate not in map(type, acts):
             return [user.Negate(), *(act for act in acts if not isinstance(act, user.Affirm))]
+        case [*_, said.Check() as check] if set(map(type, acts)) == {user.Negate} and named_instead(text):
+            return [*acts, user.Unmatched(check.domain, named_instead(text))]
         case [said.Ask() as question] if not may_correct(text):
             return [_unless_in_passing(act, question, conversation, acts) for act in acts]
         case [said.ReadBack() as question]:

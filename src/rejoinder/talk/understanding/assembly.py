@@ -53,6 +53,8 @@ def acts_of(reading: Reading, text: str, context: Context, lexicons: Mapping[str
     if asked := cues.reference_asked(text):
         others = [each for each in reading.mentions if each.end <= asked.start() or each.start >= asked.end()]
         reading = replace(reading, mentions=others)
+    if cues.asks_for_others(text) and moves.keys().isdisjoint({"recall", "more", "list", "free"}):
+        moves["another"] = 1.0
     has_slot = any(mention.key != NO_SLOT for mention in reading.mentions)
     is_shown = is_named or has_slot or "open" in moves
     domain = reading.domain if is_shown else _usual_domain(context)
