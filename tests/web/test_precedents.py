@@ -82,6 +82,46 @@ def test_the_second_is_not_the_first(owner):
         assert "I take" not in owner.talk(opening, text).last["text"]
 
 
+def test_a_word_for_a_domain_is_found_though_the_reader_had_the_rest(owner):
+    assert correct(owner, "I need somewhere to kip tonight", to="I need a hotel tonight")["reach"] == [
+        "kip",
+        "hotel",
+    ]
+    assert (
+        owner.talk("any place to kip in the old town?")
+        .last["text"]
+        .startswith("I take “kip” to mean “hotel”")
+    )
+    for wish in ("a sauna", "cocktails", "a terrace"):
+        assert "guessed" not in owner.talk(f"a hotel with {wish}").last
+
+
+def test_a_part_of_an_expression_is_checked(owner):
+    correct(owner, "I fancy a ruby murray tonight", to="I fancy indian food tonight")
+    reply = owner.talk("we're up for a ruby near the harbour").last
+    assert INDIAN in reply["heard"] and "ruby" in reply["guessed"]
+
+
+def test_an_expression_beside_its_own_meaning_is_a_precedent(owner):
+    effect = correct(owner, "anywhere that does pad thai or tom yum", to="I want a thai restaurant")
+    assert effect["reach"] == ["tom yum", "thai"]
+
+
+def test_no_precedent_overrides_reverses_or_drops_what_else_was_said(owner):
+    correct(owner, "is there a chippy about", to="I want a seafood restaurant")
+    correct(owner, "a restaurant", "somewhere down by the boats", to="a restaurant in the harbour area")
+    texts = "had a chippy last night so italian today", "anything but a chippy", "somewhere down by the river"
+    for text in texts:
+        assert not {"seafood", "harbour"} & {act[3] for act in owner.talk("a restaurant", text).last["heard"]}
+    correct(owner, "a boat out to bird island on tuesday", to="a ferry to Puffin Island on tuesday")
+    assert "menu" in owner.talk("is there an early bird menu anywhere").last["text"]
+
+
+def test_one_name_is_not_guessed_for_another(owner):
+    correct(owner, "a room at the GP", to="a room at The Grand Pavilion")
+    assert "guessed" not in owner.talk("a room at the Hilton").last
+
+
 def test_an_exact_correction_reaches_no_further(owner):
     assert correct(owner, "I fancy a ruby murray", to=[INDIAN], exact=True)["reach"] is None
     assert INDIAN not in owner.talk("a cheap ruby murray").last["heard"]

@@ -3,24 +3,28 @@
 import os
 import tomllib
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from serving import Owner
 
-from rejoinder import TextAgent
+from rejoinder import TextAgent, load_task
 from rejoinder.agent.sources import open_sources
 from rejoinder.dialogue.formats.wire import read_acts, write_acts
+from rejoinder.english.values import read_value
 from rejoinder.talk.context import Context
 from rejoinder.talk.lessons import Lesson, Lessons
 from rejoinder.talk.understanding import Heard
 from rejoinder.talk.understanding.reader import Reader
 from rejoinder.talk.understanding.written import businesses
+from rejoinder.tasks.values import InvalidValueError
 from rejoinder.training.reader.scoring import business_task, outcomes
 
 HERE = Path(__file__).parent
 CORRECTIONS = tomllib.loads((HERE / "corrections.toml").read_text("utf-8"))["correction"]
 TOWN = tomllib.loads((HERE.parent / "talk" / "conversations" / "town.toml").read_text("utf-8"))
+TASK = load_task("town")
 KINDS = "same", "bent", "other"
 full_size = pytest.mark.skipif(not os.environ.get("REJOINDER_FULL_SIZE"), reason="set REJOINDER_FULL_SIZE=1")
 
@@ -30,10 +34,16 @@ def reply_to(owner, correction, text):
 
 
 def follows(owner, correction, text):
-    return any(
-        all(part.lower() in ("", own.lower()) for part, own in zip(correction["has"], act, strict=False))
-        for act in reply_to(owner, correction, text).get("heard", [])
-    )
+    return any(has(act, correction["has"]) for act in reply_to(owner, correction, text).get("heard", []))
+
+
+def has(act, wanted):
+    """Values are compared as the agent takes them: "a fortnight" is "14 nights"."""
+    if act[0] == "Inform" and wanted[3:] and act[1:3] == wanted[1:3]:
+        field = TASK.find(act[1]).fields[act[2]]
+        with suppress(InvalidValueError):
+            act, wanted = ([*each[:3], read_value(field, each[3], TOWN["now"])] for each in (act, wanted))
+    return all(part.lower() in ("", own.lower()) for part, own in zip(wanted, act, strict=False))
 
 
 def tally(owner, corrections, kinds):

@@ -10,18 +10,22 @@ from typing import NamedTuple
 from rapidfuzz.distance import OSA
 
 from rejoinder.english.small_talk import is_idle
-from rejoinder.english.tokens import number_in, stems
+from rejoinder.english.tokens import FUNCTION_WORDS, number_in, stems
 from rejoinder.talk.understanding.encoder import pieces_of, sentence_vector
-from rejoinder.tasks.values import words_of
+from rejoinder.tasks.values import spaced, words_of
 
-WORD = re.compile(r"[^\W_]+(?:['\u2019][^\W_]+)*")
+WORD = re.compile(r"[^\W_]+(?:['\u2019&][^\W_]+)*")
 NUMBER = "#"
 """The stem of any number."""
 _MARK = re.compile(r"[.,;:!?]\s")
 LINKS = frozenset({"and", "but", "or", "with", "so", "because", "if"})
 _NEGATIONS = frozenset(
-    "no not never nothing without cant cannot wont dont doesnt didnt isnt arent hate avoid except".split()  # noqa: SIM905
+    """no not never nothing nowhere none neither nor without cant cannot wont dont doesnt didnt isnt arent
+    hate avoid except""".split()  # noqa: SIM905
 )
+_ANY = "anything", "anywhere", "everything", "everywhere"
+"""After these, "but" is "except"."""
+_CLITIC = re.compile(r"(?i)['\u2019](?:s|ll|re|d|ve|m)$")
 _FILLERS = LINKS | _NEGATIONS | {"hi", "hello", "hey", "okay", "pls", "sorry", "thanks", "thank", "hmm"}
 _RANKS = {"first": 1, "1st": 1, "second": 2, "2nd": 2, "third": 3, "3rd": 3, "last": -1}
 _FIRST_WORD, _PIECES = 1996, 30522
@@ -103,13 +107,21 @@ class Expression(NamedTuple):
 @lru_cache(maxsize=1024)
 def words_in(text: str) -> tuple[Word, ...]:
     found = list(WORD.finditer(text))
-    plain = ["".join(words_of(word[0])) for word in found]
+    plain = [_plain(word[0]) for word in found]
     words, clause, end = [], 0, 0
     for place, word, stem in zip(found, plain, stems(plain), strict=True):
         clause += bool(_MARK.search(text, end, place.start())) or word == "but"
-        words.append(Word(*place.span(), word, NUMBER if is_number(word) and word != "one" else stem, clause))
+        is_except = word == "but" and bool(words) and words[-1].plain in _ANY
+        stem_or_number = NUMBER if is_number(word) and word != "one" else stem
+        words.append(Word(*place.span(), "except" if is_except else word, stem_or_number, clause))
         end = place.end()
     return tuple(words)
+
+
+def _plain(word: str) -> str:
+    """ "There'll" is as idle as "there"."""
+    host = _CLITIC.sub("", word).lower()
+    return host if host in FUNCTION_WORDS else "".join(words_of(word))
 
 
 def is_number(word: str) -> bool:
@@ -144,13 +156,21 @@ def stems_in(text: str) -> set[str]:
     return {word.stem for word in words_in(text)}
 
 
-def repetition(old: Expression, new: Expression) -> Expression | None:
-    """The part of `new` with all the other's keys: in any order and form, misspelt, run together or split."""
+def is_named_in(name: str, text: str) -> bool:
+    return stems_in(spaced(name)) <= stems_in(text)
+
+
+def shared_keys(old: Expression, new: Expression) -> tuple[tuple[Word, ...], tuple[Word, ...]]:
+    """Those of each that the other has too: in any order and form, misspelt, run together or split."""
     pairs = [(one, other) for one in _spellings(old) for other in _spellings(new) if _is_same(one, other)]
     olds, news = ({word for pair in pairs for word in pair[side]} for side in (0, 1))
-    if not olds.issuperset(old.keys):
-        return None
-    return new._replace(keys=tuple(sorted(news)))
+    return tuple(key for key in old.keys if key in olds), tuple(sorted(news))
+
+
+def repetition(old: Expression, new: Expression) -> Expression | None:
+    """The part of `new` with all the other's keys."""
+    olds, news = shared_keys(old, new)
+    return new._replace(keys=news) if olds == old.keys else None
 
 
 def closeness(one: str, other: str) -> float:
@@ -169,7 +189,8 @@ def _spellings(expression: Expression) -> list[tuple[Word, ...]]:
 def _is_same(old: tuple[Word, ...], new: tuple[Word, ...]) -> bool:
     if len(old) + len(new) > 2:
         return len(old) != len(new) and not _joined(old).isdisjoint(_joined(new))
-    return old[0].stem == new[0].stem or _is_a_slip(old[0], new[0])
+    is_plural = f"{new[0].plain}s" == old[0].plain or f"{old[0].plain}s" == new[0].plain  # as "B&Bs" is
+    return old[0].stem == new[0].stem or is_plural or _is_a_slip(old[0], new[0])
 
 
 def _is_a_slip(old: Word, new: Word) -> bool:

@@ -1,10 +1,13 @@
 """Acts in a few plain words, which a customer may be shown and the reader can read."""
 
+from datetime import datetime
+
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import UserAct
+from rejoinder.english.values import read_value
 from rejoinder.talk.lessons.expressions import is_number
 from rejoinder.tasks.task import Field, Task
-from rejoinder.tasks.values import loose, spaced
+from rejoinder.tasks.values import InvalidValueError, loose, spaced
 
 PERSONAL = "person", "email", "phone"
 _MOVES: dict[type, str] = {
@@ -24,6 +27,18 @@ def is_customers_own(each: Field) -> bool:
     """Its values may tell who a customer is."""
     is_free = each.detail and each.kind == "text" and not each.listed
     return is_free or bool(each.domain.schema.owner) or (each.detail and each.kind in PERSONAL)
+
+
+def is_known(each: Field, value: str) -> bool:
+    """The agent can use it, as it can "a fortnight" for the nights, and cannot "a jiffy"."""
+    if is_customers_own(each) or each.kind in ("date", "yes or no"):
+        return True
+    if each.kind not in ("number", "time", "weekday"):
+        return bool(each.column.spelling(value))
+    try:
+        return bool(read_value(each, value, datetime.now()))
+    except InvalidValueError:
+        return False
 
 
 def opens_a_domain(task: Task, act: UserAct) -> bool:
@@ -66,4 +81,6 @@ def _wish(each: Field, act: user.Inform) -> str:
     operator = {"is not": "not", "lacks": "without", "is": "", "any of": "", "contains": ""}
     lead = operator.get(act.operator or "is", act.operator)
     needs_a_name = each.kind == "number" and is_number(act.values[-1])
+    if values == "1":
+        name = "person" if name == "people" else name.removesuffix("s")
     return f"{lead} {values} {name if needs_a_name else ''}".strip()

@@ -15,17 +15,20 @@ from rejoinder.talk.lessons.expressions import (
     closeness,
     expressions_in,
     in_figures,
+    is_named_in,
     repetition,
+    shared_keys,
     stems_in,
     words_in,
 )
-from rejoinder.talk.lessons.meanings import field_of, is_customers_own, opens_a_domain, words_for
+from rejoinder.talk.lessons.meanings import field_of, is_customers_own, is_known, opens_a_domain, words_for
 from rejoinder.tasks.task import Domain, Field, Task
 from rejoinder.tasks.values import spaced, words_of
 
 # The weights of a resemblance's score, and the least that counts. They were chosen with a logistic regression
 # on model-written wordings, for businesses that the reader never learned from.
 _REPEATED, _ALIKE, _ALIKE_IN_ALL, _RARE, _DOUBTED = 9.5, 3.0, 10.5, 2.0, 1.5
+_SHORTENED = 4.0
 _ENOUGH = 8.0
 _MOST_GUESSED = 3
 """A longer expression is more of a story than a name for something."""
@@ -42,6 +45,8 @@ class Resemblance(NamedTuple):
     """The expression has the precedent's own words. Otherwise it is only close in meaning."""
     is_doubted: bool
     """The reader left it unused, or took it for a value that no row has."""
+    is_sure: bool
+    """A repeat, but not of one lone word in a message that the reader had no trouble with."""
     expression: Expression
     precedent: "Precedent"
 
@@ -71,9 +76,11 @@ class Precedent(NamedTuple):
         missed, lost = _less(meant, misread), _less(misread, meant)
         frame = frozenset(stems_in(text) & stems_in(plainer) - {NUMBER})
         known = _known_stems(task, (act for act in meant if act in misread)) | frame
-        if not (expression := _explained(text, known, _doubted_stems(task, lost))):
+        own_data = [act for act in lost if (each := field_of(task, act)) and is_customers_own(each)]
+        doubted = _doubted_stems(task, lost) | stems_in(" ".join(_values_in(own_data)))
+        if not (expression := _explained(text, known, doubted)):
             return None
-        gained = _caused_by(task, expression, missed)
+        gained = _caused_by(task, expression, missed, lost)
         if not (gained if missed else lost):
             return None
         means = ", ".join(words_for(task, act) for act in gained)
@@ -91,14 +98,23 @@ class Precedent(NamedTuple):
     ) -> Iterator[Resemblance]:
         """Of a message that was read as these acts. No guess leads away from its domain, or the topic."""
         own = {act.domain for act in self.gained if act.domain}
-        named = [each for each in task.domains if stems_in(spaced(each.name)) <= stems_in(text)]
+        named = [each for each in task.domains if is_named_in(each.name, text)]
         about = named or ([topic] if topic else [])
-        if not (own and about) or own.intersection(each.name for each in about):
-            yield from self._resemblances(task, text, acts)
-        elif all(_holds_in(task, act, about[0]) for act in self.gained):
-            yield from self._moved_to(about[0])._resemblances(task, text, acts)
-        elif not named or all(opens_a_domain(task, act) for act in self.gained):
-            yield from (each for each in self._resemblances(task, text, acts) if each.is_a_repeat)
+        is_elsewhere = bool(own and about) and own.isdisjoint(each.name for each in about)
+        doubting = [_unless_invented(task, act, about) for act in acts]
+        if is_elsewhere and all(_holds_in(task, act, about[0]) for act in self.gained):
+            yield from self._moved_to(about[0])._resemblances(task, text, doubting)
+        elif is_elsewhere and named:
+            found = self._resemblances(task, text, doubting) if self._opens_a_domain(task) else ()
+            yield from (each for each in found if each.is_a_repeat and each.is_doubted)
+        else:
+            # The sauna of "a hotel with a sauna" is no word for a hotel, and an address is never guessed at.
+            needs_a_repeat = is_elsewhere or (about and self._opens_a_domain(task)) or doubting != list(acts)
+            found = self._resemblances(task, text, doubting)
+            yield from (each for each in found if each.is_a_repeat or not needs_a_repeat)
+
+    def _opens_a_domain(self, task: Task) -> bool:
+        return bool(self.gained) and all(opens_a_domain(task, act) for act in self.gained)
 
     def _moved_to(self, domain: Domain) -> Self:
         gained = tuple(replace(act, domain=domain.name) for act in self.gained)
@@ -109,15 +125,29 @@ class Precedent(NamedTuple):
         own, stems = self.expression, {key.stem for key in self.expression.keys}
         trusted = (act for act in acts if not self.repeats_the_mistake(task, act))
         known = (_known_stems(task, trusted) | self.frame | {NUMBER}) - (stems & {NUMBER})
+        if len(stems) > 1 and stems <= stems_in(text):  # "night boat" is no night, and no boat
+            known -= stems
         for whole in expressions_in(text, known, stems, LINKS.difference(words_of(own.said))):
             found = (repeat := repetition(own, whole)) or whole
             is_doubted = _is_doubted(task, found, acts)
             # Words are only dropped where the reader had no use for them.
-            is_allowed = (is_doubted or self.means) if repeat else self._may_guess(found)
-            fits = is_allowed and self._fits(found, bool(repeat))
-            score = self._score(found, bool(repeat), is_doubted) if fits else 0
-            if score >= _ENOUGH:
-                yield Resemblance(score, bool(repeat), is_doubted, found, self)
+            is_allowed = (is_doubted or self.means) if repeat else self._may_guess(task, found)
+            if not (is_allowed and self._fits(found, bool(repeat))):
+                continue
+            score = self._score(found, bool(repeat), is_doubted) + self._shortening(task, found, acts) * (
+                not repeat
+            )
+            if score >= _ENOUGH and not self._is_overruled(task, found, bool(repeat), acts):
+                has_erred = is_doubted or any(self.repeats_the_mistake(task, act) for act in acts)
+                is_sure = bool(repeat) and (has_erred or len(own.keys) > 1)
+                yield Resemblance(score, bool(repeat), is_doubted, is_sure, found, self)
+
+    def _shortening(self, task: Task, found: Expression, acts: Sequence[UserAct]) -> float:
+        """More for "a ruby" after "ruby murray": all that the reader doubted is in the precedent."""
+        doubted = _doubted_stems(task, acts)
+        keys = {key for key in found.keys if key.stem in doubted}
+        is_a_part = keys and keys.issubset(shared_keys(self.expression, found)[1])
+        return _SHORTENED * max(key.rarity for key in keys) if is_a_part else 0.0
 
     def repeats_the_mistake(self, task: Task, act: UserAct) -> bool:
         """A customer's own name or address is never taken for one."""
@@ -132,11 +162,31 @@ class Precedent(NamedTuple):
         has_its_rank = found.rank == self.expression.rank or not (found.rank or is_a_repeat)
         return has_its_numbers and has_its_rank and found.is_negated == self.expression.is_negated
 
-    def _may_guess(self, found: Expression) -> bool:
+    def _is_overruled(
+        self, task: Task, found: Expression, is_a_repeat: bool, acts: Sequence[UserAct]
+    ) -> bool:
+        """The slot has a usable value. A repeat overrides it, unless other words gave it."""
+        slots = {field_of(task, act) for act in self.gained if isinstance(act, user.Inform)}
+        informs = (act for act in acts if isinstance(act, user.Inform) and act not in self.gained)
+        values = [
+            value
+            for act in informs
+            if (each := field_of(task, act)) in slots and each
+            for value in act.values
+            if is_known(each, value)
+        ]
+        rest = set(words_of(found.replaced(" "))) - {"a", "an", "the"}
+        return any(not is_a_repeat or rest.intersection(words_of(value)) for value in values)
+
+    def _may_guess(self, task: Task, found: Expression) -> bool:
         """No guess drops words, stands in for a figure or a whole story, cancels or hands over."""
         both = found, self.expression
         if any(each.has_figures or len(each.keys) > _MOST_GUESSED for each in both):
             return False
+        if any((each := field_of(task, act)) and each is each.domain.label for act in self.gained):
+            starts = {word[:3] for word in words_of(f"{self.expression.said} {self.means}")}
+            if starts.isdisjoint(key.plain[:3] for key in found.keys):  # one name means nothing like another
+                return False
         is_grave = any(isinstance(act, NEVER_GUESSED) for act in self.gained)
         is_spelt_out = not stems_in(self.means).isdisjoint(key.stem for key in self.expression.keys)
         return bool(self.means) and len(self.gained) < 2 and not (is_grave or is_spelt_out)
@@ -153,6 +203,15 @@ class Precedent(NamedTuple):
         )
 
 
+def _unless_invented(task: Task, act: UserAct, about: Sequence[Domain]) -> UserAct:
+    """With no word of a taxi, a place to be driven to is the reader's own idea."""
+    each = field_of(task, act)
+    is_free_text = each and each.kind == "text" and is_customers_own(each)
+    if is_free_text and len(task.domains) > 1 and task.find(act.domain) not in about:
+        return user.Unmatched(act.domain, " ".join(_values_in([act])))
+    return act
+
+
 def _holds_in(task: Task, act: UserAct, domain: Domain) -> bool:
     """An area of town means the same for hotels as for restaurants. A cuisine or a row's name does not."""
     if not (each := field_of(task, act)):
@@ -160,7 +219,7 @@ def _holds_in(task: Task, act: UserAct, domain: Domain) -> bool:
     other = domain.fields.get(each.slot)
     if not other or other.kind != each.kind or each is each.domain.label:
         return False
-    return other.detail or all(_is_known(other, value) for value in getattr(act, "values", ()))
+    return other.detail or all(is_known(other, value) for value in getattr(act, "values", ()))
 
 
 def _less(acts: Sequence[UserAct], others: Sequence[UserAct]) -> list[UserAct]:
@@ -180,8 +239,13 @@ def _explained(text: str, known: Set[str], doubted: Set[str]) -> Expression | No
     return None
 
 
-def _caused_by(task: Task, expression: Expression, missed: Sequence[UserAct]) -> list[UserAct]:
-    """Not a value that was typed elsewhere in the sentence. One on a slot goes before the rest."""
+def _caused_by(
+    task: Task, expression: Expression, missed: Sequence[UserAct], lost: Sequence[UserAct]
+) -> list[UserAct]:
+    """Not a value that was typed elsewhere in the sentence. One on a slot goes before the rest.
+
+    If that leaves none, it is the domain that was missed, or the value that took its place in its slot.
+    """
     elsewhere = set(map(in_figures, words_of(expression.replaced(" "))))
 
     def is_typed(act: UserAct) -> bool:
@@ -192,7 +256,18 @@ def _caused_by(task: Task, expression: Expression, missed: Sequence[UserAct]) ->
         return 2 if isinstance(act, user.Open) else not field_of(task, act)
 
     acts = [act for act in missed if words_for(task, act) and not is_typed(act)]
-    return [act for act in acts if rank(act) == min(map(rank, acts))]
+    if acts:
+        return [act for act in acts if rank(act) == min(map(rank, acts))]
+    informs = [act for act in missed if isinstance(act, user.Inform) and words_for(task, act)]
+    if len(domains := {act.domain for act in informs} - {act.domain for act in lost}) == 1 and lost:
+        return [user.Open(domains.pop())]
+    own = {key.stem for key in expression.keys}
+    slots = {field_of(task, act) for act in lost if own <= stems_in(" ".join(_values_in([act])))}
+    return [act for act in informs if field_of(task, act) in slots]
+
+
+def _values_in(acts: Iterable[UserAct]) -> list[str]:
+    return [value for act in acts for value in getattr(act, "values", ())]
 
 
 def _has_a_word(expression: Expression) -> bool:
@@ -205,7 +280,7 @@ def _known_stems(task: Task, acts: Iterable[UserAct]) -> set[str]:
     for act in acts:
         names.append(_NAMED_BY.get(type(act), ""))
         if each := field_of(task, act):
-            names += [each.words, *(value for value in getattr(act, "values", ()) if _is_known(each, value))]
+            names += [each.words, *(value for value in getattr(act, "values", ()) if is_known(each, value))]
     return stems_in(" ".join(names))
 
 
@@ -215,16 +290,10 @@ def _doubted_stems(task: Task, acts: Iterable[UserAct]) -> set[str]:
         if isinstance(act, user.Unmatched):
             words.append(act.words)
         elif each := field_of(task, act):
-            words += [value for value in getattr(act, "values", ()) if not _is_known(each, value)]
+            words += [value for value in getattr(act, "values", ()) if not is_known(each, value)]
     return stems_in(" ".join(words))
 
 
 def _is_doubted(task: Task, expression: Expression, acts: Sequence[UserAct]) -> bool:
     is_lost = all(isinstance(act, user.OffTopic | user.Help) for act in acts)
     return is_lost or not _doubted_stems(task, acts).isdisjoint(key.stem for key in expression.keys)
-
-
-def _is_known(each: Field, value: str) -> bool:
-    if is_customers_own(each) or each.kind in ("number", "time", "date", "weekday", "yes or no"):
-        return True
-    return bool(each.column.spelling(value))

@@ -49,7 +49,9 @@ def list_again(speaker: TextAgent, transcripts: Transcripts, withdrawn: Sequence
     )
     with transcripts.engine.connect() as connection:
         turns = connection.execute(query).mappings().all()
-    rows = [row for turn in turns for row in gap_rows(turn, msgspec.json.decode(turn["words"], type=Notes))]
+    rows = [
+        row for turn in turns for row in gap_rows({**turn}, msgspec.json.decode(turn["words"], type=Notes))
+    ]
     if rows := [row for row in rows if stems & _telling_stems(row["key"])]:
         with transcripts.engine.begin() as connection:
             connection.execute(gaps.insert(), rows)
