@@ -108,7 +108,7 @@ class Expression(NamedTuple):
 def words_in(text: str) -> tuple[Word, ...]:
     found = list(WORD.finditer(text))
     plain = [_plain(word[0]) for word in found]
-    words, clause, end = [], 0, 0
+    words, clause, end = list[Word](), 0, 0
     for place, word, stem in zip(found, plain, stems(plain), strict=True):
         clause += bool(_MARK.search(text, end, place.start())) or word == "but"
         is_except = word == "but" and bool(words) and words[-1].plain in _ANY
