@@ -5,9 +5,12 @@ from datetime import datetime
 import pytest
 
 import rejoinder
+from rejoinder.agent.flows.totals import multiple
 from rejoinder.dialogue import acts as user
 from rejoinder.english.ages import age_band
 from rejoinder.english.rates import period_in, periods_said
+from rejoinder.tasks.loading import load_task
+from rejoinder.tasks.schema.drafting import new_task
 
 BOATS = """Boat,Type,Base,Seats,Half day £,Full day £,Week rate,Dogs OK,Jackets,Days free
 Bittern,Cruiser,Wroxham,4,115,180,700,Y,Age 3-5,"Mon, Sat"
@@ -43,7 +46,14 @@ def wishes(chat):
 
 @pytest.mark.parametrize(
     ("name", "period"),
-    [("Half day £", "half day"), ("Full day £", "day"), ("Week rate", "week"), ("Days free", "")],
+    [
+        ("Half day £", "half day"),
+        ("Full day £", "day"),
+        ("Week rate", "week"),
+        ("Days free", ""),
+        ("4-Wk Rate", "4 week"),
+        ("24 hrs (£)", "24 hour"),
+    ],
 )
 def test_the_period_of_a_column(name, period):
     assert period_in(name) == period
@@ -118,3 +128,12 @@ def test_whoever_puts_a_booking_off_is_asked_for_no_more_details(speaker, text):
 def test_headers_are_put_into_words(speaker):
     reply = speaker.chat().say("tell me about the Otter").text
     assert all(part in reply for part in ("allows dogs", "half day price is £30", "available on Wed and Fri"))
+
+
+@pytest.mark.parametrize(
+    ("rate", "products"), [("Weekly rent", ["£800", ""]), ("4-Wk Rate", ["", ""]), ("Price", ["£800", "£80"])]
+)
+def test_a_price_is_multiplied_only_if_it_is_paid_each_time(tmp_path, rate, products):
+    (tmp_path / "boards.csv").write_text(f"name,{rate},Printing\nGate,£100,£10\nExit,£200,£20\n", "utf-8")
+    fields = load_task(new_task(tmp_path)).domains[0].fields
+    assert [multiple(fields[rate], "£100", 8), multiple(fields["Printing"], "£10", 8)] == products

@@ -19,7 +19,7 @@ _Kind = Literal["assent", "approval", "ok", "thanks", "courtesy"]
 _MOST_WORDS = 40
 _LONGEST_PHRASE = 9
 _YES = (
-    r"y+e+s+|y+e+a+h*|ye[ph]+|yu+p+|yah?|y|aye|yessir|yesplease|affirmative|absolutely|definitely|certainly"
+    r"y+e+s+|y+e+a+h*|ye[ph]*|yu+p+|yah?|y|aye|yessir|yesplease|affirmative|absolutely|definitely|certainly"
     r"|of course|sure(?: thing)?|for sure|by all means|(?:hell|heck) (?:yes|yeah?)|you bet|agreed|i agree"
     r"|correct|exactly|(?:i )?confirm(?: (?:it|that|this))?|confirmed|(?:i )?approved?|please do|thumbsup"
     r"|(?:you (?:can|may) )?(?:go (?:right )?ahead|proceed)(?: with (?:it|that))?|go for it|make it so"

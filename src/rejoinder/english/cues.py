@@ -21,7 +21,7 @@ _MORE = "more|greater|higher|later|bigger|larger|longer|heavier|taller|wider|dea
 _LESS = "less|fewer|lower|earlier|smaller|shorter|lighter|narrower|cheaper"
 _MOST = re.compile(
     r"(?i)(?:high|big|bigg|larg|long|heavi|tall|wid|dear|prici)(?:e|er|est)?|olde(?:r|st)"
-    r"|most expensive|later"
+    r"|most expensive|later|f[au]rthe(?:r|st)"
 )
 _LEAST = re.compile(
     r"(?i)(?:low|few|small|short|light|narrow|cheap|earli)(?:er|est)?|least expensive|younge(?:r|st)"

@@ -13,6 +13,7 @@ _ABBREVIATIONS = [
     (r"(?<=[^\s(])per (?=month|week|day|night|hour|person)", " per "),
     (r"\byrs\b", "years"),
     (r"\bwks\b", "weeks"),
+    (r"\bwkly\b", "weekly"),
     (r"\b24 ?(?:hrs?|h)\b", "24 hour"),
     (r"^sq\.? ?(ft|m)\b", r"size (sq \1)"),
     (r"\byears(?: of)? exp\b\.?", "years experience"),

@@ -24,6 +24,13 @@ def is_negated_elsewhere(before: str, said: str, after: str) -> bool:
     return is_plain and bool(words_of(lead)) and bool(_TURNS.search(" ".join(words_of(" ".join(earlier)))))
 
 
+def is_negated_earlier(before: str, after: str) -> bool:
+    """Whether a sentence only names a thing, after a refusal: "Not the stove. The oil range, please"."""
+    earlier, _, lead = before.lower().rpartition(". ")
+    is_bare = lead == "the " and words_of(after) in ([], ["please"], ["then"], ["instead"])
+    return is_bare and bool(_TURNS.search(" ".join(words_of(earlier))))
+
+
 def refuses(before: str, said: str, after: str, name_stems: Set[str]) -> bool:
     """As "no peat", "unpeated" and "peat free" do.
 

@@ -11,7 +11,14 @@ PART_PAST = re.compile(
     r"(?:1[0-2]|[1-9]|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)\b(?![:.]\d)"
 )
 MOMENT = re.compile(r"(?i)\d\d?(?:st|nd|rd|th|(?:[:.]\d\d)?[ap]m)")
-DAY_AND_DATE = re.compile(rf"(?i)\b(?:(?:this|next) )?(?:{'|'.join(WEEKDAYS)}),? the \d\d?(?:st|nd|rd|th)\b")
+_MONTH = (
+    r"(?:jan|feb)(?:r?uary)?|mar(?:ch)?|apr(?:il)?|june?|july?|aug(?:ust)?"
+    r"|(?:sept?|oct|nov|dec)(?:[eo]m?ber)?"
+)
+DAY_AND_DATE = re.compile(
+    rf"(?i)\b(?:(?:this|next) )?(?:{'|'.join(WEEKDAYS)}),? the \d\d?(?:st|nd|rd|th)\b"
+    rf"|(?<!\d )(?<!\d[a-z]{{2}} )(?<!of )\b(?:{_MONTH}) \d\d?(?:st|nd|rd|th)?\b(?![:.]\d| ?[ap]m)"
+)
 _DECADE = re.compile(r"(?:the )?'?(19|20)?(\d)0'?s")
 _HALVES = {"am": "morning", "pm": "evening", "tonight": "evening"}
 _DATE_START = re.compile(r"(?i)\b(?:weeks?|fortnight|days?|next|last|good|easter)\b")

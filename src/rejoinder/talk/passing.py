@@ -142,9 +142,11 @@ def _with_a_new_value(conversation: Conversation, acts: list[UserAct]) -> list[U
     """In "the party is on the 7th, can you move it?" a day that no booking has is the new one."""
     described = [act for act in acts if isinstance(act, user.Identify)]
     kinds, bookings = set(map(type, acts)), conversation.bookings
-    if len(described) != 1 or len(bookings) != 1 or user.Amend not in kinds or user.Inform in kinds:
+    if len(described) != 1 or len(bookings) != 1 or user.Amend not in kinds:
         return acts
     (old,) = described
+    if given := [act.slot for act in acts if isinstance(act, user.Inform)]:  # it can only be that booking
+        return [act for act in acts if act is not old or old.slot not in given]
     each = conversation.task.require(bookings[0].domain, "booking").find(old.slot)
     new = user.Inform(bookings[0].domain, old.slot, (old.value,))
     with suppress(InvalidValueError):

@@ -19,11 +19,19 @@ from rejoinder.tasks.task import Domain, Field
 
 
 def multiple(each: Field, cell: str, quantity: int) -> str:
-    """With the cell's unit. Empty if the cell is no plain number."""
-    amount = amount_of(each, cell)
+    """With the cell's unit. Empty if the cell is no plain number, or may not be paid so many times."""
+    amount = amount_of(each, cell) if _is_for_one(each) else None
     if each.kind != "number" or amount is None or not any(map(str.isdigit, cell)) or quantity < 1:
         return ""
     return in_form_of(each, cell, amount * quantity)
+
+
+def _is_for_one(each: Field) -> bool:
+    """A 4-week rate is not paid for each week. Nor is a deposit, beside a rate that is."""
+    if period := period_in(each.slot):
+        return not period[0].isdigit()
+    has_a_rate = any(period_in(other.slot) for other in each.domain.fields.values() if is_price(other))
+    return not has_a_rate or is_nightly(each) or is_per_head(each)
 
 
 def total_of(domain: Domain, booking: Booking) -> agent.Sum | None:

@@ -10,6 +10,7 @@ from rejoinder.agent.flows.constraints import LOWER, UPPER
 from rejoinder.dialogue.formats.wire import LONGEST_STRING, MOST_VALUES
 from rejoinder.english import cues, time_cues
 from rejoinder.english.clock import PARTS_OF_THE_DAY
+from rejoinder.english.rates import is_the_period, period_in
 from rejoinder.english.slots import is_price
 from rejoinder.english.tokens import content_stems
 from rejoinder.english.values import amount_of
@@ -83,6 +84,8 @@ class Values:
         """As "cheap" is in "is it cheap?", whereas "price" only names its column."""
         index, said = self._index(mention), self.said(mention)
         if index.slot.is_detail or cues.asks_degree(self._text[: mention.start] + said):
+            return False
+        if is_the_period(said, period_in(index.slot.name)):
             return False
         if index.slot.kind != "text":
             return self.field(mention).column.has_order and any(map(str.isdigit, said))

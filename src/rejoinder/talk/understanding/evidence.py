@@ -6,7 +6,7 @@ from datetime import datetime
 
 from rejoinder.english import cues, time_cues
 from rejoinder.english.ages import is_an_age
-from rejoinder.english.polarity import is_negated_elsewhere, refuses
+from rejoinder.english.polarity import is_negated_earlier, is_negated_elsewhere, refuses
 from rejoinder.english.slots import counts_people
 from rejoinder.english.tokens import content_stems, without_negation
 from rejoinder.english.values import read_value
@@ -62,14 +62,14 @@ class Evidence:
 
     def cued(self, span: Span, label: Label) -> list[Label]:
         """What the words before a value, or its form, say that it is in place of a plain wish."""
+        if label.role in ("=", "!=", "ask") and self._says_only_its_noun(label.key, span):
+            return [NOT_USED]
         if label.role in ("=", "!=") and (role := self._role_after(span, label.key)):
             return [Label(label.key, role)] * (role != label.role)
         if label.role not in ("=", "any"):
             return []
         each, (before, said, after) = self._fields[label.key], self._message.around(*span)
         if each.kind == "person" and time_cues.is_near_day(said):
-            return [NOT_USED]
-        if each.kind == "yes or no" and self._says_only_its_noun(label.key, span):
             return [NOT_USED]
         if each.kind == "yes or no":
             is_refused = refuses(before, said, after, self._indexes[label.key].name_stems)
@@ -78,11 +78,13 @@ class Evidence:
 
     def _role_after(self, span: Span, key: Key) -> str:
         """ "Any style but realism" rules a style out, whereas "any style but black" asks for a colour."""
-        before = self._message.around(*span)[0]
+        before, said, after = self._message.around(*span)
         if self._fields[key].detail:
             return ""
-        if self._is_its_name(key, span) and is_negated_elsewhere(*self._message.around(*span)):
+        if self._is_its_name(key, span) and is_negated_elsewhere(before, said, after):
             return "=" if self._fields[key].kind == "yes or no" else ""
+        if span in self._spans.spelt and is_negated_earlier(before, after):
+            return "="
         if cues.is_waived(before):
             return "any"
         if not (stems := content_stems(cues.any_but(before))):

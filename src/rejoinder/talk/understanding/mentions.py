@@ -9,7 +9,7 @@ from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import Entity, UserAct
 from rejoinder.dialogue.formats.wire import MOST_VALUES
 from rejoinder.english import cues, time_cues
-from rejoinder.english.rates import is_a_period, period_in, periods_said
+from rejoinder.english.rates import is_the_period, period_in, periods_said
 from rejoinder.english.slots import counts_nights, dimensions_beside, is_price, party_limits
 from rejoinder.english.small_talk import says_something
 from rejoinder.english.tokens import content_stems
@@ -71,7 +71,11 @@ class Mentions:
     def _only_says_which_rate(self, mention: Mention) -> bool:
         """As "half a day" does in "up to £70 for half a day"."""
         is_bounded = any(other.key == mention.key for other in self._having(*_WISHES))
-        return mention.role == "ask" and is_bounded and is_a_period(self._values.said(mention))
+        return (
+            mention.role == "ask"
+            and is_bounded
+            and is_the_period(self._values.said(mention), period_in(mention.key[1]))
+        )
 
     def _on_every_side(self, mention: Mention, act: UserAct) -> list[UserAct]:
         """ "How big is it?" asks for the width and the height, and "the largest" goes by both."""
@@ -228,4 +232,4 @@ class Mentions:
         slots = map(self._values.slot, self._having(*_WISHES, "max", "min"))
         searches = "open" in self._moves or not all(slot.is_detail for slot in slots)
         asks = cues.is_question(self._text, mention.start) and bool(self.names or not searches)
-        return user.Unmatched(self._domain, self._values.said(mention), asks)
+        return user.Unmatched(self._domain, self._values.said(mention).rstrip(" ,"), asks)

@@ -3,7 +3,7 @@
 from collections.abc import Set
 
 from rejoinder.english import cues
-from rejoinder.english.rates import is_a_period, periods_said
+from rejoinder.english.rates import is_the_period, periods_said
 from rejoinder.english.slots import party_limits, rates_beside
 from rejoinder.talk.understanding.labels import VALUE_ROLES, Key, Label
 from rejoinder.tasks.task import Field
@@ -29,4 +29,6 @@ def _of_the_rate(label: Label, rates: dict[str, Field], said: str, text: str, as
         return label
     open_periods = [period for period, key in keys.items() if key in asked]
     period = next(period for period in (*named, *open_periods, *_USUAL_PERIODS, *keys) if period in keys)
-    return Label(keys[period], "ask" if label.role in VALUE_ROLES and is_a_period(said) else label.role)
+    return Label(
+        keys[period], "ask" if label.role in VALUE_ROLES and is_the_period(said, period) else label.role
+    )

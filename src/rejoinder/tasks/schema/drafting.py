@@ -517,5 +517,7 @@ def _words_of(slot: str) -> set[str]:
 def _singular(stem: str) -> str:
     name = re.sub(r"[ _-]db$", "", values.plain(values.as_text(stem)))
     return re.sub(
-        r"(?<=ss)es$|(?<=[cs]h)es$|(?<=\w[^suiy])s$", "", re.sub(r"(?<=rr|it|rt|ac|ar)ies$", "y", name)
+        r"(?<=ss)es$|(?<=[cs]h)es$|(?<=\w[^suiy])s$",
+        "",
+        re.sub(r"(?<=rr|it|rt|ac|ar|et|er|or|ap|nc|pp|an|ud|on)ies$", "y", name),
     )
