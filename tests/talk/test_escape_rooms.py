@@ -65,6 +65,10 @@ def test_a_party_lies_between_the_fewest_and_the_most(speaker):
         (["any theme but easy"], {"Difficulty": ("is", "Easy")}),
         (["a heist game", "it doesn't have to be heist"], {}),
         (["what is your cheapest room"], {}),
+        (
+            ["a game under £25", "horror then, same budget"],
+            {"£ each": ("below", "25"), "Theme": ("is", "Horror")},
+        ),
     ],
 )
 def test_the_words_around_a_value(speaker, texts, wishes):
@@ -135,3 +139,14 @@ def test_a_question_leaves_room_to_ask_for_others(speaker):
     chat.say("...", [user.Inform("game", "Theme", ("Heist",)), user.Suggest("game")])
     reply = chat.say("how much is it and are there any others").text
     assert "£24" in reply and "Casino" in reply
+
+
+def test_which_of_them_gets_every_one(speaker):
+    chat = speaker.chat()
+    chat.say("...", [user.Inform("game", "Theme", ("Heist", "Space"), "any of")])
+    reply = chat.say("which of them are in Cardiff?").text
+    assert "Casino" in reply and "Europa" in reply
+
+
+def test_a_wish_for_none_of_a_category_is_quoted_back(speaker):
+    assert "theme”" in speaker.chat().say("a game in Bath with no theme").text

@@ -191,12 +191,18 @@ def test_every_cell_of_the_workbook_is_text(speaker, sqlite):
 
 def test_a_seat_is_in_the_diary_on_the_day_that_it_next_sails(town_run, sqlite):
     seats = [*inform("ferry", people="3"), {"act": "book", "domain": "ferry"}]
-    for hour, day in ((6, "2027-01-04"), (23, "2027-01-11")):
-        monday = TextAgent.load(town_run, understanding=Phrasebook(), now=datetime(2027, 1, 4, hour, 30))
-        owner = Owner(monday, sqlite)
+    for now, day in ((datetime(2027, 1, 3, 6), "2027-01-04"), (datetime(2027, 1, 4, 23), "2027-01-11")):
+        owner = Owner(TextAgent.load(town_run, understanding=Phrasebook(), now=now), sqlite)
         owner.talk(inform("ferry", destination="Seal Point", day="monday"), seats)
         (seat,) = owner("GET", f"diary/{day}")
         assert seat["starts"] == f"{day}T{seat['entity']['leaves']}"
+
+
+def test_a_seat_on_todays_weekday_is_given_no_date(town_run):
+    chat = TextAgent.load(town_run, understanding=Phrasebook(), now=datetime(2027, 1, 4, 6)).chat()
+    chat.respond(inform("ferry", destination="Seal Point", day="monday"))
+    (seat,) = chat.respond([*inform("ferry", people="3"), {"act": "book", "domain": "ferry"}]).bookings
+    assert seat.starts == ""
 
 
 def test_a_search_for_a_piece_of_a_sentence_was_a_misreading(speaker, sqlite):

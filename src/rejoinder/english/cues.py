@@ -34,10 +34,10 @@ _BEFORE: dict[Operator, str] = {
     "is": r"exactly|precisely",
 }
 _AFTER: dict[Operator, str] = {
-    "at least": rf"(?:or|and) (?:{_MORE}|over|above|up|after)\b(?! (?:than |to )?\W?\d)|onwards?|upwards?"
-    r"|\+(?! ?\d)|plus(?! \w)|minimum(?! \w)|at (?:the )?(?:least|earliest)(?! \w)",
+    "at least": rf"(?:or|and) (?:{_MORE}|older|over|above|up|after)\b(?! (?:than |to )?\W?\d)"
+    r"|onwards?|upwards?|\+(?! ?\d)|plus(?! \w)|minimum(?! \w)|at (?:the )?(?:least|earliest)(?! \w)",
     "is": r"exactly|precisely",
-    "at most": rf"(?:or|and) (?:{_LESS}|under|below|before)\b(?! (?:than )?\W?\d)"
+    "at most": rf"(?:or|and) (?:{_LESS}|younger|under|below|before)\b(?! (?:than )?\W?\d)"
     r"|(?:max|maximum|tops|at (?:the )?(?:most|latest))(?! (?:of )?\W?\d)",
 }
 _NEGATION = re.compile(
@@ -122,6 +122,15 @@ def are_people(after: str) -> bool:
 
 def asks_for_a_list(text: str) -> bool:
     return bool(re.search(r"(?i)(?:^|[,.!] |\bjust )(?:list|show me) (?:them|em|all|both|what you)\b", text))
+
+
+def asks_which_ones(text: str) -> bool:
+    """Whether a question wants every row that fits: "which of them are vegan?"."""
+    return bool(re.search(r"(?i)\bwhich (?:ones|of (?:them|those|these|your))\b", text))
+
+
+def keeps_as_it_is(before: str, said: str) -> bool:
+    return bool(re.search(r"(?i)\bsame (?:\w+ )?\w+$", before + said))
 
 
 def asks_for_others(text: str) -> bool:

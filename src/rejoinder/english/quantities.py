@@ -55,7 +55,7 @@ _JOINED = [(r"^(19|20) (\d\d)$", r"\1\2"), (r"(?<=\dh) ?(\d\d?) ?(?:m|mins?)?$",
 """Nineteen ninety-eight, 2h15."""
 
 _UNITS: dict[str, dict[str, float]] = {
-    "time": {"second sec": 1 / 60, "minute min": 1, "hour hr h": 60, "day night": 1440, "week": 10_080,
+    "time": {"second sec": 1 / 60, "minute min": 1, "hour hr h": 60, "day night": 1440, "week wk": 10_080,
              "fortnight": 20_160},
     "age": {"month": 1, "year yr": 12},
     "length": {"mm": 0.001, "cm": 0.01, "metre meter m": 1, "km kilometre kilometer": 1000,

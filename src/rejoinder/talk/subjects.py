@@ -19,7 +19,8 @@ def with_subjects(text: str, conversation: Conversation, acts: list[UserAct]) ->
     if not (state.focus and state.named) or state.compared or state.draft:
         return acts
     kinds = set(map(type, acts))
-    if kinds & {user.Step, user.Another}:
+    excludes = any(isinstance(act, user.Inform) and act.operator == "is not" for act in acts)
+    if excludes or kinds & {user.Step, user.Another}:
         named = replace(questions[0], of=(state.focus.cells[domain.label.slot],))
         return [named if act is questions[0] else act for act in acts] if first_asks_of_it(text) else acts
     is_of_all = is_of_several(text) and kinds.isdisjoint({user.Inform, user.Show, user.Sort})

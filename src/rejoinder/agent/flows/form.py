@@ -98,6 +98,8 @@ def _timetabled(part: DomainTurn, booking: Booking, replaces: Booking | None) ->
         start = datetime.combine(now.date() + timedelta((weekday - now.weekday()) % 7), time()) + clock
         if replaces and replaces.starts and replaces.entity.get(each.slot) == cell:
             start = datetime.fromisoformat(replaces.starts[:10]) + clock
+        elif now - _GRACE <= start and start.date() == now.date():
+            return "", ""  # "Monday", said on a Monday, may be today or in a week
         start += timedelta(7 if start < now - _GRACE else 0)
     elif each.kind == "date" and (ordinal := amount_of(each, cell)):
         start = datetime.fromordinal(int(ordinal)) + clock

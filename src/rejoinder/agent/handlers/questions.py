@@ -251,9 +251,13 @@ def _subjects(part: DomainTurn, entities: Sequence[Entity]) -> Generator[Event, 
     rows = yield from _found(part, entities)
     if len(rows) > 1:
         yield events.Compared(part.name, tuple(row.key for row in rows))
-    elif rows and not (state.draft or part.has(user.Step, user.Another)):
+    elif rows and not (state.draft or _moves_on(part)):
         yield events.Chosen(part.name, rows[0])
     return rows
+
+
+def _moves_on(part: DomainTurn) -> bool:
+    return part.has(user.Step, user.Another) or any(act.operator == "is not" for act in part.all(user.Inform))
 
 
 def _rivals(part: DomainTurn, entities: Sequence[Entity]) -> Generator[Event, None, list[Row]]:

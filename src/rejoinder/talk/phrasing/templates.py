@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from rejoinder import english
 from rejoinder.english.grammar import Noun, inflected
 from rejoinder.english.headers import spelled_out
+from rejoinder.english.slots import is_price
 from rejoinder.errors import RejoinderError, unknown
 from rejoinder.files import read_toml
 from rejoinder.tasks.task import Domain, Field, Task
@@ -161,6 +162,7 @@ def _candidates(each: Field) -> list[tuple[dict[str, Any], str, str]]:
         fits &= bool(re.fullmatch(kind.get("cells", ".*"), cell, re.DOTALL)) and not (
             unit and "plural" in kind
         )
+        fits &= not ("plural" in kind and each.kind == "number" and is_price(each))
         fits &= not kind.get("prose") or (not each.detail and each.column.is_prose)
         fits &= "beside" not in kind or any(re.fullmatch(kind["beside"], slot) for slot in neighbours)
         # An alias tells the kind only by being one of its names, not by its form.

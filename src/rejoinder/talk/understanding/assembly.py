@@ -43,18 +43,10 @@ def acts_of(reading: Reading, text: str, context: Context, lexicons: Mapping[str
     is_named = reading.domain in domains_named(text, lexicons.values())
     if not is_named and reading.domain == getattr(context.topic, "name", None):
         reading = replace(reading, moves=reading.moves | {"open": 0})  # it is open already
-    moves = _moves_made(reading)
-    if cues.only_asks(text):
-        moves.pop("yes", None)
-    if cues.asks_for_a_list(text) and moves.keys().isdisjoint({"recall", "more", "free"}):
-        moves["list"] = 1.0
-    if "extra" in moves and not cues.asks_for_another_row(text):
-        moves.pop("another", None)
+    moves = _as_cued(_moves_made(reading), reading, text)
     if asked := cues.reference_asked(text):
         others = [each for each in reading.mentions if each.end <= asked.start() or each.start >= asked.end()]
         reading = replace(reading, mentions=others)
-    if cues.asks_for_others(text) and moves.keys().isdisjoint({"recall", "more", "list", "free"}):
-        moves["another"] = 1.0
     has_slot = any(mention.key != NO_SLOT for mention in reading.mentions)
     is_shown = is_named or has_slot or "open" in moves
     domain = reading.domain if is_shown else _usual_domain(context)
@@ -72,6 +64,22 @@ def _moves_made(reading: Reading) -> dict[str, float]:
         return _guessed(reading.moves)
     overruled = {other for move in moves for other in _OVERRULES.get(move, ())}
     return {move: chance for move, chance in moves.items() if move not in overruled}
+
+
+def _as_cued(moves: dict[str, float], reading: Reading, text: str) -> dict[str, float]:
+    """With the moves that a message's words leave no doubt of."""
+    if cues.only_asks(text):
+        moves.pop("yes", None)
+    if cues.asks_for_a_list(text) and moves.keys().isdisjoint({"recall", "more", "free"}):
+        moves["list"] = 1.0
+    if "extra" in moves and not cues.asks_for_another_row(text):
+        moves.pop("another", None)
+    only_wishes = {mention.role for mention in reading.mentions} in ({"="}, {"!="}, {"=", "!="})
+    if only_wishes and cues.asks_which_ones(text) and moves.keys() <= {"yes", "no", "open", "pause", "greet"}:
+        moves["list"] = 1.0
+    if cues.asks_for_others(text) and moves.keys().isdisjoint({"recall", "more", "list", "free"}):
+        moves["another"] = 1.0
+    return moves
 
 
 def _guessed(moves: Mapping[str, float]) -> dict[str, float]:

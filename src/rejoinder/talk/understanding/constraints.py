@@ -91,7 +91,9 @@ class Values:
             return self.field(mention).column.has_order and any(map(str.isdigit, said))
         spelling, stems = self.spelling(mention), content_stems(said)
         names_slot = index.is_named_by(stems) or not index.name_stems.isdisjoint(stems)
-        return spelling.is_known and spelling.confidence > 0.5 and not names_slot
+        # "Any medication?" is not a question about Thyroid medication alone.
+        is_wider = not index.slot.is_label and stems == content_stems(spelling.value)[1:]
+        return spelling.is_known and spelling.confidence > 0.5 and not (names_slot or is_wider)
 
     def strays(self, mentions: Sequence[Mention]) -> list[Mention]:
         """Those that cannot be meant, or not beside the others of their slot. They are quoted back."""

@@ -43,7 +43,7 @@ class Mentions:
             "any": self._indifference, "values": self._options, "?": self._unmatched, "#place": self._place,
         } | dict.fromkeys(STATISTICS, self._figure)  # fmt: skip
         others = [each for each in self._having(*makers) if each not in self._subjects]
-        others = [each for each in others if not self._only_says_which_rate(each)]
+        others = [each for each in others if not (self._only_says_which_rate(each) or self._is_kept(each))]
         made = (act for each in others for act in self._on_every_side(each, makers[each.role](each)))
         return [each for act in (*self._wishes(), *made) for each in self._within_both_limits(act)]
 
@@ -67,6 +67,11 @@ class Mentions:
         if not limits or act.slot != limits[1].slot or act.operator or not limits[1].ordered:
             return [act]
         return [replace(act, slot=limits[0].slot, operator="at most"), act]
+
+    def _is_kept(self, mention: Mention) -> bool:
+        """ "Same budget" does not say that any price will do."""
+        before = self._text[: mention.start]
+        return mention.role == "any" and cues.keeps_as_it_is(before, self._values.said(mention))
 
     def _only_says_which_rate(self, mention: Mention) -> bool:
         """As "half a day" does in "up to £70 for half a day"."""

@@ -6,7 +6,7 @@ from rejoinder.agent.flows.constraints import LOWER
 from rejoinder.english import cues
 from rejoinder.english.journeys import end_after, journey_ends
 from rejoinder.english.slots import is_price
-from rejoinder.talk.understanding.labels import Key, Label, Situation
+from rejoinder.talk.understanding.labels import NOT_USED, Key, Label, Situation
 from rejoinder.talk.understanding.lexicon import Message, SlotIndex, value_key
 from rejoinder.talk.understanding.siblings import as_meant
 from rejoinder.talk.understanding.spans import Span, Spans
@@ -36,6 +36,8 @@ class Overrides:
     def meant(self, span: Span, label: Label) -> Label:
         if not (each := self._fields.get(label.key)):
             return label
+        if self._wants_none(span, each):
+            return NOT_USED
         role = label.role
         if role in ("ask", "any", "max", "min"):
             each = self._named(span, self._at_home(span, each) if role == "ask" else each, role)
@@ -46,6 +48,14 @@ class Overrides:
             each = self._time_meant(span, each, role)
         said = self._message.said(*span)
         return as_meant(Label(_key(each), role), each, said, self._message.text, self._asked)
+
+    def _wants_none(self, span: Span, each: Field) -> bool:
+        """ "No special needs" cannot be searched for, and does not say that any will do."""
+        index, stems = self._indexes[_key(each)], set(self._message.content_stems(*span))
+        if each.detail or index.slot.kind != "text" or span in self._spans.spelt:
+            return False
+        lead = self._message.plain[max(span.first - 1, 0) : span.first + 1]
+        return stems - {"without"} == index.name_stems and not {"no", "without"}.isdisjoint(lead)
 
     def _journey_end(self, span: Span, each: Field) -> Field | None:
         """ "Out of Ely" is an origin. While a taxi is the topic, so is "out of the Gonville Hotel"."""

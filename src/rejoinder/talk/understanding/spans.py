@@ -120,7 +120,15 @@ class Spans:
         contacts = [*self._claims(PHONE, "phone", 0.1), *self._emails()]
         values = [*self._whole_values(spans), *self._whole_names(spans)]
         days = [day for day in self._claims(DAY_AND_DATE, "date", 0.5) if any(map(day.overlaps, spans))]
-        return [*parties, *contacts, *days, *clocks, *self._whole_times(spans), *values]
+        return [
+            *parties,
+            *contacts,
+            *days,
+            *clocks,
+            *self._whole_times(spans),
+            *values,
+            *self._whole_lacks(spans),
+        ]
 
     def _claims(self, pattern: re.Pattern[str], kind: str, least: float) -> Iterator[Span]:
         """A phone, a party or a date claims all its words, if any of them may be of a slot of its kind."""
@@ -147,6 +155,15 @@ class Spans:
             )
             if tail and any(self._may_be(span.end - 1, kind, 0.5) for kind in ("time", "date")):
                 yield Span(span.first, span.end + len(tail))
+
+    def _whole_lacks(self, spans: list[Span]) -> Iterator[Span]:
+        """A "no" that is marked by itself takes the word that it denies."""
+        message = self._message
+        for span in spans:
+            denied = Span(span.end, span.end + 1)
+            is_free = any(message.is_content[slice(*denied)]) and not any(map(denied.overlaps, spans))
+            if is_free and message.plain[slice(*span)] in (["no"], ["without"]):
+                yield Span(span.first, denied.end)
 
     def _may_be(self, place: int, kind: str, least: float = 0.1) -> bool:
         is_of_kind = [index.slot.kind == kind for index in self._indexes]
