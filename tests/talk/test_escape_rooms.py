@@ -150,3 +150,10 @@ def test_which_of_them_gets_every_one(speaker):
 
 def test_a_wish_for_none_of_a_category_is_quoted_back(speaker):
     assert "theme”" in speaker.chat().say("a game in Bath with no theme").text
+
+
+@pytest.mark.parametrize("text", ["No, is there anything available at 11am?", "is 11am free instead?"])
+def test_a_time_that_is_asked_after_is_the_one_read_back(speaker, text):
+    chat = speaker.chat()
+    chat.say("book the Vault on 14 January at 3pm for 1 day")
+    assert "Here is the booking: Vault on Thursday 14 January 2027 at 11:00" in chat.say(text).text

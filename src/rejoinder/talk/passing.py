@@ -40,7 +40,7 @@ def without_slips(text: str, conversation: Conversation, acts: list[UserAct]) ->
         return [answer]
     acts = _with_nothing_booked(text, conversation, _without_the_day_of_declining(text, acts))
     acts = _without_idle_indifference(_about_the_search(text, conversation, acts))
-    acts = _with_a_new_value(conversation, acts)
+    acts = _with_a_new_value(conversation, _with_a_new_search(text, conversation, acts))
     acts = _with_length_of_stay(text, conversation, _unless_misread_again(text, conversation, acts))
     if conversation.questions and user.Bye in map(type, acts) and not may_close(text):
         acts = _as_an_answer(text, acts)
@@ -136,6 +136,15 @@ def _unless_misread_again(text: str, conversation: Conversation, acts: list[User
     if not (is_answered and (words := meant_instead(text)) and set(asked) == set(earlier)):
         return acts
     return [user.Unmatched(asked[0].domain, words, question=True)]
+
+
+def _with_a_new_search(text: str, conversation: Conversation, acts: list[UserAct]) -> list[UserAct]:
+    """With a new wish and no word of booking, "I changed my mind" gives nothing up."""
+    informs = [act for act in acts if isinstance(act, user.Inform) and act.domain and not act.operator]
+    searches = any(conversation.task.require(act.domain, "act").fields[act.slot].searched for act in informs)
+    if not searches or speaks_of_a_booking(text) or "mind" not in words_of(text):
+        return acts
+    return [act for act in acts if not isinstance(act, user.Decline)]
 
 
 def _with_a_new_value(conversation: Conversation, acts: list[UserAct]) -> list[UserAct]:

@@ -94,8 +94,14 @@ def _is_settled(part: DomainTurn, each: Field) -> bool:
     if part.diary and part.has(user.Availability):  # its answer is the next thing to be read back
         return False
     if part.state.draft:
-        return each.slot in part.details
+        return each.slot in part.details and not _tries_another_time(part)
     return bool(part.standing) and not part.has(user.Availability)
+
+
+def _tries_another_time(part: DomainTurn) -> bool:
+    """Where only booking can tell what is free, "is there anything at 11?" has 11 read back."""
+    cannot_tell = not part.turn.backend.hooks.available
+    return part.turn.in_words and part.has(user.Availability) and (cannot_tell or part.has(user.Negate))
 
 
 def _read(part: DomainTurn, each: Field, text: str) -> str:

@@ -72,7 +72,8 @@ def _as_cued(moves: dict[str, float], reading: Reading, text: str) -> dict[str, 
         moves.pop("yes", None)
     if cues.asks_for_a_list(text) and moves.keys().isdisjoint({"recall", "more", "free"}):
         moves["list"] = 1.0
-    if "extra" in moves and not cues.asks_for_another_row(text):
+    means_another_time = "free" in moves and "another" not in text.lower()
+    if ("extra" in moves or means_another_time) and not cues.asks_for_another_row(text):
         moves.pop("another", None)
     only_wishes = {mention.role for mention in reading.mentions} in ({"="}, {"!="}, {"=", "!="})
     if only_wishes and cues.asks_which_ones(text) and moves.keys() <= {"yes", "no", "open", "pause", "greet"}:

@@ -60,7 +60,8 @@ class Decoder:
         self._message, self._situation, self._scores, self._now = message, situation, scores, now
         self._indexes = {key: each.index(key[1]) for each in lexicons for key in each.keys}
         self._keys = list(self._indexes)
-        self._fields = {(each.domain.name, each.slot): each for each in task.fields}
+        fields = {(each.domain.name, each.slot): each for each in task.fields}
+        self._fields = {key: each for key, each in fields.items() if key in self._indexes}
         self._nouns = set().union(*(lexicon.indexes[0].name_stems for lexicon in lexicons))
         self._own_nouns = {stem for each in lexicons for stem in content_stems(each.slots[0].names[0])}
         self._spans = Spans(message, lexicons, scores, situation.asked)

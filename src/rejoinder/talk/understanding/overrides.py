@@ -95,7 +95,7 @@ class Overrides:
         """A question stays with the topic if that has such a slot, and nothing speaks of another domain."""
         if not self._home or each.domain is self._home or self._is_hinted_at(each.domain):
             return each
-        own = [other for other in self._home.fields.values() if not other.detail]
+        own = [other for other in self._fields_of(self._home) if not other.detail]
         said = value_key(self._message.said(*span))
         alike = [other for other in own if said in self._names(other) or other.slot == each.slot]
         alike += [other for other in own if is_price(other) and is_price(each)]
@@ -114,9 +114,12 @@ class Overrides:
             for first, end, key in self._message.phrases
             if end - first > 1 and first < reach and end >= span.end
         }
-        able = [other for other in each.domain.fields.values() if other.column.has_order or not is_ranked]
+        able = [other for other in self._fields_of(each.domain) if other.column.has_order or not is_ranked]
         named = [other for other in able if not said.isdisjoint(self._names(other))]
         return named[0] if len(named) == 1 else each
+
+    def _fields_of(self, domain: Domain) -> list[Field]:
+        return [each for each in self._fields.values() if each.domain is domain]
 
     def _names(self, each: Field) -> set[str]:
         return set(map(value_key, self._indexes[_key(each)].slot.names))
