@@ -70,3 +70,15 @@ def script(agent, desk):
 @pytest.fixture(params=[False, True], ids=["acts", "read from text"])
 def say(request, script):
     return script(read_back=request.param)
+
+
+@pytest.fixture
+def say_to_speaker(speaker):
+    """Gives acts to a chat with the module's own `speaker`, and returns the reply's text."""
+    chat = speaker.chat()
+
+    def say(*acts):
+        return chat.say("...", list(acts)).text
+
+    say.conversation = chat.conversation
+    return say

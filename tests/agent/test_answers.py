@@ -112,14 +112,8 @@ def speaker(tmp_path_factory):
 
 
 @pytest.fixture
-def say(speaker):
-    chat = speaker.chat()
-
-    def say(*acts):
-        return chat.say("...", list(acts)).text
-
-    say.conversation = chat.conversation
-    return say
+def say(say_to_speaker):
+    return say_to_speaker
 
 
 def last(say, kind):

@@ -48,14 +48,8 @@ def speaker(tmp_path_factory):
 
 
 @pytest.fixture
-def say(speaker):
-    chat = speaker.chat()
-
-    def say(*acts):
-        return chat.say("...", list(acts)).text
-
-    say.conversation = chat.conversation
-    return say
+def say(say_to_speaker):
+    return say_to_speaker
 
 
 def test_an_end_gives_the_hours_and_the_hours_a_total(say):

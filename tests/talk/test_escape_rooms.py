@@ -110,9 +110,15 @@ def test_a_bare_ordinal_is_in_the_month_of_the_booking(speaker):
     assert "Saturday 13 February" in chat.say("could we make it the 13th?").text
 
 
-def test_a_question_before_a_move_is_about_the_row_that_is_left(speaker):
+@pytest.fixture
+def chat_with_an_offer(speaker):
     chat = speaker.chat()
     chat.say("...", [user.Inform("game", "Theme", ("Heist",)), user.Suggest("game")])
+    return chat
+
+
+def test_a_question_before_a_move_is_about_the_row_that_is_left(chat_with_an_offer):
+    chat = chat_with_an_offer
     acts = [user.Verify("game", "City", ("Bristol",)), user.Another("game")]
     heard = with_subjects("That's in Bristol isn't it? Anything else?", chat.conversation, acts)
     reply = chat.say("...", heard).text
@@ -120,9 +126,8 @@ def test_a_question_before_a_move_is_about_the_row_that_is_left(speaker):
     assert chat.conversation.focus("game").cells["Game"] == "Casino"
 
 
-def test_either_is_about_every_match(speaker):
-    chat = speaker.chat()
-    chat.say("...", [user.Inform("game", "Theme", ("Heist",)), user.Suggest("game")])
+def test_either_is_about_every_match(chat_with_an_offer):
+    chat = chat_with_an_offer
     reply = chat.say("is either of them in Cardiff?").text
     assert "Casino" in reply and "Cardiff" in reply
 
@@ -134,9 +139,8 @@ def test_what_is_named_in_place_of_a_checked_value_is_not_dropped(speaker):
     assert heard == [user.Negate(), user.Unmatched("game", "niece")]
 
 
-def test_a_question_leaves_room_to_ask_for_others(speaker):
-    chat = speaker.chat()
-    chat.say("...", [user.Inform("game", "Theme", ("Heist",)), user.Suggest("game")])
+def test_a_question_leaves_room_to_ask_for_others(chat_with_an_offer):
+    chat = chat_with_an_offer
     reply = chat.say("how much is it and are there any others").text
     assert "£24" in reply and "Casino" in reply
 

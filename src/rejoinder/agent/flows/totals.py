@@ -38,14 +38,14 @@ def total_of(domain: Domain, booking: Booking) -> agent.Sum | None:
     """None unless the row has one price, and the booking one quantity that plainly multiplies it."""
     prices = [each for each in domain.fields.values() if is_price(each) and each.slot in booking.entity]
     prices = [each for each in prices if _periods(each)] or prices
-    if len(prices) != 1 or _has_other_rates(prices[0]) or (quantity := _quantity(prices[0], booking)) < 2:
+    if len(prices) != 1 or has_other_rates(prices[0]) or (quantity := _quantity(prices[0], booking)) < 2:
         return None
     cell = booking.entity[prices[0].slot]
     total = multiple(prices[0], cell, quantity)
     return agent.Sum(domain.name, booking.name, prices[0].slot, cell, quantity, total) if total else None
 
 
-def _has_other_rates(price: Field) -> bool:
+def has_other_rates(price: Field) -> bool:
     """Seven days may cost a week's rate, and not seven times a day's."""
     return len(rates_beside(price)) > 1
 

@@ -116,10 +116,11 @@ def _read(part: DomainTurn, each: Field, text: str) -> str:
     held = part.details.get(each.slot, "")
     if each.kind == "date" and _is_on_weekday(each, held, text):
         return held
-    if each.kind == "date" and _held(part, each.slot):
-        text = counted_from(date.fromisoformat(_held(part, each.slot)), text)
-    if each.kind == "date" and _held(part, each.slot) and (part.amended or bare_weekday(text) is None):
-        text = nearest_to(date.fromisoformat(_held(part, each.slot)), text, part.turn.now.date())
+    if each.kind == "date" and (latest := _held(part, each.slot)):
+        day = date.fromisoformat(latest)
+        text = counted_from(day, text)
+        if part.amended or bare_weekday(text) is None:
+            text = nearest_to(day, text, part.turn.now.date())
     is_open_hour = each.kind == "time" and text[2:3] != ":"
     return read_value(each, text, part.turn.now, _time_given(part) if is_open_hour else None)
 

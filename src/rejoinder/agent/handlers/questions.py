@@ -9,7 +9,7 @@ from rejoinder.agent.events import Event, Events, owe
 from rejoinder.agent.flows.constraints import read_constraint
 from rejoinder.agent.flows.listing import show_values
 from rejoinder.agent.flows.rows import LONG_PAGE, PAGE, find, in_view, main_facts, offer, rows_meant, winners
-from rejoinder.agent.flows.totals import multiple
+from rejoinder.agent.flows.totals import has_other_rates, multiple
 from rejoinder.agent.handlers.browsing import go_to_first, set_order
 from rejoinder.agent.handlers.figures import tell_values
 from rejoinder.agent.sources.base import Row
@@ -19,7 +19,7 @@ from rejoinder.dialogue.acts import Entity
 from rejoinder.dialogue.formats.wire import REFERENCE
 from rejoinder.english.figures import in_form_of
 from rejoinder.english.grammar import means_both
-from rejoinder.english.slots import day_and_time, is_limit, is_price, rates_beside
+from rejoinder.english.slots import day_and_time, is_limit, is_price
 from rejoinder.english.values import amount_of
 from rejoinder.tasks.constraints import Constraint
 from rejoinder.tasks.task import Field
@@ -62,7 +62,7 @@ def total(part: DomainTurn, act: user.Total) -> Events:
         yield from tell_detail(part, each)
         return
     numbers = [int(text) for text in part.mentioned.values() if text.isdigit()]
-    is_counted = act.quantity == 1 and len(numbers) == 1 and len(rates_beside(each)) < 2
+    is_counted = act.quantity == 1 and len(numbers) == 1 and not has_other_rates(each)
     quantity = numbers[0] if is_counted else act.quantity
     rows = yield from _subjects(part, act.of)
     for row in rows:

@@ -69,13 +69,10 @@ class Values:
         for taken in self._taken(self.field(mention)):
             if (spelling := spelling_of(said, taken)).is_known and spelling.confidence > 0.9:
                 return spelling
-        days = (
-            []
-            if index.slot.is_detail or index.value(said)
-            else map(index.value, time_cues.part_of_week(said))
-        )
-        if held := list(filter(None, days)):
-            return Spelling(held[0], others=tuple(held[1:]))
+        if not (index.slot.is_detail or index.value(said)):
+            days = [value for day in time_cues.part_of_week(said) if (value := index.value(day))]
+            if days:
+                return Spelling(days[0], others=tuple(days[1:]))
         if index.slot.values and index.slot.kind != "weekday":
             return spelling_of(said, index, frozenset(self._lexicons[mention.key[0]].indexes[0].name_stems))
         return Spelling(said, is_known=False)

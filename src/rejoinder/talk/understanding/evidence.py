@@ -111,7 +111,7 @@ class Evidence:
         if label.role == "was" and time_cues.MOMENT.fullmatch(self._message.said(*span)):
             return True
         if label.role == "=" and self._indexes[label.key].bands_with(self._message.said(*span)):
-            return self._hints(label.key, span)
+            return is_an_age(*self._message.around(*span))
         is_held = label.role == "=" and self._holds(label.key, span)
         return is_held and any(self._is_in_a_category(key, span) for key in self._fields)
 
@@ -215,7 +215,7 @@ class Evidence:
         return 0 if not (said and own) else _UNIT if said == own else _MISFIT
 
     def _of_words(self, span: Span, each: Field) -> float:
-        key, (before, _, after) = (each.domain.name, each.slot), self._message.around(*span)
+        key, (before, said, after) = (each.domain.name, each.slot), self._message.around(*span)
         if each is each.domain.label and cues.points_at(before, after) and self._holds(key, span):
             return _POINTED_AT
         if self._is_spelt(span, each):
@@ -226,7 +226,7 @@ class Evidence:
             return _MISFIT
         if each is each.domain.label and self._nearly_spells(key, span):
             return _POINTED_AT
-        if self._indexes[key].bands_with(self._message.said(*span)) and self._hints(key, span):
+        if self._indexes[key].bands_with(said) and is_an_age(before, said, after):
             return _POINTED_AT
         return _IN_VALUES * self._holds(key, span)
 
