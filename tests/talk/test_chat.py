@@ -7,7 +7,7 @@ from rejoinder import RejoinderError, TextAgent
 from rejoinder.agent.booking import Hooks, Refusal
 from rejoinder.dialogue import acts as user
 from rejoinder.talk.chat import MOST_LINES
-from rejoinder.talk.choices import as_typed
+from rejoinder.talk.repairs.answers import as_typed
 from rejoinder.talk.understanding import Heard
 
 BOOKING = "book the Lobster Pot for 2 people on friday at 7pm"

@@ -6,8 +6,8 @@ import pytest
 
 import rejoinder
 from rejoinder.dialogue import acts as user
-from rejoinder.talk.passing import without_slips
-from rejoinder.talk.subjects import with_subjects
+from rejoinder.talk.repairs import repaired
+from rejoinder.talk.repairs.subjects import with_subjects
 from rejoinder.tasks.loading import load_task
 from rejoinder.tasks.schema.drafting import new_task
 
@@ -135,7 +135,7 @@ def test_either_is_about_every_match(chat_with_an_offer):
 def test_what_is_named_in_place_of_a_checked_value_is_not_dropped(speaker):
     chat = speaker.chat()
     chat.say("...", [user.Inform("game", "Theme", ("Heist",), confidence=0.4)])
-    heard = without_slips("no, for my niece", chat.conversation, [user.Negate()])
+    heard = repaired("no, for my niece", chat.conversation, [user.Negate()])
     assert heard == [user.Negate(), user.Unmatched("game", "niece")]
 
 

@@ -287,7 +287,8 @@ def test_a_name_is_not_taken_for_its_plural():
     ]
 
 
-def test_a_typo_is_mended_only_from_the_callers_own_rows(tmp_path):
+def test_a_typo_is_mended_only_from_the_callers_own_rows(tmp_path, monkeypatch):
+    monkeypatch.setenv("REJOINDER_CACHE", str(tmp_path / "cache"))
     (tmp_path / "task.toml").write_text(
         'name = "shop"\n[domains.order]\ntable = "orders.csv"\nowner = "customer"\nsearch = ["item"]\n'
         'request = ["status"]\nlabel = "item"'
@@ -303,6 +304,20 @@ def test_a_typo_is_mended_only_from_the_callers_own_rows(tmp_path):
         return str(hear(reader, "what is the status of the harpsicord?", sources=sources))
 
     assert ["Walnut" in heard(owner) for owner in ("ann", "bo", None, "ann")] == [True, False, False, True]
+    assert not (tmp_path / "cache" / "glosses").exists()
+
+
+def test_cached_vectors_of_columns_read_alike_and_damaged_ones_are_made_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("REJOINDER_CACHE", str(tmp_path))
+    task, text = load_task("town"), "a cheap hotel by the harbour"
+    first = hear(reader_of(task), text)
+    damaged, *others = (tmp_path / "glosses").iterdir()
+    whole = damaged.read_bytes()
+    damaged.write_bytes(whole[:100])
+
+    assert others
+    assert hear(reader_of(task), text) == first
+    assert damaged.read_bytes() == whole
 
 
 def test_a_source_that_is_down_does_not_stop_reading_and_is_asked_again():

@@ -35,6 +35,7 @@ def main() -> None:
     gc.set_threshold(100_000, 20, 20)
     atexit.register(gc.freeze)
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # or JAX reserves 75% of a GPU's memory
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's arrays are too small to share
     imports.only_our_code = True
     sys.path.append("")  # options such as --book desk:book name modules in the current folder
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

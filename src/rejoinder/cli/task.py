@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from rich.cells import cell_len, set_cell_size
 from typer import Argument, Option
 
 from rejoinder.cli.shared import JsonOption, RunArgument, print_json, print_scores, say
@@ -113,6 +112,8 @@ def _report(found: dict[str, Any], json: bool) -> None:
 
 
 def _print_task(found: dict[str, Any]) -> None:
+    from rich.cells import cell_len, set_cell_size
+
     print(f"Task {found['name']}")
     for name, domain in found["domains"].items():
         print(f"\n{name}: {_source(domain)}")

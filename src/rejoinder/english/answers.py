@@ -4,12 +4,14 @@ import re
 
 from rejoinder.tasks.values import words_of
 
+_FIRST_NO = r"(?i)\W*(?:no+|nope|nah)"
 _NO = re.compile(
-    r"(?i)\W*(?:no+|nope|nah)(?:\W*$|\s*[,.!;-]| (?:i|im|i'm|we|he|she|it|its|it's|my|one|not|just|the|a)\b)"
+    rf"{_FIRST_NO}(?:\W*$|\s*[,.!;-]| (?:i|im|i'm|we|he|she|it|its|it's|my|one|not|just|the|a)\b)"
     r"|\W*(?:that(?:'?s| is) (?:wrong|not (?:right|it))|wrong|not quite)(?:\W*$|[,.!;])"
     r"|\W*(?:that|it)?(?:'?s not| is(?:n'?t| not)|not) (?:essential|needed|necessary|important|necessarily)\b"
 )
 _MEANT = re.compile(r"(?i)\W*(?:(?:no+|nope|sorry)\W+)*(?:i meant?|i(?:'?m| am| was) asking)\b\W*(.+)")
+_NAMED = re.compile(rf"{_FIRST_NO}\W+(?:(?:for|in|on|at|with|an?|the|my) )+(\w[\w ]*)\W*")
 _PRAISE = (
     r"(?:ok|okay|yes|yeah|yep|fine|right|good|great|perfect|lovely|brill\w*|cool|nice|sound|go on|then) "
 )
@@ -38,9 +40,7 @@ def opens_with_no(text: str) -> bool:
 
 def named_instead(text: str) -> str:
     """The "neck" of "no, for my neck"."""
-    found = re.fullmatch(
-        r"(?i)\W*(?:no+|nope|nah)\W+(?:(?:for|in|on|at|with|an?|the|my) )+(\w[\w ]*)\W*", text
-    )
+    found = _NAMED.fullmatch(text)
     return found[1] if found else ""
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
+from rejoinder.english.negations import CLAUSE_END, NEGATION
 from rejoinder.english.quantities import MULTIPLES, UNITS, in_digits, read_number
 from rejoinder.tasks.constraints import Operator
 from rejoinder.tasks.values import InvalidValueError, words_of
@@ -40,9 +41,6 @@ _AFTER: dict[Operator, str] = {
     "at most": rf"(?:or|and) (?:{_LESS}|younger|under|below|before)\b(?! (?:than )?\W?\d)"
     r"|(?:max|maximum|tops|at (?:the )?(?:most|latest))(?! (?:of )?\W?\d)",
 }
-_NEGATION = re.compile(
-    r"\b(?:no|not|nothing|never|none|cant|cannot|wont|dont|without|avoid|skip)\b|n't|n\u2019t"
-)
 _EXCLUSION = re.compile(
     r"(?:(?<!why )(?<!if )\bnot|(?:is|are)n'?t|(?:any|every)\w* but"
     r"|\bexcept|\bexcluding|(?:other|rather) than|instead of"
@@ -50,7 +48,6 @@ _EXCLUSION = re.compile(
     r"|do(?:n'?t| not) (?:want|like)|can(?:'?t|not) (?:do|make|stand|eat))"
     r" (?:(?:in|on|at|by|from|for|near|up|an?|the|too|so|very|overly|any) )*$"
 )
-_CLAUSE = re.compile(r"[.!?;,]\s|\b(?:but|and)\b")
 _QUESTION = re.compile(
     r"(?i)^\W*(?:(?:and|so|also|oh|ok|but)\W+)*(?:is|are|does|do|can|could|will|would|has|have|what|how|when|who|why|where)"
 )
@@ -67,13 +64,13 @@ class Cue(NamedTuple):
 def bound_cue(before: str, after: str, is_dated: bool = False) -> Cue | None:
     """The words on either side of an amount: "at least 3", "100 at most", "3 stars or more"."""
     before, after = (_of_amounts(side.lower()) if is_dated else side.lower() for side in (before, after))
-    clause = _CLAUSE.split(before)[-1]
+    clause = CLAUSE_END.split(before)[-1]
     for operator, cue in _BEFORE.items():
         if found := re.search(rf"(?<![a-z])(?:{cue}) ?(?:an? |about |around |the )?[$£€]? ?$", clause):
-            return Cue(operator, not _NEGATION.search(clause[: found.start()]))
+            return Cue(operator, not NEGATION.search(clause[: found.start()]))
     for operator, cue in _AFTER.items():
         if re.match(rf" ?(?:[a-z]+ )??(?:{cue})", after):
-            return Cue(operator, not _NEGATION.search(clause))
+            return Cue(operator, not NEGATION.search(clause))
     return None
 
 
@@ -154,8 +151,8 @@ def is_runner_up(words: str, before: str) -> bool:
 
 def is_strict(before: str) -> bool:
     """Whether a bound of either direction leaves its own amount out: "older than 2010"."""
-    clause = _CLAUSE.split(before.lower())[-1]
-    return bool(re.search(r"er th[ae]n \W?$", clause)) and not _NEGATION.search(clause)
+    clause = CLAUSE_END.split(before.lower())[-1]
+    return bool(re.search(r"er th[ae]n \W?$", clause)) and not NEGATION.search(clause)
 
 
 def is_excluded(before: str) -> bool:
@@ -175,7 +172,7 @@ def is_waived(before: str) -> bool:
 
 
 def is_only_a_negation(words: str) -> bool:
-    return bool(_NEGATION.fullmatch(words.lower()))
+    return bool(NEGATION.fullmatch(words.lower()))
 
 
 def lists(between: str) -> bool:
@@ -202,8 +199,8 @@ def is_superlative(words: str, before: str) -> bool:
 
 def is_turned(before: str) -> bool:
     """Whether an adjective after these words may mean its opposite: "not very", "a bit too"."""
-    clause = _CLAUSE.split(before.lower())[-1]
-    return bool(_NEGATION.search(clause) or re.search(r"\b(?:least|less|too|bit|how)\b", clause))
+    clause = CLAUSE_END.split(before.lower())[-1]
+    return bool(NEGATION.search(clause) or re.search(r"\b(?:least|less|too|bit|how)\b", clause))
 
 
 def leans_high(words: str, before: str, is_dated: bool = False) -> bool | None:

@@ -3,7 +3,7 @@
 import re
 
 from rejoinder.english.cues import is_excluded
-from rejoinder.tasks.task import Domain, Field
+from rejoinder.tasks.task import Domain, Field, remembered
 from rejoinder.tasks.values import spaced
 
 _NAMES = {"origin": ("from", "origin", "departure"), "destination": ("to", "destination")}
@@ -15,6 +15,7 @@ _LEADS = {
 _CHANGES = re.compile(r"(?i)\b(?:chang|switch|swap|set\b|mov|updat|correct\b|prefer\b)[^.!?,]*$")
 
 
+@remembered
 def journey_ends(domain: Domain) -> dict[str, Field]:
     """Its origin and its destination, if it has both."""
     places = [each for each in domain.fields.values() if each.kind == "text"]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Set
 
+from rejoinder.english.negations import CLAUSE_END, DOUBT
 from rejoinder.english.tokens import stems, without_negation
 from rejoinder.tasks.values import words_of
 
@@ -11,24 +12,22 @@ _REFUSES = re.compile(
     r"\b(?:no|non|not|without|zero|nothing|hates?|avoid|allergic to|cant stand"
     r"|(?:dont|doesnt|do not|does not) (?:like|want))(?: (?:a|an|any|the|too|so|very|with))*$"
 )
-_TURNS = re.compile(r"\b(?:no|not|never|nothing|none|without|cant|cannot|wont|dont|doesnt|isnt|unless|if)\b")
-_CLAUSE = re.compile(r"[.!?;,]\s|\b(?:but|and)\b")
 
 
 def is_negated_elsewhere(before: str, said: str, after: str) -> bool:
     """Whether only an earlier clause has a negation: "not booking yet, which one has parking?"."""
-    *earlier, lead = _CLAUSE.split(before.lower())
-    own = " ".join(words_of(f"{lead} {said} {_CLAUSE.split(after)[0]}"))
-    is_negative = _TURNS.search(own) or _REFUSES.search(" ".join(words_of(lead))) or "free" in own.split()
+    *earlier, lead = CLAUSE_END.split(before.lower())
+    own = " ".join(words_of(f"{lead} {said} {CLAUSE_END.split(after)[0]}"))
+    is_negative = DOUBT.search(own) or _REFUSES.search(" ".join(words_of(lead))) or "free" in own.split()
     is_plain = not is_negative and all(without_negation(word) == word for word in words_of(said))
-    return is_plain and bool(words_of(lead)) and bool(_TURNS.search(" ".join(words_of(" ".join(earlier)))))
+    return is_plain and bool(words_of(lead)) and bool(DOUBT.search(" ".join(words_of(" ".join(earlier)))))
 
 
 def is_negated_earlier(before: str, after: str) -> bool:
     """Whether a sentence only names a thing, after a refusal: "Not the stove. The oil range, please"."""
     earlier, _, lead = before.lower().rpartition(". ")
     is_bare = lead == "the " and words_of(after) in ([], ["please"], ["then"], ["instead"])
-    return is_bare and bool(_TURNS.search(" ".join(words_of(earlier))))
+    return is_bare and bool(DOUBT.search(" ".join(words_of(earlier))))
 
 
 def refuses(before: str, said: str, after: str, name_stems: Set[str]) -> bool:
@@ -44,9 +43,9 @@ def refuses(before: str, said: str, after: str, name_stems: Set[str]) -> bool:
     place = next((place for place, stem in enumerate(stems(bare)) if stem in name_stems), None)
     if place is None:
         return False
-    lead = " ".join([*words_of(_CLAUSE.split(before.lower())[-1]), *words[:place]])
-    following = [*words[place + 1 :], *words_of(_CLAUSE.split(after)[0])][:1]
+    lead = " ".join([*words_of(CLAUSE_END.split(before.lower())[-1]), *words[:place]])
+    following = [*words[place + 1 :], *words_of(CLAUSE_END.split(after)[0])][:1]
     if bare[place] != words[place] or following == ["free"]:
-        return not _TURNS.search(lead)
+        return not DOUBT.search(lead)
     found = _REFUSES.search(lead)
-    return found is not None and not _TURNS.search(lead[: found.start()])
+    return found is not None and not DOUBT.search(lead[: found.start()])

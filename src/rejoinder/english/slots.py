@@ -4,7 +4,7 @@ import re
 
 from rejoinder.english.rates import period_in
 from rejoinder.tasks.schema.fits import HEADS, ROOM, STOCK, UNITS, guess_fits
-from rejoinder.tasks.task import Domain, Field
+from rejoinder.tasks.task import Domain, Field, remembered
 from rejoinder.tasks.values import parse_truth, spaced
 
 _PRICE = re.compile(
@@ -35,6 +35,7 @@ _SIDE = re.compile(r"(?:width|height|length|depth)\b")
 _CURRENCIES = ("£", "$", "€", "pound", "dollar", "euro", "gbp", "usd", "eur")
 
 
+@remembered
 def is_price(each: Field) -> bool:
     if each.detail:
         return False
@@ -65,6 +66,7 @@ def dimensions_beside(each: Field) -> list[Field]:
     return sides if each in sides and is_a_shape else [each]
 
 
+@remembered
 def party_limits(domain: Domain) -> tuple[Field, Field] | None:
     """Two columns such as "min players" and "max players", between which a party must lie."""
     columns = {spaced(each.slot): each for each in domain.fields.values() if each.kind == "number"}
@@ -76,6 +78,7 @@ def party_limits(domain: Domain) -> tuple[Field, Field] | None:
     return None
 
 
+@remembered
 def counts_people(each: Field) -> bool:
     """Whether it is a party, or the room that a row has for one."""
     return each.kind == "number" and bool(
@@ -83,6 +86,7 @@ def counts_people(each: Field) -> bool:
     )
 
 
+@remembered
 def rates_beside(each: Field) -> dict[str, Field]:
     """By their periods, the prices of its domain, if it is a price for a period and no two are for one."""
     if each.detail or each.kind != "number" or not period_in(each.slot):
@@ -108,6 +112,7 @@ def is_journey_end(each: Field) -> bool:
     return each.kind == "text" and spaced(each.slot) in ("from", "to", "origin", "destination")
 
 
+@remembered
 def is_timetable(domain: Domain) -> bool:
     """Whether its rows take place at a time, as classes and sailings do. A shop only opens at one."""
     return any(each.kind == "time" and not re.search("open|clos", each.words) for each in domain.searched)
@@ -120,6 +125,7 @@ def is_size(each: Field) -> bool:
     return each.kind == "number" and each.ordered and not _MERIT.search(each.words)
 
 
+@remembered
 def day_and_time(domain: Domain) -> list[str]:
     """The two columns that say when a row takes place, if it has one day."""
     columns = [each for each in domain.searched if each is not domain.label]
@@ -133,6 +139,7 @@ def is_limit(each: Field) -> bool:
     return bool(_LIMIT.search(each.words.removesuffix(" min")))
 
 
+@remembered
 def is_of_people(domain: Domain) -> bool:
     """Whether its rows are people, who are never "it"."""
     if not domain.label or any(map(str.isdigit, domain.label.texts[0])):  # a coach may be the C144
@@ -147,10 +154,12 @@ def is_address(each: Field) -> bool:
     return not each.detail and each.kind == "text" and bool(re.search(r"\b(?:address|venue)\b", each.words))
 
 
+@remembered
 def counts_nights(each: Field) -> bool:
     return each.detail and each.kind == "number" and bool(_NIGHTS.search(each.words))
 
 
+@remembered
 def stock_of(domain: Domain) -> Field | None:
     """The column that says whether any are left, or how many."""
     for each in domain.fields.values():
@@ -168,6 +177,7 @@ def says_none_left(stock: Field, cell: str) -> bool:
     return parse_truth(cell) == int(spaced(stock.slot) == "sold out")
 
 
+@remembered
 def days_of_a_row(domain: Domain) -> list[Field]:
     """The columns that may say on which days a row can be had. "Closed on" and "date added" do not."""
     columns = [each for each in domain.fields.values() if not each.detail]
@@ -190,6 +200,7 @@ def counts_units(each: Field, price: Field) -> bool:
     return each.kind == "number" and bool(UNITS.fullmatch(name) or (is_by_head and HEADS.fullmatch(name)))
 
 
+@remembered
 def party_and_room(domain: Domain) -> tuple[Field, Field] | None:
     """The task's `fits`, or else what the names of its slots suggest."""
     numbers = [each for each in domain.fields.values() if each.kind == "number"]
@@ -198,6 +209,7 @@ def party_and_room(domain: Domain) -> tuple[Field, Field] | None:
     return next(((domain.fields[party], domain.fields[room]) for party, room in pairs), None)
 
 
+@remembered
 def span_of(domain: Domain) -> tuple[str, str] | None:
     """The task's `span`, or else two slots whose names make one: check in and check out, start and end."""
     return domain.schema.span or _named_span(domain, "date") or _named_span(domain, "time")

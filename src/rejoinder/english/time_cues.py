@@ -4,6 +4,7 @@ import re
 
 from rejoinder.english.clock import PARTS_OF_THE_DAY
 from rejoinder.english.quantities import in_digits
+from rejoinder.english.tokens import MONTH
 from rejoinder.tasks.values import WEEKDAYS, words_of
 
 PART_PAST = re.compile(
@@ -11,13 +12,9 @@ PART_PAST = re.compile(
     r"(?:1[0-2]|[1-9]|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)\b(?![:.]\d)"
 )
 MOMENT = re.compile(r"(?i)\d\d?(?:st|nd|rd|th|(?:[:.]\d\d)?[ap]m)")
-_MONTH = (
-    r"(?:jan|feb)(?:r?uary)?|mar(?:ch)?|apr(?:il)?|june?|july?|aug(?:ust)?"
-    r"|(?:sept?|oct|nov|dec)(?:[eo]m?ber)?"
-)
 DAY_AND_DATE = re.compile(
     rf"(?i)\b(?:(?:this|next) )?(?:{'|'.join(WEEKDAYS)}),? the \d\d?(?:st|nd|rd|th)\b"
-    rf"|(?<!\d )(?<!\d[a-z]{{2}} )(?<!of )\b(?:{_MONTH}) \d\d?(?:st|nd|rd|th)?\b(?![:.]\d| ?[ap]m)"
+    rf"|(?<!\d )(?<!\d[a-z]{{2}} )(?<!of )\b(?:{MONTH}) \d\d?(?:st|nd|rd|th)?\b(?![:.]\d| ?[ap]m)"
 )
 _DECADE = re.compile(r"(?:the )?'?(19|20)?(\d)0'?s")
 _HALVES = {"am": "morning", "pm": "evening", "tonight": "evening"}

@@ -20,6 +20,11 @@ FUNCTION_WORDS = frozenset(
     want was we were what whats when where which who will with would yes you your""".split()  # noqa: SIM905
 )
 TITLES = frozenset({"the", "dr", "doctor", "mr", "mrs", "ms"})
+MONTH = (
+    r"(?:jan|feb)(?:r?uary)?|mar(?:ch)?|apr(?:il)?|june?|july?|aug(?:ust)?"
+    r"|(?:sept?|oct|nov|dec)(?:[eo]m?ber)?"
+)
+"""Any but May, which is more often a verb."""
 SHAPES = {
     "digit": r"\d",
     "two digits": r"\d\d",
@@ -31,8 +36,7 @@ SHAPES = {
     "clock": r"(?i)\d\d?([:.]?\d\d)?[ap]m?|\d\d?[:h]\d\d|\d\d?\.[0-5][05]|[ap]m"
     r"|noon|midday|midnight|o'?clock",
     "ordinal": r"(?i)\d+(st|nd|rd|th)",
-    "date": r"(?i)\d+/[\d/]+|(jan|feb)(r?uary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?"
-    r"|(sept?|oct|nov|dec)([eo]m?ber)?",
+    "date": rf"(?i)\d+/[\d/]+|may|{MONTH}",
     "day": r"(?i)(mon|tues?|wed(nes|s)?|thu(rs?)?|fri|sat(ur)?|sun)(days?)?"
     r"|today|tonight|tomorrow|tmrw?|tomoz",
     "number word": r"(?i)one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|dozen"

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 from itertools import accumulate
 from os import PathLike
 from typing import Any, Literal, Protocol, Self
@@ -21,18 +21,16 @@ from rejoinder.dialogue.acts import UserAct
 from rejoinder.dialogue.formats.wire import read_acts, write_acts
 from rejoinder.english.grammar import joined
 from rejoinder.errors import RejoinderError
-from rejoinder.talk.choices import as_typed
 from rejoinder.talk.consent import is_agreement, takes_an_offer, with_benefit_of_doubt, without_consent
 from rejoinder.talk.context import Context
 from rejoinder.talk.faq import Faq, beside_a_question
 from rejoinder.talk.lessons import Lesson, Lessons, faq_with
 from rejoinder.talk.llm.client import LanguageModel, ModelError
 from rejoinder.talk.llm.reader import ModelUnderstanding
-from rejoinder.talk.passing import without_slips
 from rejoinder.talk.phrasing.phraser import Phraser, Wording
 from rejoinder.talk.quick_replies import Chip, QuickReply, chips, quick_replies, ways_out, yes_and_no
-from rejoinder.talk.subjects import with_subjects
-from rejoinder.talk.times import step_in_time, with_anyone, with_hours
+from rejoinder.talk.repairs import repaired
+from rejoinder.talk.repairs.times import step_in_time
 from rejoinder.talk.understanding import Heard, Taken, Understanding, default_understanding
 from rejoinder.tasks.corpus import Act
 
@@ -270,19 +268,20 @@ class Chat:
 
     def _hear(self, text: str) -> tuple[str, Heard]:
         """The FAQ's answers to a message, and what the rest of it says. A yes there is no consent."""
-        lesson = self._speaker.lessons.correction(text, self.context)
+        lessons, context = self._speaker.lessons, self.context
+        lesson = lessons.correction(text, context)
         if lesson and not is_agreement(text, self.conversation):
             return "", Heard(without_consent(self._read(lesson.acts)))
-        understand = cache(self._understand)
+        understand = cache(partial(self._understand, context))
         has_bookings = bool(self.conversation.bookings)
         entries, rest = self._speaker.faq.split(text, lambda part: understand(part).acts, has_bookings)
         if not entries:
-            return "", self._speaker.lessons.followed(text, self.context, understand)
+            return "", lessons.followed(text, context, understand)
         answers = [self._fill("faq", question=entry.question, answer=entry.answer) for entry in entries]
-        heard = self._speaker.lessons.followed(rest, self.context, understand) if rest else Heard([])
+        heard = lessons.followed(rest, context, understand) if rest else Heard([])
         return " ".join(answers), heard._replace(acts=without_consent(beside_a_question(rest, heard.acts)))
 
-    def _understand(self, text: str) -> Heard:
+    def _understand(self, context: Context, text: str) -> Heard:
         """Only the grammar of a plain yes gives consent. Whatever a reader hears is too doubtful to write."""
         if is_agreement(text, self.conversation):
             return Heard([user.Affirm()])
@@ -290,12 +289,10 @@ class Chat:
             return Heard(without_consent([user.Affirm()]))
         if step := step_in_time(text, self.conversation):
             return Heard(step)
-        speaker, context = self._speaker, self.context
+        speaker = self._speaker
         heard = speaker.understanding.understand(speaker.lessons.reworded(text, context), context)
         acts = self._read([*heard.acts, *(user.Unmatched(words=words) for words in heard.unused)])
-        acts = without_slips(text, self.conversation, acts)
-        acts = with_hours(text, self.conversation, with_subjects(text, self.conversation, acts))
-        acts = with_anyone(text, self.conversation, as_typed(text, self.conversation, acts))
+        acts = repaired(text, self.conversation, acts)
         return heard._replace(acts=without_consent(with_benefit_of_doubt(text, self.conversation, acts)))
 
     def _read(self, acts: Any) -> list[UserAct]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import cached_property
 
 from rejoinder.agent.adapter.strings import write_reply
 from rejoinder.agent.booking import Booking
@@ -48,7 +49,7 @@ class Context:
             conversation.bookings,
         )
 
-    @property
+    @cached_property
     def asked(self) -> list[Field]:
         """What the system has just asked for."""
         questions = (act for act in self.system if loose(act[0]) in ("request", "select", "invalid"))

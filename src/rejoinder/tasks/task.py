@@ -1,11 +1,11 @@
 """A task, read and coded: its domains, and one flat axis of (domain, slot) fields."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, wraps
 from itertools import chain
-from typing import cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -49,6 +49,8 @@ class Field:
     """The codes of the values in each row's cell: one, or a list's, padded with its first."""
     choices: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int32), repr=False)
     """The codes that simulated users may want, or be misheard as wanting."""
+    facts: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
+    """See `remembered`."""
 
     @property
     def name(self) -> str:
@@ -58,7 +60,7 @@ class Field:
     def wire(self) -> str:
         return self.domain.schema.wire.get(self.slot, self.slot)
 
-    @property
+    @cached_property
     def searched(self) -> bool:
         return self.slot in self.domain.schema.search
 
@@ -70,7 +72,7 @@ class Field:
     def detail(self) -> bool:
         return self.slot in self.domain.schema.book
 
-    @property
+    @cached_property
     def ordered(self) -> bool:
         return self.domain.schema.compare.get(self.slot, "equal") != "equal"
 
@@ -88,7 +90,7 @@ class Field:
     def kind(self) -> Kind:
         return self.column.kind
 
-    @property
+    @cached_property
     def listed(self) -> list[str]:
         """For a detail, the values on offer. Empty if any of its kind will do."""
         offered = self.domain.schema.book.get(self.slot, [])
@@ -130,6 +132,8 @@ class Domain:
     table: Table = field(repr=False)
     """For a domain without one, the desk's answers laid out as rows."""
     synonyms: Mapping[str, list[str]] = field(default_factory=dict, repr=False)
+    facts: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
+    """See `remembered`."""
 
     def __post_init__(self) -> None:
         self.fields = {slot: Field(self, slot) for slot in self.schema.slots}
@@ -156,6 +160,23 @@ class Domain:
         columns = self.searched
         codes = [want[..., column.number] for column in columns]
         return index.rows_meeting_all([c.bitsets for c in columns], [c.ordered for c in columns], codes)
+
+
+Part = TypeVar("Part", Field, Domain)
+Fact = TypeVar("Fact")
+
+
+def remembered(function: Callable[[Part], Fact]) -> Callable[[Part], Fact]:
+    """As `functools.cache`, but the result lives in the field or the domain, and so goes with its task."""
+    name = f"{function.__module__}.{function.__name__}"
+
+    @wraps(function)
+    def once(part: Part) -> Fact:
+        if name not in part.facts:
+            part.facts[name] = function(part)
+        return part.facts[name]
+
+    return once
 
 
 class Task:

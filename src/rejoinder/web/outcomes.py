@@ -39,11 +39,19 @@ _JOINING = "and", "of", "the", "on"
 _PARTING = user.Bye, user.Thank, user.Negate, user.Decline, user.Pause
 
 
-def stage_of(task: Task, result: SystemTurn, reply: Reply | None) -> str:
+def acts_as_counted(task: Task, reply: Reply | None) -> list[SystemAct]:
+    """A search for a piece of a sentence, such as the food "don't eat animals", was a misreading."""
+    acts: list[SystemAct] = []
+    for act in () if reply is None else reply.acts:
+        pieces = _pieces_searched_for(task, act) if isinstance(act, said.NoMatch) else []
+        acts += [said.CannotTell(act.domain, piece) for piece in pieces] or [act]
+    return acts
+
+
+def stage_of(result: SystemTurn, acts: Sequence[SystemAct]) -> str:
     """What a customer who left now would have given up at. Empty if nothing is open but a mere offer."""
     if result.handoff_failed:
         return "hand-off failed"
-    acts = _acts_of(task, reply)
     setback = next(filter(None, map(_setback_in, acts)), "")
     if result.failed and setback != "unanswered":
         return "not understood"
@@ -52,24 +60,15 @@ def stage_of(task: Task, result: SystemTurn, reply: Reply | None) -> str:
     return question if is_past_it else setback or question
 
 
-def was_not_understood(task: Task, result: SystemTurn, reply: Reply | None) -> bool:
+def was_not_understood(result: SystemTurn, acts: Sequence[SystemAct]) -> bool:
     """In whole or in part. A question that the tables cannot answer was understood."""
-    setbacks = set(map(_setback_in, _acts_of(task, reply)))
+    setbacks = set(map(_setback_in, acts))
     return "unused words" in setbacks or (result.failed and "unanswered" not in setbacks)
 
 
-def reached_nobody(result: SystemTurn, reply: Reply | None) -> bool:
+def reached_nobody(result: SystemTurn, acts: Sequence[SystemAct]) -> bool:
     """A person was asked for, and the hook raised or there is none."""
-    return result.handoff_failed or (reply is not None and "no person" in map(_setback_in, reply.acts))
-
-
-def _acts_of(task: Task, reply: Reply | None) -> list[SystemAct]:
-    """A search for a piece of a sentence, such as the food "don't eat animals", was a misreading."""
-    acts: list[SystemAct] = []
-    for act in () if reply is None else reply.acts:
-        pieces = _pieces_searched_for(task, act) if isinstance(act, said.NoMatch) else []
-        acts += [said.CannotTell(act.domain, piece) for piece in pieces] or [act]
-    return acts
+    return result.handoff_failed or "no person" in map(_setback_in, acts)
 
 
 def _pieces_searched_for(task: Task, act: said.NoMatch) -> list[str]:
@@ -108,8 +107,7 @@ def _question_stage(question: SystemAct | None) -> str:
     return "read-back" if isinstance(question, said.WRITES) else "question"
 
 
-def gaps_of(task: Task, text: str | None, result: SystemTurn, reply: Reply | None) -> list[Gap]:
-    acts = _acts_of(task, reply)
+def gaps_of(text: str | None, result: SystemTurn, acts: Sequence[SystemAct]) -> list[Gap]:
     found = [gap for act in _with_neighbours_joined(acts, text or "") for gap in _gaps_in(act)]
     if not found and result.failed and text and text.strip() and said.SourceDown not in map(type, acts):
         found = [_of_words("question" if asks(text) else "words", text)]

@@ -21,6 +21,7 @@ from rejoinder.web.messages import Message
 from rejoinder.web.outcomes import (
     MILD_SETBACKS,
     NOT_UNDERSTOOD,
+    acts_as_counted,
     gaps_of,
     is_parting,
     reached_nobody,
@@ -142,19 +143,19 @@ def keep_exchange(
         said=result.acts,
         faq=result.faq,
     )
-    made = said.bookings_made(() if reply is None else reply.acts)
+    acts = acts_as_counted(agent.task, reply)
     notes = Notes(
-        stage=stage_of(agent.task, result, reply),
+        stage=stage_of(result, acts),
         parting=is_parting(reply),
-        gaps=gaps_of(agent.task, turn.text, result, reply),
-        booked=sum(not booking.replaces for booking in made),
+        gaps=gaps_of(turn.text, result, acts),
+        booked=sum(not booking.replaces for booking in said.bookings_made(acts)),
         mentions=list(_mentions(words, result, caller if number == 1 else {})),
-        handoff_failed=reached_nobody(result, reply),
+        handoff_failed=reached_nobody(result, acts),
         caller=caller_digest(caller),
     )
     data = msgspec.json.encode(msgspec.to_builtins(notes) | words.model_dump(exclude_defaults=True))
     row = {"session": session.id, "number": number, "bot": session.bot, "time": time(), "words": data}
-    failed = was_not_understood(agent.task, result, reply)
+    failed = was_not_understood(result, acts)
     row |= {"failed": failed, "handed_off": result.handed_off, "waiting": bool(notes.stage)}
     session.rows.append((exchanges, row | {"reward": None if reply is None else agent.reward(reply)}))
 

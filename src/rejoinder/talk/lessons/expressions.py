@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import OSA
 
+from rejoinder.english.negations import DENIALS
 from rejoinder.english.small_talk import is_idle
 from rejoinder.english.tokens import FUNCTION_WORDS, number_in, stems
 from rejoinder.talk.understanding.encoder import pieces_of, sentence_vector
@@ -19,14 +20,10 @@ NUMBER = "#"
 """The stem of any number."""
 _MARK = re.compile(r"[.,;:!?]\s")
 LINKS = frozenset({"and", "but", "or", "with", "so", "because", "if"})
-_NEGATIONS = frozenset(
-    """no not never nothing nowhere none neither nor without cant cannot wont dont doesnt didnt isnt arent
-    hate avoid except""".split()  # noqa: SIM905
-)
 _ANY = "anything", "anywhere", "everything", "everywhere"
 """After these, "but" is "except"."""
 _CLITIC = re.compile(r"(?i)['\u2019](?:s|ll|re|d|ve|m)$")
-_FILLERS = LINKS | _NEGATIONS | {"hi", "hello", "hey", "okay", "pls", "sorry", "thanks", "thank", "hmm"}
+_FILLERS = LINKS | DENIALS | {"hi", "hello", "hey", "okay", "pls", "sorry", "thanks", "thank", "hmm"}
 _RANKS = {"first": 1, "1st": 1, "second": 2, "2nd": 2, "third": 3, "3rd": 3, "last": -1}
 _FIRST_WORD, _PIECES = 1996, 30522
 """The encoder's words have the numbers between these, roughly from the commonest to the rarest."""
@@ -94,7 +91,7 @@ class Expression(NamedTuple):
     def _negations(self) -> list[Word]:
         last = self.keys[-1]
         own = (word for word in self.words if word.clause == last.clause and word.start < last.end)
-        return [word for word in own if word.plain in _NEGATIONS]
+        return [word for word in own if word.plain in DENIALS]
 
     def _ranks(self) -> list[Word]:
         near = self.words[max(self.words.index(self.keys[0]) - 1, 0) : self.words.index(self.keys[-1])]

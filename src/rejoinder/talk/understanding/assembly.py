@@ -12,6 +12,7 @@ from rejoinder.talk.context import Context
 from rejoinder.talk.understanding.labels import NO_SLOT, Reading
 from rejoinder.talk.understanding.lexicon import Lexicon, domains_named
 from rejoinder.talk.understanding.mentions import Mentions
+from rejoinder.talk.understanding.overrides import moves_meant
 
 _MOST_ACTS = 40
 _OVERRULES = {
@@ -43,7 +44,7 @@ def acts_of(reading: Reading, text: str, context: Context, lexicons: Mapping[str
     is_named = reading.domain in domains_named(text, lexicons.values())
     if not is_named and reading.domain == getattr(context.topic, "name", None):
         reading = replace(reading, moves=reading.moves | {"open": 0})  # it is open already
-    moves = _as_cued(_moves_made(reading), reading, text)
+    moves = moves_meant(_moves_made(reading), reading.mentions, text)
     if asked := cues.reference_asked(text):
         others = [each for each in reading.mentions if each.end <= asked.start() or each.start >= asked.end()]
         reading = replace(reading, mentions=others)
@@ -64,23 +65,6 @@ def _moves_made(reading: Reading) -> dict[str, float]:
         return _guessed(reading.moves)
     overruled = {other for move in moves for other in _OVERRULES.get(move, ())}
     return {move: chance for move, chance in moves.items() if move not in overruled}
-
-
-def _as_cued(moves: dict[str, float], reading: Reading, text: str) -> dict[str, float]:
-    """With the moves that a message's words leave no doubt of."""
-    if cues.only_asks(text):
-        moves.pop("yes", None)
-    if cues.asks_for_a_list(text) and moves.keys().isdisjoint({"recall", "more", "free"}):
-        moves["list"] = 1.0
-    means_another_time = "free" in moves and "another" not in text.lower()
-    if ("extra" in moves or means_another_time) and not cues.asks_for_another_row(text):
-        moves.pop("another", None)
-    only_wishes = {mention.role for mention in reading.mentions} in ({"="}, {"!="}, {"=", "!="})
-    if only_wishes and cues.asks_which_ones(text) and moves.keys() <= {"yes", "no", "open", "pause", "greet"}:
-        moves["list"] = 1.0
-    if cues.asks_for_others(text) and moves.keys().isdisjoint({"recall", "more", "list", "free"}):
-        moves["another"] = 1.0
-    return moves
 
 
 def _guessed(moves: Mapping[str, float]) -> dict[str, float]:

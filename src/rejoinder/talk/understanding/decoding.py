@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from rejoinder.english import cues
-from rejoinder.english.tokens import content_stems
 from rejoinder.talk.understanding.evidence import Evidence, fits
+from rejoinder.talk.understanding.excerpts import Excerpt, Scene, key_of
 from rejoinder.talk.understanding.labels import (
     MOVES,
     NO_SLOT,
@@ -24,7 +25,7 @@ from rejoinder.talk.understanding.lexicon import Lexicon, Message
 from rejoinder.talk.understanding.network import Scores, chance, shares
 from rejoinder.talk.understanding.overrides import Overrides
 from rejoinder.talk.understanding.quotes import with_telling_quotes
-from rejoinder.talk.understanding.spans import Span, Spans
+from rejoinder.talk.understanding.spans import Spans
 from rejoinder.tasks.task import Task
 
 _ORDER_ROLES = (">", "<", "max", "min", "avg", "sum", "+", "-", "end")
@@ -38,6 +39,7 @@ _WORTH_ACTING_ON = 0.3
 _SURE = 0.8
 _NAMED, _OTHER_DOMAIN, _TWICE, _SPLIT = 1.0, -2.0, -3.0, -4.0
 """How well a reading agrees with itself, as logarithms of odds."""
+_HAS_A_RIVAL = -5.0
 
 
 class Hypothesis(NamedTuple):
@@ -58,41 +60,40 @@ class Decoder:
         now: datetime,
     ) -> None:
         self._message, self._situation, self._scores, self._now = message, situation, scores, now
-        self._indexes = {key: each.index(key[1]) for each in lexicons for key in each.keys}
+        self._indexes = {key: index for each in lexicons for key, index in each.by_key.items()}
         self._keys = list(self._indexes)
-        fields = {(each.domain.name, each.slot): each for each in task.fields}
-        self._fields = {key: each for key, each in fields.items() if key in self._indexes}
+        self._fields = {key: each for each in task.fields if (key := key_of(each)) in self._indexes}
         self._nouns = set().union(*(lexicon.indexes[0].name_stems for lexicon in lexicons))
-        self._own_nouns = {stem for each in lexicons for stem in content_stems(each.slots[0].names[0])}
+        self._own_nouns = set().union(*(lexicon.noun_stems for lexicon in lexicons))
         self._spans = Spans(message, lexicons, scores, situation.asked)
-        self._evidence = Evidence(message, self._spans, self._indexes, self._fields, situation, now)
-        self._overrides = Overrides(message, self._spans, self._indexes, self._fields, situation)
+        self._scene = Scene(message, self._spans.spelt, self._indexes, self._fields, situation, now)
 
     def reading(self) -> Reading:
         """A mention's confidence is the share of the hypotheses that agree with the best on it."""
         spans = [span for span in self._spans.find() if not cues.is_pronoun(*self._message.around(*span))]
-        places = self._message.places
-        hypotheses = self._search(spans)
+        excerpts = [Excerpt(self._scene, span) for span in spans]
+        hypotheses = self._search(excerpts)
         weights, best = shares(np.array([each.score for each in hypotheses])), hypotheses[0]
         mentions = []
-        for number, (span, label) in enumerate(zip(spans, best.labels, strict=True)):
+        for number, (words, label) in enumerate(zip(excerpts, best.labels, strict=True)):
             agreeing = float(weights @ [each.labels[number] == label for each in hypotheses])
-            confidence = agreeing * self._spans.chance(span)
-            if self._is_only_a_name(span, label, confidence):
-                continue
-            is_known = span in self._spans.spelt or self._evidence.bears_out(span, label)
-            label = label if confidence >= _WORTH_ACTING_ON or is_known else NOT_USED
-            if self._stands_for_a_row(span, label):
-                continue
-            mentions.append(
-                Mention(places[span.first].start(), places[span.end - 1].end(), *label, confidence)
-            )
+            if mention := self._mention(words, label, agreeing * self._spans.chance(words.span)):
+                mentions.append(mention)
         moves = dict(zip(MOVES, chance(self._scores.moves).tolist(), strict=True))
         if not mentions and max(moves.values()) < 0.5:
             mentions = self._as_an_answer()
         does_more = any(moves[move] >= 0.5 for move in (*_BROWSING, *_ABOUT_A_BOOKING))
         mentions = with_telling_quotes(mentions, self._message.text, self._indexes, does_more)
         return Reading(best.domain, moves, mentions)
+
+    def _mention(self, words: Excerpt, label: Label, confidence: float) -> Mention | None:
+        if self._is_only_a_name(words, label, confidence):
+            return None
+        if confidence < _WORTH_ACTING_ON and not Evidence(self._scene, words).bears_out(label):
+            label = NOT_USED
+        if self._stands_for_a_row(words, label):
+            return None
+        return Mention(len(words.before), len(words.before + words.said), *label, confidence)
 
     def _as_an_answer(self) -> list[Mention]:
         """A short message that does nothing else is the detail that was asked for, if it can be."""
@@ -101,43 +102,48 @@ class Decoder:
         is_short = len(self._message.words) <= _SHORT and not cues.is_question(text, 0)
         return [Mention(0, len(text), keys[0], "=", 0.5)] if keys and is_short else []
 
-    def _is_only_a_name(self, span: Span, label: Label, confidence: float) -> bool:
+    def _is_only_a_name(self, words: Excerpt, label: Label, confidence: float) -> bool:
         """The "hotel" of "a cheap hotel" is no value, nor the "rated" of "rated PG".
 
         Where a column has that very value, it takes a question or a sure reading to make it one.
         """
-        index, stems = self._indexes.get(label.key), self._message.content_stems(*span)
+        index, stems = self._indexes.get(label.key), words.stems
         if label.role not in ("=", "!=", "?") or (index and index.slot.is_detail):
             return False
-        if span in self._spans.spelt:
+        if words.spelt:
             is_meant = confidence >= _SURE or label.key in self._situation.asked or label.role == "!="
-            is_meant |= cues.says_its_kind(self._message.around(*span)[0])
+            is_meant |= cues.says_its_kind(words.before)
             return bool(stems) and self._own_nouns.issuperset(stems) and not is_meant
         if index and index.noun and stems == [index.noun]:
             return True
         names = index.name_stems if index and index.slot.kind == "text" else ()
         return bool(stems) and self._nouns.union(names).issuperset(stems)
 
-    def _stands_for_a_row(self, span: Span, label: Label) -> bool:
+    def _stands_for_a_row(self, words: Excerpt, label: Label) -> bool:
         """Such a word is at most a number, and nothing to quote back."""
-        index, (before, said, _) = self._indexes.get(label.key), self._message.around(*span)
+        index = self._indexes.get(label.key)
         is_words = label == NOT_USED or bool(index and index.slot.kind == "text" and label.role != "ask")
-        return is_words and cues.stands_for_a_row(before, said)
+        return is_words and cues.stands_for_a_row(words.before, words.said)
 
-    def _candidates(self, span: Span) -> dict[Label, float]:
+    def _candidates(self, words: Excerpt) -> dict[Label, float]:
         """The network's likeliest labels and those that are proposed, each with its score."""
-        scores = self._spans.label_scores(span)
-        likeliest = np.argsort(-scores)[: 4 * _CANDIDATES].tolist()
-        possible = [number for number in likeliest if self._is_possible(self._label(number))][:_CANDIDATES]
-        numbers = [number for number in possible if scores[number] > scores[possible[0]] - _HOPELESS]
-        labels = [*map(self._label, numbers), *self._evidence.proposed(span), NOT_USED]
-        labels += [other for label in labels for other in self._evidence.cued(span, label)]
+        scores = self._spans.label_scores(words.span)
+        evidence, overrides = Evidence(self._scene, words), Overrides(self._scene, words)
+        labels = [*self._likeliest(scores), *evidence.proposed(), NOT_USED]
+        labels += [rival for label in labels for rival in overrides.rivals(label)]
         found: dict[Label, float] = {}
         for label in dict.fromkeys(labels):
-            meant = self._overrides.meant(span, label)
-            score = scores[self._number(label)] + self._evidence.weight(span, meant)
-            found[meant] = float(np.logaddexp(found.get(meant, -np.inf), score))
+            meant = overrides.meant(label)
+            weight = evidence.weight(meant) + _HAS_A_RIVAL * bool(overrides.rivals(meant))
+            score = scores[self._number(label)] + weight
+            found[meant] = float(np.logaddexp(found[meant], score) if meant in found else score)
         return found
+
+    def _likeliest(self, scores: np.ndarray) -> list[Label]:
+        labels = map(self._label, np.argsort(-scores)[: 4 * _CANDIDATES].tolist())
+        possible = list(islice(filter(self._is_possible, labels), _CANDIDATES))
+        own = [scores[self._number(label)] for label in possible]
+        return [label for label, score in zip(possible, own, strict=True) if score > own[0] - _HOPELESS]
 
     def _number(self, label: Label) -> int:
         if label.key == NO_SLOT:
@@ -157,19 +163,17 @@ class Decoder:
             return False
         return label.role not in _ORDER_ROLES or each.column.has_order
 
-    def _search(self, spans: list[Span]) -> list[Hypothesis]:
-        """The best whole readings, the best first. A beam search, span by span."""
-        message, hypotheses = self._message, []
-        for score, (domain, slot) in zip(self._scores.domains.tolist(), self._keys, strict=True):
-            if not slot:
-                is_named = not self._indexes[domain, slot].name_stems.isdisjoint(message.stems)
-                hypotheses.append(Hypothesis(score + _NAMED * is_named, domain))
+    def _search(self, excerpts: list[Excerpt]) -> list[Hypothesis]:
+        """The best whole readings, the best first. A beam search, mention by mention."""
+        named = self._scene.domains_named()
+        hypotheses = [
+            Hypothesis(score + _NAMED * (domain in named), domain)
+            for score, (domain, slot) in zip(self._scores.domains.tolist(), self._keys, strict=True)
+            if not slot
+        ]
         last_end = 0
-        for span in spans:
-            labels, between = (
-                self._candidates(span),
-                message.text[last_end : message.places[span.first].start()],
-            )
+        for words in excerpts:
+            labels, between = self._candidates(words), words.before[last_end:]
             longer = [
                 Hypothesis(
                     each.score + own + self._agreement(each, label, between),
@@ -179,7 +183,7 @@ class Decoder:
                 for each in hypotheses
                 for label, own in labels.items()
             ]
-            hypotheses, last_end = sorted(longer, reverse=True)[:_BEAM], message.places[span.end - 1].end()
+            hypotheses, last_end = sorted(longer, reverse=True)[:_BEAM], len(words.before + words.said)
         return sorted(hypotheses, reverse=True)
 
     def _agreement(self, so_far: Hypothesis, label: Label, between: str) -> float:
@@ -188,7 +192,8 @@ class Decoder:
             return 0
         if so_far.labels and _splits_a_pair(so_far.labels[-1], label, between):
             return _SPLIT
-        is_stray = label.key[0] not in (so_far.domain, *(other.key[0] for other in so_far.labels))
+        domain = label.key[0]
+        is_stray = domain != so_far.domain and all(other.key[0] != domain for other in so_far.labels)
         is_single = label.role in ("<", ">") or (label.role == "=" and self._fields[label.key].detail)
         is_twice = is_single and label in so_far.labels
         return _OTHER_DOMAIN * is_stray + _TWICE * (is_twice and not cues.offers_choice(self._message.text))

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from safetensors.numpy import load_file
+import orjson
+from safetensors import safe_open
 from tokenizers import Tokenizer
 
 from rejoinder.english.tokens import find_words
@@ -80,8 +81,20 @@ def pieces_of(word: str) -> tuple[int, ...]:
 
 
 def _piece_vectors(pieces: Sequence[int]) -> np.ndarray:
-    table, rows = _embeddings(), list(pieces)
-    return table["pieces"][rows] * table["scales"][rows]
+    return np.array(list(map(_piece_row, pieces))) * _embeddings()["scales"][list(pieces)]
+
+
+@cache
+def _piece_row(piece: int) -> np.ndarray:
+    """A chat needs few of the table's 12 MB. Whether it maps or slices, safetensors would take them all."""
+    return np.fromfile(WEIGHTS / EMBEDDINGS, np.int8, WIDTH, offset=_first_piece_at() + WIDTH * piece)
+
+
+@cache
+def _first_piece_at() -> int:
+    with (WEIGHTS / EMBEDDINGS).open("rb") as file:
+        header = orjson.loads(file.read(int.from_bytes(file.read(8), "little")))
+        return file.tell() + header["pieces"]["data_offsets"][0]
 
 
 @cache
@@ -92,4 +105,6 @@ def _tokenizer() -> Any:
 
 @cache
 def _embeddings() -> dict[str, np.ndarray]:
-    return load_file(WEIGHTS / EMBEDDINGS, backend="pread")  # a mapped file would count twice at its peak
+    """All but the pieces."""
+    with safe_open(WEIGHTS / EMBEDDINGS, "np", backend="pread") as file:
+        return {name: file.get_tensor(name) for name in ("scales", "mean", "positions", "gain", "bias")}

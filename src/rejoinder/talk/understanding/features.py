@@ -10,16 +10,11 @@ import numpy as np
 from rejoinder.english.tokens import SHAPES, content_stems
 from rejoinder.talk.understanding.encoder import END, START, pieces_in, pieces_of
 from rejoinder.talk.understanding.labels import Situation
-from rejoinder.talk.understanding.lexicon import KINDS, Lexicon, Message, Slot
+from rejoinder.talk.understanding.lexicon import OWN_FLAGS, Lexicon, Message
 
-FLAGS = (
-    *KINDS, "label", "detail", "many values", "very many values", "has extent", "least", "most", "years",
-    "topic", "no topic", "asked", "named in the reply",
-)  # fmt: skip
+FLAGS = (*OWN_FLAGS, "topic", "no topic", "asked", "named in the reply")
 """Of a slot."""
 WORD_FLAGS = len(SHAPES) + 2
-MANY, VERY_MANY = 40, 600
-"""Values. The more a column has, the less it says that a word is among them."""
 _REPLY_START, _REPLY_END = 8, 16
 """How many pieces are read at each end of the agent's last words."""
 _SHAPES = list(map(re.compile, SHAPES.values()))
@@ -50,7 +45,7 @@ def inputs_of(message: Message, lexicons: Sequence[Lexicon], situation: Situatio
         shapes=np.array([[0] * (WORD_FLAGS - 1) + [1], *map(_shape, message.words)], np.float32),
         relations=np.concatenate([relations.max(0, keepdims=True), relations]),
         meanings=np.array([index.meaning for lexicon in lexicons for index in lexicon.indexes]),
-        flags=np.array([row for lexicon in lexicons for row in _flags(lexicon, situation)], np.float32),
+        flags=_flags(lexicons, situation),
         domains=np.repeat(np.arange(len(lexicons)), [len(lexicon.slots) for lexicon in lexicons]),
     )
 
@@ -68,32 +63,13 @@ def _shape(word: str) -> tuple[bool, ...]:
     return (*(bool(shape.fullmatch(word)) for shape in _SHAPES), len(pieces_of(word)) > 1, False)
 
 
-def _flags(lexicon: Lexicon, situation: Situation) -> list[list[float]]:
+def _flags(lexicons: Sequence[Lexicon], situation: Situation) -> np.ndarray:
     last_sentence = re.split(r"[.!?]\s", situation.reply)[-1]
-    said = set(content_stems(last_sentence))
-    return [
-        [
-            *_own_flags(index.slot),
-            lexicon.domain == situation.topic,
-            not situation.topic,
-            key in situation.asked,
-            not said.isdisjoint(index.name_stems),
-        ]
-        for key, index in zip(lexicon.keys, lexicon.indexes, strict=True)
+    topic, said = situation.topic, set(content_stems(last_sentence))
+    in_situation = [
+        (key[0] == topic, not topic, key in situation.asked, not said.isdisjoint(index.name_stems))
+        for lexicon in lexicons
+        for key, index in lexicon.by_key.items()
     ]
-
-
-def _own_flags(slot: Slot) -> list[float]:
-    least, most = slot.extent
-    has_extent = least <= most
-    sizes = [float(np.log10(1 + abs(end))) / 4 if has_extent else 0 for end in slot.extent]
-    return [
-        *(slot.kind == kind for kind in KINDS),
-        slot.is_label,
-        slot.is_detail,
-        len(slot.values) > MANY,
-        len(slot.values) > VERY_MANY,
-        has_extent,
-        *sizes,
-        slot.has_years,
-    ]
+    own = [index.flags for lexicon in lexicons for index in lexicon.indexes]
+    return np.concatenate([own, in_situation], axis=1, dtype=np.float32)

@@ -5,8 +5,9 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from typing import Any, NamedTuple
+from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 from rapidfuzz import process
@@ -27,7 +28,8 @@ from rejoinder.english.tokens import (
     synonyms,
     without_negation,
 )
-from rejoinder.talk.understanding.encoder import WIDTH, pieces_of, sentence_vector, word_vector
+from rejoinder.talk.understanding.encoder import WIDTH, pieces_of, word_vector
+from rejoinder.talk.understanding.glosses import cached_gloss_vectors, gloss_vectors
 from rejoinder.tasks.task import Domain, Field
 from rejoinder.tasks.values import WEEKDAYS, parse_number, spaced, words_of
 
@@ -37,6 +39,12 @@ KINDS = (
     "domain", "text", "prose", "yes or no", "number", "time", "date", "weekday", "email", "phone", "person",
 )  # fmt: skip
 """Prose is a column of descriptions, addresses and the like, which is searched by its words."""
+OWN_FLAGS = (
+    *KINDS, "label", "detail", "many values", "very many values", "has extent", "least", "most", "years",
+)  # fmt: skip
+"""What a slot is in any situation."""
+MANY, VERY_MANY = 40, 600
+"""Values. The more a column has, the less it says that a word is among them."""
 RELATIONS = (
     "value", "longest value", "value's start", "long value", "in a value", "misspelt value", "starts a value",
     "name", "part of the name", "related", "in range", "near the range", "far out of range",
@@ -54,6 +62,8 @@ _SEARCHED_VALUES = 2000
 _SENTENCE = 6
 """A column whose cells average this many words is prose."""
 _NO_EXTENT = (np.nan, np.nan)
+_REMEMBERED = 4096
+"""Words whose relations a lexicon keeps."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +88,12 @@ class Slot:
     def is_dated(self) -> bool:
         """Whether "older" means less of it."""
         return self.kind == "date" or self.has_years
+
+    @property
+    def glosses(self) -> tuple[str, str]:
+        """Its names, and a few of its values."""
+        names = ", ".join(filter(None, [*self.names[:4], self.description[:200]]))
+        return names, ", ".join(self.values[:6])[:120] if self.kind != "prose" else ""
 
 
 class Message:
@@ -120,6 +136,10 @@ class Message:
     def vectors(self) -> np.ndarray:
         return np.array([word_vector(word.lower()) for word in self.words])
 
+    @cached_property
+    def phrase_keys(self) -> set[str]:
+        return {key for _, _, key in self.phrases}
+
 
 class Match(NamedTuple):
     """Words that spell a whole value, or a synonym of one."""
@@ -146,7 +166,8 @@ class SlotIndex:
         self.hints = _hints(self.stems) if few and slot.kind == "text" else {}
         """For the stem of a word that hints at some values, the words of theirs that it hints at."""
         common = dict.fromkeys(" ".join(lines[:_PROBES]).split())
-        self._value_vectors = _vectors([word for word in common if word in self.words][:_PROBES])
+        probes = [word for word in common if word in self.words][:_PROBES] if slot.kind != "prose" else []
+        self.value_vectors = _vectors(probes)
         self._index_names(words_of(" ".join(slot.names)))
         self.noun = _qualified_noun(slot.names[0]) if slot.kind == "yes or no" else ""
         """The stem of a last word that asks for nothing by itself: the "tattoo" of "good first tattoo"."""
@@ -157,15 +178,22 @@ class SlotIndex:
         self._joined_names = " ".join(self._long_names)
         related = (related_words().get(stem, ()) for stem in stems(words))
         self.related = set(content_stems(self.slot.description)).union(*related)
-        self._name_vectors = _vectors(words)
+        self.name_vectors = _vectors(words)
+        self.name_keys = set(map(value_key, self.slot.names))
 
     @cached_property
     def meaning(self) -> np.ndarray:
-        """Two sentence vectors: of the slot's names, and of a few of its values."""
-        slot = self.slot
-        gloss = ", ".join(filter(None, [*slot.names[:4], slot.description[:200]]))
-        examples = ", ".join(slot.values[:6])[:120] if slot.kind != "prose" else ""
-        return np.array([_meaning(gloss), _meaning(examples) if examples else np.zeros(WIDTH, np.float32)])
+        """The vectors of its two glosses."""
+        return gloss_vectors(self.slot.glosses)
+
+    @cached_property
+    def flags(self) -> np.ndarray:
+        """Its OWN_FLAGS."""
+        slot, size = self.slot, len(self.slot.values)
+        has_extent = slot.extent[0] <= slot.extent[1]
+        ends = [np.log10(1 + abs(end)) / 4 if has_extent else 0 for end in slot.extent]
+        of_values = size > MANY, size > VERY_MANY, has_extent, *ends, slot.has_years
+        return np.array([*(slot.kind == kind for kind in KINDS), slot.is_label, slot.is_detail, *of_values])
 
     def value(self, text: str) -> str | None:
         """The one that the text spells. Alien is not Aliens, where the column has both."""
@@ -181,8 +209,8 @@ class SlotIndex:
         """The values of several words that all stand among these plain ones, in any order."""
         if self.slot.kind == "prose" or len(self.slot.values) > _SEARCHED_VALUES:
             return []
-        telling = ((value, held - FUNCTION_WORDS) for value, held in self._value_words)
-        return [value for value, held in telling if len(held) > 1 and held.issubset(words)]
+        said = set(words)
+        return [value for value, telling in self._telling_words if telling <= said]
 
     def bands_with(self, text: str) -> list[str]:
         """The values that are ranges of ages, and hold the age that the words give."""
@@ -204,31 +232,18 @@ class SlotIndex:
         near = process.extractOne(word, choices, scorer=OSA.normalized_similarity, score_cutoff=least)
         return near[0] if near else None
 
-    def relate(self, message: Message) -> Iterator[tuple[str, Any]]:
-        """The RELATIONS that single words have to this slot, each with a number for every word."""
-        content = [
-            stem if counts else "" for stem, counts in zip(message.stems, message.is_content, strict=True)
-        ]
-        if self.words:
-            yield from self._relate_to_values(message, content)
-        yield "name", [stem in self.name_stems for stem in message.stems]
-        yield "part of the name", [self._is_part_of_name(without_negation(stem)) for stem in content]
-        yield "related", [stem in self.related or stem in self.hints for stem in message.stems]
-        yield "like the name", (message.vectors @ self._name_vectors.T).max(1)
-        if not np.isnan(self.slot.extent[0]):
-            (least, most), numbers = self.slot.extent, message.numbers
-            yield "in range", (least <= numbers) & (numbers <= most)
-            yield "near the range", (least / 1.5 <= numbers) & (numbers <= most * 1.5)
-            yield "far out of range", (numbers < least / 4) | (numbers > most * 4)
-
-    def _relate_to_values(self, message: Message, content: list[str]) -> Iterator[tuple[str, Any]]:
-        pairs = zip(message.plain, content, strict=True)
-        unknown = [word if stem and stem not in self.stems else "" for word, stem in pairs]
-        yield "in a value", [stem in self.stems for stem in content]
-        yield "starts a value", [word in self._starts for word in unknown]
-        if self.slot.kind != "prose":
-            yield "misspelt value", [self.respelt(word) is not None for word in unknown]
-            yield "like a value", (message.vectors @ self._value_vectors.T).max(1)
+    def relate(self, word: str, stem: str, is_content: bool) -> dict[str, bool]:
+        """The RELATIONS that follow from the spelling of one plain word."""
+        content = stem if is_content else ""
+        unknown = word if content and content not in self.stems else ""
+        return {
+            "name": stem in self.name_stems,
+            "part of the name": self._is_part_of_name(without_negation(content)),
+            "related": stem in self.related or stem in self.hints,
+            "in a value": content in self.stems,
+            "starts a value": unknown in self._starts,
+            "misspelt value": self.slot.kind != "prose" and self.respelt(unknown) is not None,
+        }
 
     def _is_part_of_name(self, stem: str) -> bool:
         """As dep is of departure, either way round."""
@@ -244,6 +259,12 @@ class SlotIndex:
         return [(value, set(words_of(value))) for value in self.slot.values]
 
     @cached_property
+    def _telling_words(self) -> list[tuple[str, set[str]]]:
+        """Of the values that have several."""
+        pairs = ((value, held - FUNCTION_WORDS) for value, held in self._value_words)
+        return [(value, telling) for value, telling in pairs if len(telling) > 1]
+
+    @cached_property
     def _by_initial(self) -> dict[str, list[str]]:
         groups = defaultdict(list)
         for word in sorted(self.words):
@@ -257,6 +278,11 @@ class Lexicon:
         self.indexes, self.slots = indexes, [index.slot for index in indexes]
         self.domain = self.slots[0].name
         self.keys = [(self.domain, slot.name if number else "") for number, slot in enumerate(self.slots)]
+        self.by_key = dict(zip(self.keys, indexes, strict=True))
+        self.noun_stems = set(content_stems(self.slots[0].names[0]))
+        """Of the domain's own name, without its synonyms."""
+        self._extents = np.array([slot.extent for slot in self.slots]).T
+        self._word_relations: dict[str, np.ndarray] = {}
 
     @classmethod
     def of(cls, slots: Sequence[Slot], own_synonyms: Mapping[str, list[str]] | None = None) -> "Lexicon":
@@ -264,31 +290,53 @@ class Lexicon:
         return cls([SlotIndex(slot, by_key) for slot in slots])
 
     def index(self, slot: str) -> SlotIndex:
-        return self.indexes[self.keys.index((self.domain, slot))]
+        return self.by_key[self.domain, slot]
+
+    def cache_meanings(self) -> None:
+        """For a table whose values are nobody's own, as their vectors go to the disk."""
+        vectors = cached_gloss_vectors([gloss for slot in self.slots for gloss in slot.glosses])
+        for index, meaning in zip(self.indexes, vectors.reshape(-1, 2, WIDTH), strict=True):
+            index.meaning = meaning
 
     def matches(self, message: Message) -> list[Match]:
         return [
             Match(first, end, number, index.values[key])
             for number, index in enumerate(self.indexes)
-            if index.values
+            if not index.values.keys().isdisjoint(message.phrase_keys)
             for first, end, key in message.phrases
             if key in index.values
         ]
 
     def relate(self, message: Message) -> np.ndarray:
         """[words, slots, RELATIONS]."""
-        found = np.zeros((len(RELATIONS), len(self.slots), len(message.words)), np.float32)
-        relation = dict(zip(RELATIONS, found, strict=True))
+        found = np.array([self._relate_word(message, place) for place in range(len(message.words))])
+        relation = dict(zip(RELATIONS, found.transpose(2, 0, 1), strict=True))
         matches = self.matches(message)
         for first, end, slot, _ in matches:
-            relation["value"][slot, first:end] = 1
+            relation["value"][first:end, slot] = 1
             if not any(m.first <= first and end <= m.end and m.end - m.first > end - first for m in matches):
-                relation["longest value"][slot, first:end] = relation["value's start"][slot, first] = 1
-                relation["long value"][slot, first:end] = end - first > 1
-        for slot, index in enumerate(self.indexes):
-            for name, holds in index.relate(message):
-                relation[name][slot] = holds
-        return found.transpose(2, 1, 0)
+                relation["longest value"][first:end, slot] = relation["value's start"][first, slot] = 1
+                relation["long value"][first:end, slot] = end - first > 1
+        relation["like the name"][:] = _likeness(message, [index.name_vectors for index in self.indexes])
+        relation["like a value"][:] = _likeness(message, [index.value_vectors for index in self.indexes])
+        least, most = self._extents
+        for place in np.flatnonzero(~np.isnan(message.numbers)):
+            number = message.numbers[place]
+            relation["in range"][place] = (least <= number) & (number <= most)
+            relation["near the range"][place] = (least / 1.5 <= number) & (number <= most * 1.5)
+            relation["far out of range"][place] = (number < least / 4) | (number > most * 4)
+        return found
+
+    def _relate_word(self, message: Message, place: int) -> np.ndarray:
+        """[slots, RELATIONS], with those that follow from the word's spelling."""
+        word, stem = message.plain[place], message.stems[place]
+        if (found := self._word_relations.get(word)) is None:
+            if len(self._word_relations) >= _REMEMBERED:
+                self._word_relations.clear()
+            by_slot = (index.relate(word, stem, message.is_content[place]) for index in self.indexes)
+            rows = [[own.get(name, 0) for name in RELATIONS] for own in by_slot]
+            found = self._word_relations[word] = np.array(rows, np.float32)
+        return found
 
 
 def lexicon_of(domain: Domain, values: Callable[[str, int], Sequence[str]]) -> Lexicon:
@@ -404,8 +452,11 @@ def _singular(key: str) -> str:
     return key.removesuffix("s") if len(key) > 3 else key
 
 
+def _likeness(message: Message, groups: Sequence[np.ndarray]) -> np.ndarray:
+    """[words, groups]: each word's cosine with the closest vector of each group."""
+    cosines = np.concatenate([message.vectors.dot(vectors.T) for vectors in groups], axis=1)
+    return np.maximum.reduceat(cosines, [0, *accumulate(map(len, groups[:-1]))], axis=1)
+
+
 def _vectors(words: Sequence[str]) -> np.ndarray:
     return np.array([word_vector(word) for word in words] or [np.zeros(WIDTH, np.float32)])
-
-
-_meaning = lru_cache(maxsize=16384)(sentence_vector)

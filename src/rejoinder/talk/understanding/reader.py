@@ -143,6 +143,7 @@ class Reader:
             version = ("age", time.monotonic() // _STALE_AFTER) if version is None else version
             if not known or known[0] != version:
                 known = self._lexicons[domain] = version, lexicon_of(domain, source.values)
+                known[1].cache_meanings()
         except SourceDownError:
             return known[1] if known else _indexed(domain, None)
         return known[1]

@@ -12,7 +12,7 @@ from rejoinder.store.transcripts import Gap, Notes, gap_rows
 from rejoinder.talk.chat import TextAgent
 from rejoinder.talk.lessons import Lesson
 from rejoinder.talk.lessons.expressions import words_in
-from rejoinder.web.outcomes import gaps_of
+from rejoinder.web.outcomes import acts_as_counted, gaps_of
 from rejoinder.web.review.rehearsal import replayed
 from rejoinder.web.transcripts import Exchange, Search, Transcripts
 from rejoinder.web.turns import UserTurn, answer_turn
@@ -87,7 +87,7 @@ def _is_mended(speaker: TextAgent, row: sql.Row[Any], turns: Sequence[Exchange])
         return False
     old = msgspec.json.decode(row.gap, type=Gap)
     result, reply = answer_turn(speaker, replayed(speaker, earlier), UserTurn(text=exchange.typed))
-    left = gaps_of(speaker.agent.task, exchange.typed, result, reply)
+    left = gaps_of(exchange.typed, result, acts_as_counted(speaker.agent.task, reply))
     return not any(new == old or _telling_stems(new.label) & _telling_stems(old.words) for new in left)
 
 

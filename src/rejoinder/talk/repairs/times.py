@@ -1,11 +1,20 @@
-"""Words that only a calendar gives a meaning, and that no reader needs to learn: "later", "with anyone"."""
+"""Words of time that no reader needs to learn: "later", "with anyone", "for 3 nights"."""
+
+from msgspec.structs import replace
 
 from rejoinder.agent.conversation import Conversation
 from rejoinder.dialogue import acts as user
 from rejoinder.dialogue.acts import UserAct
+from rejoinder.english.answers import (
+    puts_off,
+)
+from rejoinder.english.clauses import nights_in
+from rejoinder.english.cues import whole_number
 from rejoinder.english.hours import OPENING_HOURS, asks_for_hours, is_about_hours
 from rejoinder.english.periods import direction_in_time, means_anyone
-from rejoinder.tasks.task import Domain
+from rejoinder.english.slots import counts_nights, span_of
+from rejoinder.tasks.task import Domain, Field
+from rejoinder.tasks.values import words_of
 
 
 def step_in_time(text: str, conversation: Conversation) -> list[UserAct]:
@@ -43,6 +52,40 @@ def with_hours(text: str, conversation: Conversation, acts: list[UserAct]) -> li
         return acts
     rest = [act for act in acts if not _stands_for_hours(act)]
     return [*rest, user.Unmatched(domain.name, OPENING_HOURS, question=True)]
+
+
+def without_the_day_of_declining(text: str, conversation: Conversation, acts: list[UserAct]) -> list[UserAct]:
+    """ "I'm not booking today" rules out no day."""
+    if not (puts_off(text) and "today" in words_of(text)):
+        return acts
+    return [act for act in acts if not _is_only("today", act)]
+
+
+def with_length_of_stay(text: str, conversation: Conversation, acts: list[UserAct]) -> list[UserAct]:
+    """Where a stay has two dates and no slot for its nights, "3 nights" is no price and no party."""
+    domain, found = conversation.task.find(next((a.domain for a in acts if a.domain), "")), nights_in(text)
+    span = domain and span_of(domain)
+    if not (domain and found and span) or any(map(counts_nights, domain.details)):
+        return acts
+    length, number = found
+    is_said_once = words_of(text).count(number.lower()) == 1
+    others = [act for act in acts if not (is_said_once and _is_only(number, act))]
+    return _with_nights(others, domain.fields[span[1]], length, number)
+
+
+def _with_nights(acts: list[UserAct], end: Field, length: str, number: str) -> list[UserAct]:
+    """They multiply a price that is asked for, or else give the stay its end."""
+    if user.Total in map(type, acts):
+        nights = whole_number(number)
+        return [replace(act, quantity=nights) if isinstance(act, user.Total) else act for act in acts]
+    if end.kind != "date" or any(isinstance(act, user.Inform) and act.slot == end.slot for act in acts):
+        return acts
+    return [*acts, user.Inform(end.domain.name, end.slot, (length,))]
+
+
+def _is_only(number: str, act: UserAct) -> bool:
+    values = act.values if isinstance(act, user.Inform) else (getattr(act, "words", ""),)
+    return values == (number,)
 
 
 def _stands_for_hours(act: UserAct) -> bool:
