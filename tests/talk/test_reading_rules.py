@@ -6,7 +6,7 @@ from rejoinder.agent.sources import open_sources
 from rejoinder.dialogue import acts as user
 from rejoinder.english import cues
 from rejoinder.english.headers import names_of
-from rejoinder.english.journeys import end_after
+from rejoinder.english.journeys import end_after, moment_before
 from rejoinder.english.polarity import is_negated_elsewhere, refuses
 from rejoinder.english.quantities import read_number
 from rejoinder.english.rates import period_in
@@ -303,3 +303,18 @@ def test_the_words_before_a_place_tell_its_end_of_a_journey(before, end):
 )
 def test_a_negation_stays_in_its_clause(text, is_elsewhere):
     assert is_negated_elsewhere(*text.replace("]", "[").split("[")) == is_elsewhere
+
+
+@pytest.mark.parametrize(
+    ("before", "end"),
+    [
+        ("a taxi arriving no later than ", "destination"),
+        ("one that gets me there by ", "destination"),
+        ("arriving early, so setting off at ", "origin"),
+        ("whose leaving time is below ", "origin"),
+        ("leaving after 9 and there by ", ""),
+        ("leaving from Ely by ", ""),
+    ],
+)
+def test_the_verb_before_a_time_tells_the_end_of_the_journey(before, end):
+    assert moment_before(before) == end

@@ -58,6 +58,11 @@ def sentences_of(text: str) -> list[str]:
     return list(filter(None, _SENTENCE_END.split(text.strip())))
 
 
+def within_sentence(before: str, after: str) -> tuple[str, str]:
+    """Of the text on either side of some words, what belongs to their sentence."""
+    return _SENTENCE_END.split(before)[-1], _SENTENCE_END.split(after)[0]
+
+
 def without_landmarks(sentence: str) -> str:
     """Less what only places something else: "near the hotel", "the same day as my train"."""
     return _LANDMARK.sub("", sentence)

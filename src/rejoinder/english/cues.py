@@ -27,6 +27,10 @@ _MOST = re.compile(
 _LEAST = re.compile(
     r"(?i)(?:low|few|small|short|light|narrow|cheap|earli)(?:er|est)?|least expensive|younge(?:r|st)"
 )
+_EXTREME = re.compile(
+    r"(?P<max>highest|(?:as )?high(?: as possible)?)|(?P<min>lowest|(?:as )?low(?: as possible)?)",
+    re.IGNORECASE,
+)
 _BEFORE: dict[Operator, str] = {
     "at least": r"at least|atleast|(?:min|minimum)(?: of)?|>=|≥|no (?:less|fewer|earlier|lower) than",
     "at most": r"at most|(?:max|maximum)(?: of)?|up ?to|<=|≤|no (?:more|later|higher) than|within",
@@ -195,6 +199,18 @@ def is_superlative(words: str, before: str) -> bool:
     return bool(
         re.search(r"(?i)[a-z]{2}est\b", words) or re.search(r"(?i)\b(?:most|least) \w+$", before + words)
     )
+
+
+def extreme_in(words: str) -> str:
+    """ "max" or "min", for words that rank without saying by what: "highest", "as low as possible"."""
+    found = _EXTREME.fullmatch(words)
+    return str(found.lastgroup) if found else ""
+
+
+def extreme_after(after: str) -> str:
+    """The same for what is said of a column that has just been named: "whose price is lowest"."""
+    found = re.match(rf"(?i) (?:is|to be|should be) (?:the )?(?:{_EXTREME.pattern})\b", after)
+    return str(found.lastgroup) if found else ""
 
 
 def is_turned(before: str) -> bool:

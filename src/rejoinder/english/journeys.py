@@ -1,7 +1,9 @@
 """Which end of a journey a slot holds, and which end some words lead up to."""
 
 import re
+from functools import lru_cache
 
+from rejoinder.english.clauses import within_sentence
 from rejoinder.english.cues import is_excluded
 from rejoinder.tasks.task import Domain, Field, remembered
 from rejoinder.tasks.values import spaced
@@ -12,6 +14,12 @@ _LEADS = {
     "destination": r"(?<!back )(?<!close )(?<!next )to|into|towards|(?:headed|heading|leaving) for"
     r"|(?:stop|end|arriv|call)(?:s|es|p?ing)? (?:at|in)",
 }
+_VERBS = {
+    "origin": r"leav(?:e|es|ing)|dep|depart\w*|set(?:s|ting)? off",
+    "destination": r"arr|arriv\w*|get(?:s|ting)? (?:me |us )?(?:there|in)",
+}
+_NEAR = r"(?: (?!(?:and|but|from|for|to|in)\b)[a-z]+){0,4} ?"
+"""A few words that stay with a verb's time, and do not turn to a place."""
 _CHANGES = re.compile(r"(?i)\b(?:chang|switch|swap|set\b|mov|updat|correct\b|prefer\b)[^.!?,]*$")
 
 
@@ -21,6 +29,31 @@ def journey_ends(domain: Domain) -> dict[str, Field]:
     places = [each for each in domain.fields.values() if each.kind == "text"]
     ends = {end: each for end, names in _NAMES.items() for each in places if spaced(each.slot) in names}
     return ends if len(ends) == len(_NAMES) else {}
+
+
+@lru_cache(maxsize=256)
+def journey_times(domain: Domain) -> dict[str, Field]:
+    """The times of its departure and of its arrival, by their ends, if it has just one of each."""
+    times = [each for each in domain.fields.values() if each.kind == "time"]
+    named = [(end, each) for each in times if (end := moment_before(spaced(each.slot)))]
+    return dict(named) if sorted(end for end, _ in named) == sorted(_VERBS) else {}
+
+
+def moment_before(before: str) -> str:
+    """The end whose time follows these words, as in "arriving no later than". Empty if they tell neither."""
+    found = {end: re.search(rf"(?i)\b(?:{verbs}){_NEAR}$", before) for end, verbs in _VERBS.items()}
+    return max(((match.start(), end) for end, match in found.items() if match), default=(0, ""))[1]
+
+
+def moment_ranked(before: str, said: str, after: str) -> str:
+    """The one end whose time is named in a ranking's sentence, as in "the highest time of departure"."""
+    before, after = within_sentence(before, after)
+    named = [
+        end
+        for end, verbs in _VERBS.items()
+        if re.search(rf"(?i)\b(?:(?:{verbs}) time|time (?:of|it) (?:{verbs}))\b", before + said + after)
+    ]
+    return named[0] if len(named) == 1 else ""
 
 
 def end_after(before: str) -> str | None:

@@ -32,6 +32,7 @@ TURN_REWARD, SUCCESS_REWARD, FAILURE_REWARD = -0.1, 4.0, -2.0
 MISHEARD_REWARD = -2.0
 """For each wish while the tracker has it otherwise than it was said. It is paid back when the wish is put
 right or the dialogue ends, so no choice gains by it: it only gets its due sooner."""
+STRAIN_REWARD = -4.0
 NEEDLESS_CHECK_REWARD = -1.0
 """For a check in a chat of a wish that was heard rightly. On a bad line nobody minds that."""
 
@@ -147,10 +148,13 @@ class DialogueEnvironment(Environment):
         after = after._replace(turn=state.turn + 1, ending=(ending * (state.turn >= 0)).astype(jnp.int32))
         success = (scores := self.score(after)).strict_success
         reward = TURN_REWARD + (ending != Ending.NONE) * jnp.where(success, SUCCESS_REWARD, FAILURE_REWARD)
-        reward += MISHEARD_REWARD * ((ending == Ending.NONE) * after.misheard.sum() - state.misheard.sum())
+        reward += (ending == Ending.NONE) * self._prospect(after) - self._prospect(state)
         reward += NEEDLESS_CHECK_REWARD * state.tracker.in_chat * (delivered.checks & ~state.misheard).sum()
         outcome = Outcome(after.ending, reward, fault(self.world, state.tracker, reply), success)
         return after, outcome, (Exchange(state.said, state.heard, delivered, state.tracker.count), scores)
+
+    def _prospect(self, state: DialogueState) -> Array:
+        return MISHEARD_REWARD * state.misheard.sum() + STRAIN_REWARD * self.user.strain(state.user)
 
     def deliver(self, state: DialogueState, reply: SystemTurn) -> tuple[DialogueState, SystemTurn]:
         """The state once the system has spoken, and its turn as the user hears it."""

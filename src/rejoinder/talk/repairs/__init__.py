@@ -5,6 +5,7 @@ from rejoinder.dialogue.acts import UserAct
 from rejoinder.talk.repairs import answers, bookings, subjects, times
 
 _OF_LONGER_MESSAGES = (
+    answers.after_a_shrug,
     times.without_the_day_of_declining,
     bookings.with_nothing_booked,
     bookings.about_the_search,

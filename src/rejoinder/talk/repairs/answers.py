@@ -16,7 +16,7 @@ from rejoinder.english.answers import (
     shrugs,
 )
 from rejoinder.english.assent import is_bare_yes, leans_to_yes
-from rejoinder.english.clauses import asks_about, may_close, may_correct
+from rejoinder.english.clauses import asks_about, may_close, may_correct, sentences_of
 from rejoinder.english.values import read_value
 from rejoinder.talk.repairs.passing import unless_in_passing
 from rejoinder.tasks.values import InvalidValueError
@@ -30,6 +30,16 @@ def plain_answer(text: str, conversation: Conversation, acts: list[UserAct]) -> 
         return [user.Affirm()]
     answer = _short_answer(text, conversation)
     return [answer] if answer else []
+
+
+def after_a_shrug(text: str, conversation: Conversation, acts: list[UserAct]) -> list[UserAct]:
+    """ "I'm easy. What is the price?" answers one question before it asks another."""
+    first = "".join(sentences_of(text)[:1])
+    if not isinstance(shrug := _short_answer(first, conversation), user.DontCare):
+        return acts
+    if any(isinstance(act, user.Inform | user.DontCare) and act.slot == shrug.slot for act in acts):
+        return acts
+    return [shrug, *(act for act in acts if not (isinstance(act, user.Unmatched) and act.words in first))]
 
 
 def unless_misread_again(text: str, conversation: Conversation, acts: list[UserAct]) -> list[UserAct]:

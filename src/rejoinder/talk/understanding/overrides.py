@@ -8,7 +8,7 @@ from functools import cached_property
 
 from rejoinder.agent.flows.constraints import LOWER
 from rejoinder.english import cues, time_cues
-from rejoinder.english.journeys import end_after, journey_ends
+from rejoinder.english.journeys import end_after, journey_ends, journey_times, moment_before, moment_ranked
 from rejoinder.english.polarity import is_negated_earlier, is_negated_elsewhere, refuses
 from rejoinder.english.rates import is_the_period, periods_said
 from rejoinder.english.slots import is_price, party_limits, rates_beside
@@ -18,6 +18,7 @@ from rejoinder.talk.understanding.labels import NOT_USED, VALUE_ROLES, Key, Labe
 from rejoinder.talk.understanding.lexicon import value_key
 from rejoinder.tasks.task import Domain, Field
 
+_AMOUNTS = "=", ">", "<"
 _NEARBY = 3
 """In words."""
 _USUAL_PERIODS = "day", "night"
@@ -58,15 +59,19 @@ class Overrides:
     def meant(self, label: Label) -> Label:
         """The label that gets all of this one's chance."""
         if not (each := self._scene.fields.get(label.key)):
-            return label
+            return self._as_a_ranking() if label == NOT_USED else label
         if self._wants_none(each):
             return NOT_USED
         role = label.role
-        if role in ("ask", "any", "max", "min"):
+        if role == "ask" and each.column.has_order:
+            role = cues.extreme_after(self._excerpt.after) or role
+        if time := self._journey_time(each, role):
+            each, role = time, self._role_of_amount(time, role) if role in _AMOUNTS else role
+        elif role in ("ask", "any", "max", "min"):
             each = self._named(self._at_home(each) if role == "ask" else each, role)
         elif role in ("=", "!=", "ref") and (end := self._journey_end(each)):
             each, role = end, "=" if role == "!=" else role
-        elif role in ("=", ">", "<") and each.column.has_order and not each.detail:
+        elif role in _AMOUNTS and each.column.has_order and not each.detail:
             role = self._role_of_amount(each, role)
             each = self._time_meant(each, role)
         return self._among_siblings(each, role)
@@ -145,6 +150,29 @@ class Overrides:
         taker = journey_ends(self._home).get(end) if self._home else None
         return taker if taker and each.domain.name in taker.domain.schema.takes.get(taker.slot, []) else None
 
+    def _journey_time(self, each: Field, role: str) -> Field | None:
+        """In "arriving no later than 9" the verb tells which time it is, as in "the lowest arrival time"."""
+        times, words = journey_times(each.domain), self._excerpt
+        if not times:
+            return None
+        if role in ("max", "min"):
+            is_of_time = each in times.values() or "time" in words.words or moment_before(words.said)
+            return times.get(self._moment_ranked) if is_of_time or cues.extreme_in(words.words[0]) else None
+        if role in (*_AMOUNTS, "any") and each in times.values():
+            return times.get(moment_before(words.before + words.said if role == "any" else words.before))
+        return None
+
+    @cached_property
+    def _moment_ranked(self) -> str:
+        return moment_ranked(self._excerpt.before, self._excerpt.said, self._excerpt.after)
+
+    def _as_a_ranking(self) -> Label:
+        """In "the one whose leaving time is highest", the last word is no unknown wish."""
+        if not ((role := cues.extreme_in(self._excerpt.said)) and self._home):
+            return NOT_USED
+        time = journey_times(self._home).get(self._moment_ranked)
+        return Label(key_of(time), role) if time and time.searched else NOT_USED
+
     def _role_of_amount(self, each: Field, role: str) -> str:
         """ "Not before 9" is a lower bound, and "any rating but 3" is none."""
         before, after = self._excerpt.before, self._excerpt.after
@@ -206,7 +234,7 @@ class Overrides:
     def _among_siblings(self, each: Field, role: str) -> Label:
         if rates := rates_beside(each):
             return self._of_the_rate(each, role, rates)
-        limits = party_limits(each.domain) if role in ("=", ">", "<") else None
+        limits = party_limits(each.domain) if role in _AMOUNTS else None
         if limits and each in limits and not cues.names_a_limit(self._message.text):
             return Label(key_of(limits[1]), "=")  # `Mentions` adds the lower limit
         return Label(key_of(each), role)
