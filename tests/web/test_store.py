@@ -1,5 +1,6 @@
 """Conversations outlive their server, turns happen once, and words are deleted on time."""
 
+import asyncio
 import csv
 import shutil
 import sqlite3
@@ -10,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
+import sqlalchemy as sql
 from fastapi import FastAPI
 from fastapi.testclient import TestClient
 from serving import BOOK, TABLE, YES, Desk, Phrasebook, Talk, client_of, inform, ledger_of
@@ -21,6 +23,7 @@ from rejoinder.tasks.loading import TOWN
 from rejoinder.web import hooks, sessions
 from rejoinder.web.desk import MOST_FAILURES
 from rejoinder.web.server import create_app
+from rejoinder.web.store import Store
 
 B = ("Tre Gatti", "friday", "19:00", "2")
 
@@ -64,6 +67,23 @@ def test_turns_sent_to_two_servers_at_once_all_count_once(speaker, store):
         ]
         assert {call.result().status_code for call in sent} == {200}
         assert other.get(path).json()["turns"] == 20
+
+
+def test_saves_that_may_wait_share_the_next_commit_and_need_none_to_come(sqlite):
+    store, commits = Store(connect(sqlite), "town"), []
+
+    async def saved_states():
+        await asyncio.gather(*(store.add(id, b"old", time.time() + 60) for id in "abc"))
+        first, second, third = await asyncio.gather(*map(store.load, "abc"))
+        await store.save(third, b"alone", delay=0.01)
+        sql.event.listen(store.engine, "commit", commits.append)
+        waiting = asyncio.create_task(store.save(first, b"waited", delay=3600))
+        await asyncio.sleep(0.05)
+        await asyncio.wait_for(asyncio.gather(waiting, store.save(second, b"at once")), 60)
+        assert len(commits) == 1
+        return [(await store.load(id)).state for id in "abc"]
+
+    assert asyncio.run(saved_states()) == [b"waited", b"at once", b"alone"]
 
 
 def test_a_conversation_resumes_over_changed_tables(speaker, town_run, sqlite):

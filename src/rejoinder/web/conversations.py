@@ -55,6 +55,7 @@ class Conversations:
             )
         # A turn of acts over tables in memory is over sooner than a thread could take it.
         self._acts_are_quick = not (may_wait or log or ledger)
+        sessions.backlog = self._runner.backlog
         sessions.finish = self._finish if ledger or hooks.cancel else None
 
     async def open(self, caller: dict[str, Any] | None, script: list[str] | None = None) -> str:

@@ -36,6 +36,9 @@ class HookRunner:
         self._calls: dict[tuple[str, str], asyncio.Task[Any]] = {}
         self._waiting = 0
 
+    def backlog(self) -> int:
+        return self._turns.statistics().tasks_waiting
+
     async def run_turn(self, turn: Callable[[], Result]) -> Result:
         """In a thread, from which `anyio.from_thread.run` can reach `call`."""
         return await to_thread.run_sync(turn, limiter=self._turns)

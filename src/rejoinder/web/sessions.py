@@ -20,6 +20,8 @@ from rejoinder.web.store import OvertakenError, Session, Store
 
 LARGEST_STATE = 1024 * 1024
 SWEEP_SECONDS = 2.0
+_DELAY_A_TURN, _LONGEST_DELAY = 0.002, 0.1
+"""Seconds. A commit costs a tenth of a turn of text, so turns that have queued up anyway share one."""
 _ID = re.compile(r"[\w-]{32}", re.ASCII)
 
 IdempotencyKey = Annotated[
@@ -57,6 +59,8 @@ class Sessions:
         self.store, self._most, self._expiry = store, most, expiry
         self.finish: Callable[[Session], Awaitable[None]] | None = None
         """Finishes an unfinished turn that nobody has sent again."""
+        self.backlog: Callable[[], int] = lambda: 0
+        """How many turns are waiting for a thread."""
         self.refreshes: list[Callable[[], object]] = []
         """They take in what other servers have changed. Each runs in a thread, at every sweep."""
         self._locks = WeakValueDictionary[str, asyncio.Lock]()
@@ -105,7 +109,8 @@ class Sessions:
                 with suppress(OvertakenError):
                     state, message, outcome = await step(session)
                     keep_reply(session, key, request, reply := message.encoded())
-                    await self.store.save(session, state)
+                    delay = min(_DELAY_A_TURN * self.backlog(), _LONGEST_DELAY)
+                    await self.store.save(session, state, delay=delay)
                     TURNS.labels(outcome).inc()
                     return json_response(reply)
         if session.request != _fingerprint(request):

@@ -81,10 +81,11 @@ class Store:
         session = await self._load((id, key))
         return session if session and session.bot == self.bot else None
 
-    async def save(self, session: Session, state: bytes, held_until: float = 0) -> None:
+    async def save(self, session: Session, state: bytes, held_until: float = 0, delay: float = 0) -> None:
+        """It may wait for `delay` seconds, so that later saves share its commit."""
         change = {"of": session.id, "read": session.version, "version": session.version + 1, "state": state}
         change |= {"expires": session.expires, "held_until": held_until, "due": session.due}
-        if not await self._save((change, session.rows)):
+        if not await self._save((change, session.rows), delay):
             raise OvertakenError
         session.version, session.state, session.rows = session.version + 1, state, []
 
@@ -124,18 +125,29 @@ class _Batched:
         self._engine, self._thread, self._work = engine, thread, work
         self._waiting: deque[tuple[Any, asyncio.Future[Any]]] = deque()
         self._summoned = False
+        self._timer: asyncio.TimerHandle | None = None
         self.failed_at = 0.0
 
-    async def __call__(self, item: Any) -> Any:
-        self._waiting.append((item, future := asyncio.get_running_loop().create_future()))
-        if not self._summoned:
-            self._summoned = True
-            future.get_loop().call_soon(self._thread.submit, self._commit)  # after others that are ready
+    async def __call__(self, item: Any, delay: float = 0) -> Any:
+        loop = asyncio.get_running_loop()
+        self._waiting.append((item, future := loop.create_future()))
+        if not delay:
+            self._summon(loop)
+        elif not self._timer:
+            self._timer = loop.call_later(delay, self._summon, loop)
         result = await future
         self.failed_at = time() if result is _FAILED else 0.0
         if result is _FAILED:
             raise HTTPException(503, "the store cannot be reached. Try again.")
         return result
+
+    def _summon(self, loop: asyncio.AbstractEventLoop) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+        if not self._summoned:
+            self._summoned = True
+            loop.call_soon(self._thread.submit, self._commit)  # after others that are ready
 
     def _commit(self) -> None:
         self._summoned = False
