@@ -256,6 +256,7 @@ def test_a_customer_is_erased_everywhere_and_nobody_else_is(speaker, store):
     assert not owner("GET", "lessons") and len(owner("GET", "gaps")) == 1
     erased = next(each for each in owner("GET", "bookings") if not each["conversation"])
     assert (erased["status"], erased["details"], erased["caller"]) == ("standing", {}, {})
+    assert not owner("GET", "bookings", words="quillfeather") and owner("GET", "bookings", words="home")
     if isinstance(store, Path):
         on_disk = b"".join(path.read_bytes() for path in store.parent.glob("store.sqlite*")).lower()
         assert b"900124" in on_disk
@@ -283,5 +284,5 @@ def test_transcripts_of_format_1_are_listed_and_searched(speaker, sqlite):
 def test_a_store_of_format_3_opens_with_what_it_was_taught(speaker, sqlite):
     owner = Owner(speaker, shutil.copy(STORES / "format-3.sqlite", sqlite))
     assert [len(owner.found(only=only)) for only in ("", "booked", "failed", "corrected")] == [3, 1, 1, 1]
-    assert [each["reference"] for each in owner("GET", "bookings")] == ["R-1"]
+    assert [each["reference"] for each in owner("GET", "bookings", words="r-1")] == ["R-1"]
     assert [owner.talk(text).last["heard"][0][1] for text in ("tom yum", "digs")] == ["restaurant", "hotel"]

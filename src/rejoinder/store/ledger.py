@@ -18,6 +18,7 @@ from sqlalchemy import bindparam
 
 from rejoinder.errors import StoreDownError
 from rejoinder.store.tables import bookings, guesses, insert_into, revisions
+from rejoinder.store.transcripts import searchable
 from rejoinder.tasks.calendar.holds import Hold, peak_load
 from rejoinder.tasks.values import loose
 
@@ -54,6 +55,15 @@ class Entry(msgspec.Struct, frozen=True):
     hold: Hold | None = None
 
 
+class _Listed(msgspec.Struct):
+    name: str = ""
+    reference: str = ""
+    details: dict[str, str] = {}
+    caller: dict[str, Any] = {}
+    starts: str = ""
+    ends: str = ""
+
+
 class Change(NamedTuple):
     revision: int
     key: str
@@ -76,6 +86,14 @@ def reference_digest(reference: str) -> str:
 def caller_digest(caller: Mapping[str, Any]) -> str | None:
     """Equal for equal data. None for data that names nobody."""
     return _digest(caller) if any(value not in (None, "", [], {}) for value in caller.values()) else None
+
+
+def listing_of(booking: bytes) -> dict[str, str]:
+    """The columns by which the owner's page orders and finds a booking. Its days may be empty."""
+    each = msgspec.json.decode(booking, type=_Listed)
+    words = [each.name, each.reference, *each.details.values(), *map(str, each.caller.values())]
+    last_day = (each.ends or each.starts)[:10] if each.starts else ""
+    return {"begins": each.starts, "last_day": last_day, "search": searchable(" and ".join(words))}
 
 
 class Ledger:
@@ -166,7 +184,7 @@ class Ledger:
         with self._writing() as (connection, _):
             for key, data in anonymous.items():
                 update = bookings.update().where(bookings.c.bot == self.bot, bookings.c.key == key)
-                connection.execute(update.values(booking=data, caller=None, reference=""))
+                connection.execute(update.values(booking=data, caller=None, reference="", **listing_of(data)))
 
     def count_guess(self, limits: Mapping[str, int]) -> float | None:
         """Count a guess against each subject, and return its time. None if one has reached its limit.
@@ -214,6 +232,7 @@ class Ledger:
     def _write(self, connection: sql.Connection, revision: int, entry: Entry) -> None:
         row = msgspec.structs.asdict(entry) | {"bot": self.bot, "changed": time(), "revision": revision}
         del row["hold"]
+        row |= listing_of(entry.booking)
         if entry.hold:
             row |= entry.hold._asdict()
         connection.execute(bookings.delete().where(bookings.c.key == entry.key, bookings.c.bot == self.bot))

@@ -15,7 +15,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects import postgresql, sqlite
 
-FORMAT = 3
+FORMAT = 4
 
 # What users wrote is kept as bytes, since PostgreSQL's text cannot hold every string. Times are Unix seconds.
 metadata = sql.MetaData()
@@ -59,6 +59,9 @@ bookings = Table(
     Column("ends", BigInteger),
     Column("units", Integer),
     Column("revision", BigInteger),
+    Column("begins", Text),
+    Column("last_day", Text),
+    Column("search", Text),
     Index("ix_rejoinder_bookings_resource", "bot", "resource", "ends"),
     Index("ix_rejoinder_bookings_revision", "bot", "revision"),
 )

@@ -19,6 +19,7 @@ import sqlalchemy as sql
 
 from rejoinder.experiments.benchmark.serving import running_server
 from rejoinder.store.database import connect
+from rejoinder.store.ledger import listing_of
 from rejoinder.store.tables import bookings, exchanges
 from rejoinder.store.transcripts import add_exchanges
 
@@ -88,7 +89,8 @@ def _copy_of(entry: sql.RowMapping, conversation: str, when: float) -> dict[str,
     key, day = secrets.token_hex(16), str(date.fromtimestamp(when) + timedelta(7))
     booking = orjson.loads(entry["booking"]) | {"key": key, "conversation": conversation}
     booking |= {"starts": day + booking["starts"][10:], "ends": "", "reference": key[:8].upper()}
-    return dict(entry) | {"key": key, "changed": when, "booking": orjson.dumps(booking)}
+    data = orjson.dumps(booking)
+    return dict(entry) | {"key": key, "changed": when, "booking": data} | listing_of(data)
 
 
 def _requests(id: str) -> Iterator[tuple[str, str, Any]]:

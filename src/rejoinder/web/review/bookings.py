@@ -2,9 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from io import BytesIO
-from itertools import islice
 from typing import Any, Literal
 
 import msgspec
@@ -50,6 +49,8 @@ class Listed(Message):
 class Bookings:
     def __init__(self, ledger: Ledger, agent: Agent) -> None:
         self._ledger, self._now, self._zone = ledger, agent.now, agent.now().tzinfo
+        columns = bookings.c["status", "changed", "hooked", "booking"]
+        self._rows = sql.select(*columns).filter_by(bot=ledger.bot)
         self.undated = [each.name for each in agent.task.domains if each.details and not booking_day(each)]
 
     def counts(self) -> dict[str, int]:
@@ -60,17 +61,19 @@ class Bookings:
 
     def cancellations(self) -> Counter[str]:
         """By the conversation that made the booking."""
-        return Counter(booking.conversation for _, booking in self._each("cancelled"))
+        cancelled = self._rows.where(bookings.c.status == "cancelled")
+        return Counter(booking.conversation for _, booking in self._each(cancelled))
 
     def find(self, words: str, offset: int) -> list[Listed]:
-        wanted = searchable(words).split()
-        found = (pair for pair in self._in_order() if not wanted or _holds(pair[1], wanted))
-        return [_listed(*pair) for pair in islice(found, offset, offset + PAGE_SIZE)]
+        wanted = [bookings.c.search.contains(word, autoescape=True) for word in searchable(words).split()]
+        page = self._in_order().where(*wanted).offset(offset).limit(PAGE_SIZE)
+        return [_listed(*pair) for pair in self._each(page)]
 
     def diary(self, day: date) -> list[Listed]:
         """Those that may hold any of the day: the ones in doubt, and then by the clock."""
-        text = day.isoformat()
-        found = [_listed(*pair) for pair in self._each(*HOLDING) if self._touches(*pair, text)]
+        holding = self._rows.where(bookings.c.status.in_(HOLDING)).order_by(bookings.c.changed.desc())
+        that_day = holding.where(self._lasts_until(day), self._begins_by(day))
+        found = [_listed(*pair) for pair in self._each(that_day)]
         return sorted(found, key=lambda each: (each.status not in IN_DOUBT, each.starts or "~", each.name))
 
     def settle(self, key: str, status: Literal["standing", "cancelled"]) -> None:
@@ -85,7 +88,7 @@ class Bookings:
 
     def workbook(self) -> bytes:
         """Every cell is text, so a phone keeps its zero and no customer's words become a formula."""
-        found = [_cells(row, each, each.domain in self.undated) for row, each in self._in_order()]
+        found = [_cells(row, each, each.domain in self.undated) for row, each in self._each(self._in_order())]
         names = dict.fromkeys([*_COLUMNS, *(name for cells in found for name in cells)])
         header = sorted(names, key=_LAST_COLUMNS.__contains__)
         lines = [header, *([cells.get(name, "") for name in header] for cells in found)]
@@ -98,44 +101,32 @@ class Bookings:
                     sheet.write_string(number, column, cell)
         return file.getvalue()
 
-    def _in_order(self) -> list[tuple[sql.Row[Any], Booking]]:
+    def _in_order(self) -> sql.Select[Any]:
         """Those in doubt, those that are due, the soonest first, and then the rest, the latest first."""
-        today = self._now().date().isoformat()
-
-        def place(pair: tuple[sql.Row[Any], Booking]) -> tuple[int, str]:
-            status, booking = pair[0].status, pair[1]
-            if status in IN_DOUBT:
-                return 0, ""
-            is_due = status == "standing" and self._days_of(*pair)[1] >= today
-            return (1, booking.starts) if is_due else (2, "")
-
-        return sorted(self._each(), key=place)
-
-    def _touches(self, row: sql.Row[Any], booking: Booking, day: str) -> bool:
-        first, last = self._days_of(row, booking)
-        return first <= day <= last
-
-    def _days_of(self, row: sql.Row[Any], booking: Booking) -> tuple[str, str]:
-        """A stay counts on the day of leaving too. With no day, it counts when made and a day later."""
-        if booking.starts:
-            return booking.starts[:10], (booking.ends or booking.starts)[:10]
-        made = datetime.fromtimestamp(row.changed, self._zone).date()
-        return made.isoformat(), (made + timedelta(1)).isoformat()
-
-    def _each(self, *statuses: str) -> Iterator[tuple[sql.Row[Any], Booking]]:
         each = bookings.c
-        query = sql.select(*each["status", "changed", "hooked", "booking"]).filter_by(bot=self._ledger.bot)
-        if statuses:
-            query = query.where(each.status.in_(statuses))
+        is_due = (each.status == "standing") & self._lasts_until(self._now().date())
+        group = sql.case((each.status.in_(IN_DOUBT), 0), (is_due, 1), else_=2)
+        return self._rows.order_by(group, sql.case((is_due, each.begins), else_=""), each.changed.desc())
+
+    def _lasts_until(self, day: date) -> sql.ColumnElement[bool]:
+        """A stay counts on the day of leaving too. With no day, it counts when made and a day later."""
+        is_recent = (bookings.c.begins == "") & (bookings.c.changed >= self._midnight(day, -1))
+        return (bookings.c.last_day >= day.isoformat()) | is_recent
+
+    def _begins_by(self, day: date) -> sql.ColumnElement[bool]:
+        first_day = sql.func.substr(bookings.c.begins, 1, 10)
+        was_made = bookings.c.changed < self._midnight(day, 1)
+        return sql.case((first_day == "", was_made), else_=first_day <= day.isoformat())
+
+    def _midnight(self, day: date, days_later: int) -> float:
+        """In Unix time. No booking was made outside the years that every system's clock can tell."""
+        day = min(max(day, date(1971, 1, 1)), date(2999, 1, 1)) + timedelta(days_later)
+        return datetime.combine(day, time(), self._zone).timestamp()
+
+    def _each(self, query: sql.Select[Any]) -> Iterator[tuple[sql.Row[Any], Booking]]:
         with self._ledger.engine.connect() as connection:
-            rows = connection.execute(query.order_by(each.changed.desc())).all()
+            rows = connection.execute(query).all()
         return ((row, _decode(row.booking)) for row in rows)
-
-
-def _holds(booking: Booking, words: list[str]) -> bool:
-    parts = [booking.name, booking.reference, *booking.details.values(), *map(str, booking.caller.values())]
-    text = searchable(" and ".join(parts))
-    return all(word in text for word in words)
 
 
 def _listed(row: sql.Row[Any], booking: Booking) -> Listed:
