@@ -7,6 +7,8 @@ import jax
 import optax
 from jaxtyping import Array, ArrayLike
 
+from rejoinder.arrays.lanes import keep
+
 Model = TypeVar("Model")
 
 _ADAM = optax.chain(optax.clip_by_global_norm(5.0), optax.scale_by_adam())
@@ -22,4 +24,5 @@ def descend(
     """One step down `loss`, which returns its value and a report that is passed on."""
     gradients, report = jax.grad(loss, has_aux=True)(model)
     direction, moments = _ADAM.update(gradients, moments)
-    return jax.tree.map(lambda weight, step: weight - rate * step, model, direction), moments, report
+    model = jax.tree.map(lambda weight, step: weight - rate * step, model, direction)
+    return *keep((model, moments)), report

@@ -49,6 +49,14 @@ class Term(eqx.Module):
             value += spread * chance.normal(seed, value.shape)
         return value, (0.5 * (mean**2 + variance - 1) - log_std).sum(-1)
 
+    def at_mean(self) -> MLP:
+        """One network for the value of the mean encoding, with the reading folded into its last layer."""
+        if self.reading is None:
+            return self.network
+        (reading,), latent = self.reading.weights, len(self.reading.weights[0])
+        last = self.network.weights[-1][:, :latent] @ reading, self.reading(self.network.biases[-1][:latent])
+        return eqx.tree_at(lambda network: (network.weights[-1], network.biases[-1]), self.network, last)
+
 
 class Estimator(eqx.Module):
     g: Term
@@ -75,8 +83,8 @@ class Estimator(eqx.Module):
         A step at a time, the inputs stay in the processor's cache.
         """
         states = jnp.concatenate([rollout.seen.features, rollout.next_features[-1:]])
-        g = jax.lax.map(lambda pairs: self.g(pairs, None)[0], _pairs(settings, rollout))
-        h = jax.lax.map(lambda features: self.h(features, None)[0], states)
+        g = jax.lax.map(self.g.at_mean(), _pairs(settings, rollout))[..., 0]
+        h = jax.lax.map(self.h.at_mean(), states)[..., 0]
         return _shaped(settings, rollout, g, h[:-1], h[1:])
 
 

@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Shaped
 
+from rejoinder.arrays.lanes import keep
 from rejoinder.learn import chance
 from rejoinder.learn.environment import Spec
 from rejoinder.learn.observation import Observation
@@ -31,7 +32,7 @@ class MLP(eqx.Module):
     def __call__(self, inputs: Shaped[Array, "*batch inputs"]) -> Float[Array, "*batch outputs"]:
         x = inputs.reshape(-1, inputs.shape[-1]).astype(jnp.float32)
         for layer, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
-            x = (jax.nn.relu(x) if layer else x) @ weight + bias
+            x = keep((keep(jax.nn.relu(x)) if layer else x) @ weight) + bias
         return x.reshape(*inputs.shape[:-1], -1)
 
 
@@ -62,7 +63,7 @@ class NetworkPolicy(Policy):
     def logits(self, features: Array) -> Logits:
         if self.prompt_weight is None:
             return self.network(features)
-        prompted = _columns(features.astype(jnp.float32), self.prompts or ())
+        prompted = _columns(features, self.prompts or ()).astype(jnp.float32)
         return self.network(features) + PROMPT_SCALE * self.prompt_weight * prompted
 
     def act(self, seen: Observation) -> Acts:
@@ -84,6 +85,6 @@ def _columns(features: Array, index: tuple[int, ...]) -> Array:
     parts = []
     for _, group in groupby(enumerate(index), lambda pair: None if pair[1] < 0 else pair[1] - pair[0]):
         run = [column for _, column in group]
-        zeros = jnp.zeros((*features.shape[:-1], len(run)))
+        zeros = jnp.zeros((*features.shape[:-1], len(run)), features.dtype)
         parts.append(zeros if run[0] < 0 else features[..., run[0] : run[-1] + 1])
     return jax.lax.optimization_barrier(jnp.concatenate(jax.lax.optimization_barrier(parts), -1))

@@ -71,10 +71,10 @@ class ActSet(Space):
         return (mask & (logits > 0)) | self.best(logits, mask)
 
     def log_prob(self, logits: Logits, mask: Acts, action: Acts) -> PerSample:
-        return -jnp.where(mask, _softplus(keep(jnp.where(action, -logits, logits))), 0).sum(-1)
+        return -_softplus_sum(jnp.where(mask, jnp.where(action, -logits, logits), _NEVER))
 
     def entropy(self, logits: Logits, mask: Acts) -> PerSample:
-        return jnp.where(mask, _softplus(logits) - logits * jax.nn.sigmoid(logits), 0).sum(-1)
+        return jnp.where(mask, jax.nn.softplus(logits) - logits * jax.nn.sigmoid(logits), 0).sum(-1)
 
 
 class Choice(Space):
@@ -99,9 +99,18 @@ class Choice(Space):
 
 
 @jax.custom_jvp
-def _softplus(x: Array) -> Array:
-    """log(1 + e^x) without `log1p` and the checks for NaN, which make the library's form slower."""
-    return jnp.maximum(x, 0) + jnp.log(1 + jnp.exp(-jnp.abs(x)))
+def _softplus_sum(x: Logits) -> PerSample:
+    """The sum of log(1 + e^x). Unlike the library's form, it shares one exponential with its slopes."""
+    return _softplus_sum_and_slopes(x)[0]
 
 
-_softplus.defjvps(lambda tangent, _, x: tangent * keep(jax.nn.sigmoid(keep(x))))
+@_softplus_sum.defjvp
+def _softplus_sum_jvp(primals: tuple[Logits], tangents: tuple[Logits]) -> tuple[PerSample, PerSample]:
+    total, slopes = _softplus_sum_and_slopes(*primals)
+    return total, (slopes * tangents[0]).sum(-1)
+
+
+def _softplus_sum_and_slopes(x: Logits) -> tuple[PerSample, Logits]:
+    x = keep(x)
+    small = keep(jnp.exp(-jnp.abs(x)))
+    return (jnp.maximum(x, 0) + jnp.log(1 + small)).sum(-1), jnp.where(x > 0, 1, small) / (1 + small)

@@ -5,6 +5,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
+from rejoinder.arrays.lanes import keep
 from rejoinder.learn import chance, trees
 from rejoinder.learn.descent import descend, new_moments
 from rejoinder.learn.environment import Spec, Turns
@@ -79,7 +80,7 @@ class Adversarial(PPO):
                 moments,
                 rate,
             )
-            estimator = jax.tree.map(lambda weight: weight.clip(-limit, limit), estimator)
+            estimator = keep(jax.tree.map(lambda weight: weight.clip(-limit, limit), estimator))
             excess = metrics["kl"] - settings.information_limit
             multiplier = jnp.maximum(multiplier + settings.multiplier_rate * excess, 0)
             return (estimator, (moments, multiplier)), metrics | {"multiplier": multiplier}

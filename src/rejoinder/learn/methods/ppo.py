@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, ArrayLike, Bool, Float
 
+from rejoinder.arrays.lanes import keep
 from rejoinder.learn import chance, rollout, trees
 from rejoinder.learn.descent import descend, new_moments
 from rejoinder.learn.environment import Spec, Turns
@@ -115,7 +116,7 @@ class PPO(Method):
         policy_rate = moving * settings.policy_rate * (1 - settings.anneal * progress)
 
         def update(state: PPOState, step: Array) -> tuple[PPOState, Metrics]:
-            turns, advantage, target = trees.take(batches, step % settings.batches)
+            turns, advantage, target = keep(trees.take(batches, step % settings.batches))
 
             def policy_loss(policy: NetworkPolicy) -> tuple[Array, Metrics]:
                 return self.policy_loss(policy, turns, advantage, material, chance.fold(seed, step))
