@@ -1,5 +1,6 @@
 import jax
 import numpy as np
+import pytest
 
 from rejoinder.arrays.compilation import program
 from rejoinder.arrays.packing import Packed, join, put, take
@@ -30,12 +31,18 @@ def test_a_tree_comes_back_whole_from_the_host_and_from_a_program():
     assert_same(program(lambda packed: Packed.of(packed.unpack()))(packed), batch(5))
 
 
+@pytest.mark.parametrize(("first", "rows"), [(1, [1, 2, 3]), (14, [4, 0, 1]), (0, [0, 1, 2, 3, 4, 0, 1])])
+def test_a_stretch_of_members_goes_round_after_the_last(first, rows):
+    stretch = Packed.of_rows(batch(5)).stretch(first, len(rows))
+    assert_same(stretch, jax.tree.map(lambda leaf: leaf[rows], batch(5)))
+
+
 def test_members_are_taken_joined_and_replaced_beside_plain_arrays():
     first, second, some = batch(5), batch(2, seed=1), np.array([3, 0])
     both = [(Packed.of_rows(tree), tree["rate"]) for tree in (first, second)]
     joined = jax.tree.map(lambda *parts: np.concatenate(parts), first, second)
     for (packed, rates), rows in [
-        (join(both, 6), np.arange(6)),
+        (join(both), np.arange(7)),
         (take(both[0], some), some),
         (put(both[0], some, both[1]), [6, 1, 2, 5, 4]),
         (both[0], np.arange(5)),

@@ -67,10 +67,10 @@ def test_one_core_gives_the_same_weights_as_all(material, tmp_path):
 
 
 def test_two_actors_give_the_same_weights_as_one(material, tmp_path, monkeypatch):
-    for cores in (2, 8):
+    for cores in (1, 8):
         monkeypatch.setattr(iteration, "cpu_count", lambda cores=cores: cores)
         fit(new_run(tmp_path / str(cores)), material, flat)
-    assert (tmp_path / "2" / POLICY).read_bytes() == (tmp_path / "8" / POLICY).read_bytes()
+    assert (tmp_path / "1" / POLICY).read_bytes() == (tmp_path / "8" / POLICY).read_bytes()
 
 
 @pytest.mark.parametrize(

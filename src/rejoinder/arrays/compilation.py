@@ -9,6 +9,7 @@ from functools import cache, partial
 from typing import Any, TypeVar
 
 import jax
+import numpy as np
 from jax._src import xla_bridge
 from jaxlib import xla_client
 
@@ -77,6 +78,11 @@ def _device(core: int) -> Any:
 def resident(tree: Tree, core: int = 0) -> Tree:
     """The arrays on `device`, so that a program that gets them often does not copy them each time."""
     return jax.device_put(tree, device(core))
+
+
+def on_host(tree: Tree) -> Tree:
+    """As NumPy arrays, which any device takes. On a CPU nothing is copied."""
+    return jax.tree.map(np.asarray, tree)
 
 
 class Program:

@@ -47,6 +47,17 @@ class Packed(eqx.Module):
             leaves.append(block[start : starts[kind]].reshape(shape + block.shape[1:]))
         return self.structure.unflatten(leaves)
 
+    def stretch(self, first: int, count: int) -> Self:
+        """So many members in a row, going round after the last. The blocks must be NumPy arrays."""
+
+        def cut(block: np.ndarray) -> np.ndarray:
+            start = first % block.shape[1]
+            if start + count <= block.shape[1]:
+                return block[:, start : start + count]
+            return block.take(np.arange(start, start + count), 1, mode="wrap")
+
+        return jax.tree.map(cut, self)
+
     def batch_first(self) -> Any:
         """The tree as NumPy views, with the axes of the batch in front."""
         packed = jax.device_get(self)
@@ -54,13 +65,13 @@ class Packed(eqx.Module):
         return jax.tree.map(lambda leaf: np.moveaxis(leaf, axes, range(len(axes))), packed.unpack())
 
 
-def join(batches: list[Any], count: int | None = None) -> Any:
-    """Batches of NumPy arrays as one, or the first `count` of that."""
+def join(batches: list[Any]) -> Any:
+    """Batches of NumPy arrays as one."""
 
     def concatenate(*parts: np.ndarray) -> np.ndarray:
         # Each member's numbers lie together, even in a `Packed`, so that taking some members is quick.
         rows = np.empty((sum(map(len, parts)), *parts[0].shape[1:]), parts[0].dtype)
-        return np.concatenate(parts, out=rows)[:count]
+        return np.concatenate(parts, out=rows)
 
     return _by_batch(concatenate, *batches)
 

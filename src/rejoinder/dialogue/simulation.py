@@ -1,5 +1,6 @@
 """Whole simulated dialogues, with a policy, a control or a script in the agent's place."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import jax
@@ -11,12 +12,13 @@ from rejoinder.arrays.compilation import (
     Program,
     brief_program,
     compile_soon,
+    on_host,
     program,
     resident,
     setup_program,
 )
 from rejoinder.arrays.lanes import lanewise, to_lanes
-from rejoinder.arrays.packing import join
+from rejoinder.arrays.packing import join, take
 from rejoinder.dialogue.controls import CoinFlips
 from rejoinder.dialogue.environment.core import DialogueEnvironment, DialogueState
 from rejoinder.dialogue.environment.scores import Score
@@ -70,14 +72,21 @@ class Dialogues:
 
         The goals are taken in order, starting over when they run out.
         """
-        parts, batch_seed = [], chance.root(seed, 1000 + batch)
+        return join(list(self._open(goals, batch, seed, count)))
+
+    def openings(self, goals: Goal, batches: int, seed: int) -> DialogueState:
+        """The states of so many whole batches, with the batch in front."""
+        parts = [flow.states for batch in range(batches) for flow in self._open(goals, batch, seed, BATCH)]
+        return jax.tree.map(lambda *blocks: np.concatenate(blocks, 1), *parts).batch_first()
+
+    def _open(self, goals: Goal, batch: int, seed: int, count: int) -> Iterator[Flow]:
+        batch_seed = chance.root(seed, 1000 + batch)
         silence = np.zeros((LANES, self.env.spec.space.size), bool)
         for first in range(0, count, LANES):
             places = first + self._lanes
             some = goals.select((batch * BATCH + places) % len(goals.want))
-            unopened, seeds = jax.device_get(self._begin.result()(self.env, some, places, batch_seed))
-            parts.append(self._actor.step(unopened, Move(silence, seeds))[0])
-        return join(parts, count)
+            unopened, seeds = on_host(self._begin.result()(self.env, some, places, batch_seed))
+            yield take(self._actor.step(unopened, Move(silence, seeds))[0], slice(count - first))
 
     def prepare(self, player: Player) -> Any:
         """Start compiling what chooses the player's actions."""
@@ -98,7 +107,7 @@ class Dialogues:
         choose, arguments = self.prepare(player).result(), resident(self._chooser(player)[1])
 
         def decide(flow: Flow, places: np.ndarray) -> Move:
-            return jax.tree.map(np.asarray, choose(*arguments, _shown(player, flow), places, seed))
+            return on_host(choose(*arguments, _shown(player, flow), places, seed))
 
         return decide
 

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from rejoinder.arrays.compilation import Program, compile_soon, program, resident
+from rejoinder.arrays.compilation import Program, compile_soon, on_host, program, resident
 from rejoinder.arrays.packing import Packed
 from rejoinder.learn import chance, rollout
 from rejoinder.learn.environment import Environment, Turns
@@ -48,19 +48,17 @@ class Actor:
 
     def shapes(self) -> tuple[Flow, Turns]:
         """Of what `collect` returns."""
-        flow, turns, _ = self._program.eval_shape(*self._arguments)
-        return flow, turns._replace(next_features=turns.seen.features)
+        return self._program.eval_shape(*self._arguments)[:2]
 
     def collect(self, policy: NetworkPolicy, flow: Flow, spare: Packed, seed: Any) -> tuple[Flow, Turns]:
-        """As `rollout.collect` does with the policy's `explore`. The turns are NumPy arrays."""
+        """As `rollout.collect` does with the policy's `explore`, but as NumPy arrays and not yet linked."""
         play = self.compiled.result()
-        flow, turns, _ = play(self.env, policy, flow, spare, self._no_move, np.False_, seed)
-        return flow, rollout.link(*_on_host((turns, flow.seen.features)))
+        return on_host(play(self.env, policy, flow, spare, self._no_move, np.False_, seed)[:2])
 
     def step(self, flow: Flow, move: Move) -> tuple[Flow, Turns, Packed]:
         """The flow after one turn, in which no episode is replaced; that turn; and what was witnessed."""
         play = self.compiled.result()
-        after, turns, witnessed = _on_host(
+        after, turns, witnessed = on_host(
             play(self.env, self._policy, flow, self._spare, move, np.True_, _NO_SEED)
         )
         turn = jax.tree.map(lambda leaf: leaf[0], turns)
@@ -100,7 +98,3 @@ def _player(steps: int) -> Program:
         return jax.lax.fori_loop(0, jnp.where(obeys, 1, steps).astype(jnp.int32), turn_and_record, start)
 
     return program(play)
-
-
-def _on_host(tree: Any) -> Any:
-    return jax.tree.map(np.asarray, tree)

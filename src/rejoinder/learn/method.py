@@ -20,7 +20,7 @@ class Material(NamedTuple):
 
     env: Environment
     openings: Any
-    """A batch of states from `env.reset`."""
+    """A batch of states from `env.reset`, in random order."""
     demonstrations: Turns | None
 
 

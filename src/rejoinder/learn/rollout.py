@@ -65,7 +65,7 @@ def collect(
     An episode that ends is followed by one of `openings`, a batch of states from `reset`. Drawing from
     that pool costs a copy, where resetting at every step would double the simulator's work.
     """
-    spare = Packed.of(spare_openings(openings, len(stream.number), steps, seed))
+    spare = Packed.of(open_stream(openings, 2 * len(stream.number), chance.fold(seed, steps)).states)
 
     def one_turn(flow: Flow, step: Array) -> tuple[Flow, Turns]:
         move = choose(behave, flow.seen, chance.fold(seed, step))
@@ -111,11 +111,6 @@ def flow_of(env: Environment, stream: Stream) -> Flow:
     return Flow(Packed.of(stream.states), _observe_all(env, stream.states), stream.number)
 
 
-def spare_openings(openings: Any, episodes: int, steps: int, seed: chance.Seed) -> Any:
-    """The states that a rollout takes its new episodes from, with the batch last."""
-    return open_stream(openings, 2 * episodes, chance.fold(seed, steps)).states
-
-
 def next_openings(spare: Packed, step: Array, steps: int) -> Packed:
     """Half of the spare openings, a little further along at each step."""
 
@@ -144,12 +139,14 @@ def advance(
     """One turn of every episode, and what was witnessed of it. With `fresh`, those that end are replaced."""
     moves = keep((action.T, seeds))
     states, outcome, witnessed = lanewise(env.witnessed_step)(flow.states.unpack(), *moves)
+    # Once all that reads the old states is done, XLA can write the new ones in their place.
+    states, outcome, witnessed = keep((Packed.of(states), outcome, Packed.of(witnessed)))
     turn = Turns(flow.seen, action, None, outcome, flow.number, log_prob)  # type: ignore[arg-type]
-    states, number = Packed.of(states), flow.number + 1
+    number = flow.number + 1
     if fresh is not None:
         states, number = _select(turn.last & renews, (fresh, 0), (states, number))
         states = jax.lax.optimization_barrier(states)
-    return Flow(states, _observe_all(env, states.unpack()), number), turn, Packed.of(witnessed)
+    return Flow(states, _observe_all(env, states.unpack()), number), turn, witnessed
 
 
 def blank_rows(row: Any, count: int) -> Any:
@@ -162,8 +159,7 @@ def write_row(rows: Any, row: Any, number: Array) -> Any:
 
 def link(turns: Turns, last_features: Array) -> Turns:
     """Fill in each turn's next features, which are those of the turn that follows it."""
-    xp = last_features.__array_namespace__()
-    return turns._replace(next_features=xp.concat([turns.seen.features[1:], last_features[None]]))
+    return turns._replace(next_features=jnp.concatenate([turns.seen.features[1:], last_features[None]]))
 
 
 def _observe_all(env: Environment, states: Any) -> Observation:

@@ -13,6 +13,8 @@ from rejoinder.tasks.task import Domain, Field
 
 _TINY, _LONG = 4 * WORD, 32 * WORD
 """Rows."""
+_VECTOR = 16
+"""Words."""
 
 
 class Shelf(NamedTuple):
@@ -80,8 +82,14 @@ def _shelf(domains: list[Domain]) -> Shelf:
 
 def _long_table(domain: Domain) -> LongTable:
     fields, ordered, bitsets = zip(*((f.number, f.ordered, f.bitsets) for f in domain.searched), strict=True)
-    arrays = *_by_table([domain]), *_cells(domain.searched, 1)
-    return LongTable((domain.number,), fields, ordered, list(bitsets), *arrays)
+    every_row, slices, sliced = _by_table([domain])
+    padded = list(map(_whole_vectors, bitsets)), _whole_vectors(every_row), _whole_vectors(slices)
+    return LongTable((domain.number,), fields, ordered, *padded, sliced, *_cells(domain.searched, 1))
+
+
+def _whole_vectors(words: Any) -> Any:
+    """With empty words at the end. The processor takes the last few words of a loop one at a time."""
+    return np.pad(words, [(0, 0)] * (words.ndim - 1) + [(0, -words.shape[-1] % _VECTOR)])
 
 
 def _cells(columns: Sequence[Field], tables: int) -> tuple[Any, Any]:

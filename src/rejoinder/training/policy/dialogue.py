@@ -10,9 +10,7 @@ import jax
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from rejoinder.arrays.compilation import resident
-from rejoinder.arrays.packing import join
-from rejoinder.dialogue.environment.core import DialogueEnvironment, DialogueState
+from rejoinder.dialogue.environment.core import DialogueEnvironment
 from rejoinder.dialogue.environment.errors import READER, CheckedNoise, Noise
 from rejoinder.dialogue.environment.scores import summarise
 from rejoinder.dialogue.expert import Manner, script_for
@@ -34,7 +32,6 @@ from rejoinder.runs.dialogue import (
 from rejoinder.runs.folder import RULES_VERSION, Record, Run, claim, fresh_path
 from rejoinder.runs.models import load_reward, method_of
 from rejoinder.talk.phrasing.templates import Templates
-from rejoinder.tasks.goals import Goal
 from rejoinder.tasks.loading import load_task
 from rejoinder.tasks.task import Task
 from rejoinder.training.evaluation.policies import (
@@ -177,14 +174,14 @@ def _train(
     if uncovered_domains(simulator.task) or _has_script_guard(run, options):
         dialogues.prepare(Player(blank, np.True_))
     with ThreadPoolExecutor(2) as aside:
-        opened = aside.submit(_training_openings, dialogues, goals, seed)
+        opened = aside.submit(dialogues.openings, goals, OPENING_BATCHES, seed)
         simulator.replay("train")
         aside.submit(prepare_similarity, simulator, blank)
         shown = gather_demonstrations(simulator, env, blank, options.demonstrations)
         if (count := run.record.settings.get("recoveries")) and options.noise and options.rules == "guided":
             shown = with_recoveries(shown, simulator, env, script_player(blank, script), count)
         selection = dialogues.open(simulator.selection_goals, 0, 0)
-        material = Material(env, opened.result(), resident(shown))
+        material = Material(env, opened.result(), shown)
 
     def select(policy: Policy) -> Row:
         played = dialogues.play(Player(policy), selection, chance.root(0), record=False)
@@ -217,11 +214,6 @@ def _ship_the_better(
     if is_worse:
         store_stand_in(run, script)
     return {"ships": "script" if is_worse else "policy", "selection_success": successes}
-
-
-def _training_openings(dialogues: Dialogues, goals: Goal, seed: int) -> DialogueState:
-    batches = [dialogues.open(goals, batch, seed).states for batch in range(OPENING_BATCHES)]
-    return resident(join(batches).batch_first())
 
 
 def _result(run: Run, simulator: Simulator, options: Options, fitted: Fitted) -> Scores:

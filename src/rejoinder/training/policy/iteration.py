@@ -1,10 +1,8 @@
 """How a method's iterations are run: as one program, or with the rollouts on other cores."""
 
 import math
-from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from functools import cache
-from itertools import count, cycle
+from threading import Semaphore
 from typing import Any, NamedTuple, TypeGuard
 
 import jax
@@ -12,9 +10,9 @@ import jax.numpy as jnp
 import numpy as np
 from loky import cpu_count
 
-from rejoinder.arrays.compilation import Program, brief_program, compile_soon, program, resident
+from rejoinder.arrays.compilation import brief_program, compile_soon, on_host, program, resident
 from rejoinder.arrays.packing import Packed
-from rejoinder.learn import chance, rollout
+from rejoinder.learn import chance, rollout, trees
 from rejoinder.learn.actor import Actor
 from rejoinder.learn.environment import Environment, Turns
 from rejoinder.learn.method import Material, Method, Metrics
@@ -24,6 +22,7 @@ from rejoinder.learn.rollout import Flow
 
 SHARES = 2
 """The parts of a rollout. They are fixed, so that the weights do not depend on the number of cores."""
+_SAMPLE = 256
 _ANY_PROGRESS, _ANY_NUMBER = np.float32(0), np.int32(0)
 
 
@@ -36,7 +35,7 @@ class Lockstep:
         self._iterate = compile_soon(_iterate, method, started, material, _ANY_PROGRESS, seed, _ANY_NUMBER)
 
     def wait(self) -> None:
-        """Return once all is compiled."""
+        """Return once nothing is being compiled or played."""
         self._iterate.result()
 
     def iterate(self, state: Any, progress: np.float32, number: np.int32) -> tuple[Any, Metrics]:
@@ -54,71 +53,97 @@ class Overlap:
     """While PPO learns from one rollout, actors play the next with the policy from before that update.
 
     PPO's ratios are taken against the policy that played, so they correct for the lag. The state's
-    `stream` is None at first, and then a list of `Share`s.
+    `stream` is None at first, and then a list of `Share`s. Each iteration must follow on from the last.
     """
 
-    def __init__(self, method: PPO, material: Material, started: PPOState, seed: np.ndarray) -> None:
+    def __init__(
+        self, method: PPO, material: Material, openings: Any, started: PPOState, seed: np.ndarray
+    ) -> None:
         self.method, self.material, self.seed = method, material, seed
         env, settings = material.env, method.settings
-        self._shares = math.gcd(settings.episodes, SHARES)
-        lanes = settings.episodes // self._shares
+        self._parts = range(math.gcd(settings.episodes, SHARES))
+        self._lanes, self._pool = settings.episodes // len(self._parts), Packed.of_rows(openings)
         policy = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), started.policy)
-        spare = Packed.of(
-            jax.tree.map(lambda leaf: np.zeros((*leaf.shape[1:], 2 * lanes), leaf.dtype), material.openings)
-        )
+        spare, _ = self._draw(0, 0)
         like = env, policy, _first_flow.eval_shape(env, spare), settings.steps
-        shares = [Share(*Actor(*like).shapes())] * self._shares
+        self._actors = [Actor(*like, core + 1) for core in self._parts[: cpu_count()]]
+        shares = [Share(*self._actors[0].shapes())] * len(self._parts)
         self.shapes = started._replace(stream=shares)
-        learned = started, material, [share.turns for share in shares]
+        learned = started, material, _lessons(shares)
         self._learn = compile_soon(_learn, method, *learned, _ANY_PROGRESS, seed, _ANY_NUMBER)
-        drawer = _drawer(lanes, settings.steps)
-
-        def prepare(core: int) -> Callable[..., Share]:
-            pool = resident(jax.tree.map(np.transpose, Packed.of_rows(material.openings)), core)
-            draw = compile_soon(drawer, pool, seed, _ANY_NUMBER, _ANY_NUMBER, core=core)
-            enter = compile_soon(_first_flow, env, spare, core=core)
-            actor = Actor(*like, core)
-
-            def play(policy: NetworkPolicy, flow: Flow | None, number: np.int32, share: np.int32) -> Share:
-                if flow is None:
-                    flow = enter.result()(actor.env, draw.result()(pool, seed, np.int32(-1), share)[0])
-                return Share(*actor.collect(policy, flow, *draw.result()(pool, seed, number, share)))
-
-            wait([draw, enter, actor.compiled])
-            return play
-
-        # The updates keep one core busy. Shares that have no core of their own take turns.
-        threads = [ThreadPoolExecutor(1, "actor") for _ in range(max(1, min(self._shares, cpu_count() - 1)))]
-        self._players = [(thread, thread.submit(prepare, core)) for core, thread in enumerate(threads, 1)]
+        self._enter = compile_soon(_first_flow, env, spare)
+        self._threads = [ThreadPoolExecutor(1, "actor") for _ in self._actors]
+        self._cores = Semaphore(cpu_count())
+        self._flows: list[Flow] = []
+        self._ahead: list[Future[Share]] = []
 
     def wait(self) -> None:
-        wait([self._learn, *(player for _, player in self._players)])
+        wait([self._learn, self._enter, *(actor.compiled for actor in self._actors)])
+        wait(self._ahead)
 
     def iterate(self, state: PPOState, progress: np.float32, number: np.int32) -> tuple[PPOState, Metrics]:
-        policy = jax.tree.map(np.asarray, state.policy)
-        if not (shares := state.stream):
-            shares = [played.result() for played in self._play(policy, [None] * self._shares, number)]
-        coming = self._play(policy, [share.flow for share in shares], number + 1)
-        learned = state._replace(stream=None), self.material, [share.turns for share in shares]
-        state, metrics = self._learn.result()(self.method, *learned, progress, self.seed, number)
+        """The update has first claim on a core. When it is done, the rollout after the next begins there."""
+        policy, now = on_host(state.policy), int(number)
+        if not self._flows:
+            self._flows = [
+                state.stream[part].flow if state.stream else self._start(part) for part in self._parts
+            ]
+        shares = state.stream or [self._play(policy, now, part).result() for part in self._parts]
+        with self._cores:
+            rest = self._parts[len(self._ahead) :]
+            coming = self._ahead + [self._play(policy, now + 1, part) for part in rest]
+            learned = state._replace(stream=None), self.material, _lessons(shares)
+            state, metrics = self._learn.result()(self.method, *learned, progress, self.seed, number)
+            policy = on_host(state.policy)
+        self._ahead = [self._play(policy, now + 2, 0)]
         return state._replace(stream=[played.result() for played in coming]), metrics
 
-    def _play(self, policy: NetworkPolicy, flows: list[Any], number: np.int32) -> list[Future[Share]]:
-        return [
-            thread.submit(player.result(), policy, flow, number, np.int32(share))
-            for share, flow, (thread, player) in zip(count(), flows, cycle(self._players))
-        ]
+    def _start(self, part: int) -> Flow:
+        return on_host(self._enter.result()(self.material.env, self._draw(-1, part)[0]))
+
+    def _play(self, policy: NetworkPolicy, number: int, part: int) -> Future[Share]:
+        """A part always goes to the same thread, so its rollouts are played in order."""
+        place = part % len(self._actors)
+
+        def play() -> Share:
+            with self._cores:
+                share = Share(
+                    *self._actors[place].collect(policy, self._flows[part], *self._draw(number, part))
+                )
+            self._flows[part] = share.flow
+            return share
+
+        return self._threads[place].submit(play)
+
+    def _draw(self, number: int, part: int) -> tuple[Packed, np.ndarray]:
+        """A rollout's spare openings, and its seed. Openings come in random order, so a stretch will do."""
+        seed = chance.root(int(self.seed), SHARES * (number + 1) + part)
+        return self._pool.stretch(int(seed), 2 * self._lanes), seed
 
 
-def iterator(method: Method, material: Material, started: Any, seed: np.ndarray) -> Lockstep | Overlap:
+def resident_material(method: Method, material: Material) -> Material:
+    """What the method's programs are given. Where actors play, those need only a sample of the openings."""
     if _overlaps(method):
-        return Overlap(method, material, started, seed)
+        material = material._replace(openings=trees.take(on_host(material.openings), slice(_SAMPLE)))
+    return resident(material)
+
+
+def iterator(
+    method: Method, material: Material, openings: Any, started: Any, seed: np.ndarray
+) -> Lockstep | Overlap:
+    if _overlaps(method):
+        return Overlap(method, material, openings, started, seed)
     return Lockstep(method, material, started, seed)
 
 
 def _overlaps(method: Method) -> TypeGuard[PPO]:
     """A subclass of PPO with an `iterate` of its own is run as it is written."""
     return isinstance(method, PPO) and method.settings.overlap and type(method).iterate is PPO.iterate
+
+
+def _lessons(shares: list[Share]) -> list[tuple[Turns, Any]]:
+    """Each share's turns, and the features that follow the last."""
+    return [(share.turns, share.flow.seen.features) for share in shares]
 
 
 @program
@@ -146,20 +171,12 @@ def _learn(
     method: PPO,
     state: PPOState,
     material: Material,
-    parts: list[Turns],
+    lessons: list[tuple[Turns, Any]],
     progress: Any,
     seed: chance.Seed,
     number: Any,
 ) -> tuple[PPOState, Metrics]:
+    parts, last_features = zip(*lessons, strict=True)
     turns = jax.tree.map(lambda *leaves: jnp.concatenate(leaves, 1), *parts)
+    turns = rollout.link(turns, jnp.concatenate(last_features))
     return method.learn(state, material, turns, progress, chance.fold(seed, number))
-
-
-@cache
-def _drawer(lanes: int, steps: int) -> Program:
-    def draw(pool: Packed, seed: chance.Seed, number: Any, share: Any) -> tuple[Packed, chance.Seed]:
-        """A rollout's spare openings, and its seed. `pool` has the batch first, for quick draws."""
-        seed = chance.fold(chance.fold(chance.fold(seed, number), 0), share)
-        return rollout.spare_openings(pool, lanes, steps, seed), seed
-
-    return program(draw)

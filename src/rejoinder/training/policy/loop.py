@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from rejoinder.arrays.compilation import compile_soon, resident
+from rejoinder.arrays.compilation import compile_soon, on_host, resident
 from rejoinder.errors import RejoinderError
 from rejoinder.learn import chance, rollout
 from rejoinder.learn.environment import Environment, Turns
@@ -23,7 +23,7 @@ from rejoinder.learn.networks import Policy
 from rejoinder.learn.weights import load_tree, save_tree
 from rejoinder.runs.folder import CHECKPOINT, ESTIMATOR, POLICY, Run
 from rejoinder.runs.models import method_of
-from rejoinder.training.policy.iteration import first_state, iterator
+from rejoinder.training.policy.iteration import first_state, iterator, resident_material
 
 CHECKS = 8
 LEAST_RISE = 0.01
@@ -79,7 +79,7 @@ def gather_material(env: Environment, demonstrations: Turns | None, seed: int) -
     env = resident(env)
     parts = [rollout.reset_all(env, batch) for batch in seeds]
     openings = jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts)
-    return resident(Material(env, openings, demonstrations))
+    return Material(env, openings, demonstrations)
 
 
 def fit(
@@ -94,13 +94,14 @@ def fit(
     method = method_of(run)
     settings, budget = method.settings, method.settings.turns * method.simulates
     method, start_seed = resident(method), chance.root(run.record.seed)
+    openings, material = material.openings, resident_material(method, material)
     resuming = (run.path / CHECKPOINT).exists()
     arguments = method, material, start_seed
     compiled = None if resuming else compile_soon(first_state, *arguments)
     started = first_state.eval_shape(*arguments)
     with ThreadPoolExecutor(1) as aside:  # another core clones while this one traces the iteration
         start = aside.submit(lambda: _timed(compiled.result(), *arguments)) if compiled else None
-        loop = iterator(method, material, started, chance.root(run.record.seed, 2))
+        loop = iterator(method, material, openings, started, chance.root(run.record.seed, 2))
 
     def check(saved: Checkpoint) -> Checkpoint:
         scores = select(saved.state.policy)
@@ -123,15 +124,17 @@ def fit(
         _require_finite(run, state.policy, "in pre-training")
         saved = check(Checkpoint(state, state.policy, state.policy))
 
-    while (progress := history.progress(budget)) < 1:
+    if history.progress(budget) < 1:
         loop.wait()
-        (state, metrics), seconds = _timed(
-            loop.iterate, saved.state, np.float32(progress), np.int32(history.iterations)
-        )
+    while (progress := history.progress(budget)) < 1:
+        began = perf_counter()
+        state, metrics = loop.iterate(saved.state, np.float32(progress), np.int32(history.iterations))
+        metrics = on_host(metrics)
         saved = saved._replace(state=state)
         _require_finite(run, metrics, f"at iteration {history.iterations + 1}")
-        _record(history, metrics, seconds)
+        _record(history, metrics, perf_counter() - began)
         if history.progress(budget) == 1 or history.turns * CHECKS >= budget * len(history.scores):
+            history.seconds += _timed(loop.wait)[1]  # so that no turn is played off the clock
             _require_finite(run, state.policy, f"by iteration {history.iterations}")
             saved = check(saved)
         if watch:
