@@ -105,6 +105,13 @@ def test_a_doubtful_wish_is_checked_and_a_no_takes_it_back(say):
     assert say.conversation.wishes("hotel") == ()
 
 
+def test_a_no_to_a_misread_name_brings_back_the_wishes_that_it_pushed_out(say):
+    say("inform restaurant food=seafood")
+    say(user.Inform("restaurant", "name", ("Tre Gatti",), confidence=0.3)).the(said.Withdrawn)
+    say("negate", "inform restaurant area=harbour")
+    assert {wish.slot for wish in say.conversation.wishes("restaurant")} == {"food", "area"}
+
+
 def test_a_source_that_is_down_costs_no_wish(agent, say, monkeypatch):
     def down(*_, **__):
         raise SourceDownError("down")

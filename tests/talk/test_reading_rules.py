@@ -318,3 +318,9 @@ def test_a_negation_stays_in_its_clause(text, is_elsewhere):
 )
 def test_the_verb_before_a_time_tells_the_end_of_the_journey(before, end):
     assert moment_before(before) == end
+
+
+def test_a_point_of_the_compass_belongs_to_the_cuisine_after_it():
+    assert cues.qualifies_a_region("one doing ", "north", "african")
+    assert not cues.qualifies_a_region("in the ", "north", "african")
+    assert not cues.qualifies_a_region("somewhere ", "north", "cheap")

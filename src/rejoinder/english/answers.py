@@ -27,8 +27,8 @@ _PUTS_OFF = re.compile(
     r"|\bjust (?:looking|browsing)(?: thanks|$)"
 )
 _SHRUG = re.compile(
-    r"(?:i (?:have )?)?(?:(?:really )?dont (?:know|mind|care)|dunno|no idea|(?:im )?not sure|no pref(?:erence)?"
-    r"|up to you|(?:im |i am )?(?:easy|flexible|not (?:fussed|fussy|bothered|picky))(?: on that)?"
+    r"(?:i (?:have )?)?(?:(?:really )?dont (?:know|mind|care)|dunno|no idea|(?:im )?not sure|up to you"
+    r"|no pref(?:erence)?|(?:im |i am )?(?:easy|flexible|not (?:fussed|fussy|bothered|picky))(?: on that)?"
     r"|(?:it )?doesnt matter|(?:anything|any|either|whatever)(?: will do| is fine)?)"
 )
 _OF_A_BOOKING = re.compile(r"(?i)cancel|book|reserv|appointment|order|resched|\bmove\b")

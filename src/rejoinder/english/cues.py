@@ -213,6 +213,13 @@ def extreme_after(after: str) -> str:
     return str(found.lastgroup) if found else ""
 
 
+def qualifies_a_region(before: str, said: str, following: str) -> bool:
+    """Whether a point of the compass belongs to the people or the cuisine that follows it."""
+    is_a_point = re.fullmatch(r"(?i)(?:north|south|east|west)(?:ern)?", said)
+    is_a_place = re.search(r"(?i)\b(?:the|in|area) $", before)
+    return bool(is_a_point and not is_a_place and re.fullmatch(r"(?i)\w+(?:an|ese)", following))
+
+
 def is_turned(before: str) -> bool:
     """Whether an adjective after these words may mean its opposite: "not very", "a bit too"."""
     clause = CLAUSE_END.split(before.lower())[-1]

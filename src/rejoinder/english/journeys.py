@@ -10,8 +10,8 @@ from rejoinder.tasks.values import spaced
 
 _NAMES = {"origin": ("from", "origin", "departure"), "destination": ("to", "destination")}
 _LEADS = {
-    "origin": r"from|out of|departing|leaving|start(?:s|ing) (?:in|at)",
-    "destination": r"(?<!back )(?<!close )(?<!next )to|into|towards|(?:headed|heading|leaving) for"
+    "origin": r"from|frm|out of|departing|leaving|start(?:s|ing) (?:in|at)",
+    "destination": r"(?<!back )(?<!close )(?<!next )to|into|dest|towards|(?:headed|heading|leaving) for"
     r"|(?:stop|end|arriv|call)(?:s|es|p?ing)? (?:at|in)",
 }
 _VERBS = {

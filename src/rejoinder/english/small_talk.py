@@ -30,6 +30,11 @@ def says_something(text: str) -> bool:
     return not all(map(is_idle, words, stems(words)))
 
 
+def is_shorthand(text: str) -> bool:
+    """Whether it is one of the abbreviations of texting, which the network takes for names."""
+    return text.lower() in ("lmk", "idk", "btw", "tbh", "fyi", "imo", "nvm", "pls", "plz", "thx", "ty")
+
+
 def is_aside(before: str) -> bool:
     """Whether a number after these words counts the rows in view, or is a value taken back."""
     return bool(_COUNTS_ROWS.search(before))

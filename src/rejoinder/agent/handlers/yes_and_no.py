@@ -36,10 +36,21 @@ def deny_check(part: DomainTurn, act: user.Negate) -> Events:
     slot = checks[0].wish.slot
     is_replaced = part.turn.in_words and any(each.slot == slot for each in part.all(user.Inform))
     yield from [events.Unconstrained(part.name, (slot,))] if is_replaced else withdraw(part, [slot])
+    yield from _bring_back(part, slot)
     yield events.Moved(part.name)
     if not part.has(user.Inform, user.DontCare, user.Decline):
         yield events.Blocked(part.name)
         yield owe(agent.Ask(part.name, slot))
+
+
+def _bring_back(part: DomainTurn, misread: str) -> Events:
+    """What a misreading pushed out of the search holds again."""
+    said = [act for act in part.turn.before.last if isinstance(act, agent.Withdrawn)]
+    pushed_out = [wish for act in said if act.domain == part.name for wish in act.wishes]
+    given = {misread, *(act.slot for act in part.acts if isinstance(act, user.Inform | user.DontCare))}
+    for slot in dict.fromkeys(wish.slot for wish in pushed_out if wish.slot not in given):
+        if slot not in part.state.constraints:
+            yield events.Constrained(part.name, slot, tuple(wish for wish in pushed_out if wish.slot == slot))
 
 
 def negate(turn: Turn, act: user.Negate) -> Events:

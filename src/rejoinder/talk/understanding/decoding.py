@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rejoinder.english import cues
+from rejoinder.english.small_talk import is_shorthand
+from rejoinder.english.tokens import FUNCTION_WORDS
 from rejoinder.talk.understanding.evidence import Evidence, fits
 from rejoinder.talk.understanding.excerpts import Excerpt, Scene, key_of
 from rejoinder.talk.understanding.labels import (
@@ -25,7 +27,7 @@ from rejoinder.talk.understanding.lexicon import Lexicon, Message
 from rejoinder.talk.understanding.network import Scores, chance, shares
 from rejoinder.talk.understanding.overrides import Overrides
 from rejoinder.talk.understanding.quotes import with_telling_quotes
-from rejoinder.talk.understanding.spans import Spans
+from rejoinder.talk.understanding.spans import Span, Spans
 from rejoinder.tasks.task import Task
 
 _ORDER_ROLES = (">", "<", "max", "min", "avg", "sum", "+", "-", "end")
@@ -37,7 +39,7 @@ _SHORT = 5
 _WORTH_ACTING_ON = 0.3
 """A mention with less confidence is quoted back."""
 _SURE = 0.8
-_NAMED, _OTHER_DOMAIN, _TWICE, _SPLIT = 1.0, -2.0, -3.0, -4.0
+_NAMED, _STAYS, _OTHER_DOMAIN, _TWICE, _SPLIT = 1.0, 3.0, -2.0, -3.0, -4.0
 """How well a reading agrees with itself, as logarithms of odds."""
 _HAS_A_RIVAL = -5.0
 
@@ -70,7 +72,7 @@ class Decoder:
 
     def reading(self) -> Reading:
         """A mention's confidence is the share of the hypotheses that agree with the best on it."""
-        spans = [span for span in self._spans.find() if not cues.is_pronoun(*self._message.around(*span))]
+        spans = [span for span in self._spans.find() if not self._says_nothing(span)]
         excerpts = [Excerpt(self._scene, span) for span in spans]
         hypotheses = self._search(excerpts)
         weights, best = shares(np.array([each.score for each in hypotheses])), hypotheses[0]
@@ -94,6 +96,10 @@ class Decoder:
         if self._stands_for_a_row(words, label):
             return None
         return Mention(len(words.before), len(words.before + words.said), *label, confidence)
+
+    def _says_nothing(self, span: Span) -> bool:
+        before, said, after = self._message.around(*span)
+        return cues.is_pronoun(before, said, after) or (is_shorthand(said) and span not in self._spans.spelt)
 
     def _as_an_answer(self) -> list[Mention]:
         """A short message that does nothing else is the detail that was asked for, if it can be."""
@@ -166,8 +172,9 @@ class Decoder:
     def _search(self, excerpts: list[Excerpt]) -> list[Hypothesis]:
         """The best whole readings, the best first. A beam search, mention by mention."""
         named = self._scene.domains_named()
+        usual = [] if named else self._under_discussion()
         hypotheses = [
-            Hypothesis(score + _NAMED * (domain in named), domain)
+            Hypothesis(score + _NAMED * (domain in named) + _STAYS * (domain in usual), domain)
             for score, (domain, slot) in zip(self._scores.domains.tolist(), self._keys, strict=True)
             if not slot
         ]
@@ -185,6 +192,17 @@ class Decoder:
             ]
             hypotheses, last_end = sorted(longer, reverse=True)[:_BEAM], len(words.before + words.said)
         return sorted(hypotheses, reverse=True)
+
+    def _under_discussion(self) -> list[str]:
+        """The domain of the agent's question, or else the topic, unless the message seems to open another."""
+        if chance(self._scores.moves)[MOVES.index("open")] >= 0.5:
+            return []
+        situation, stems = self._scene.situation, set(self._scene.message.stems) - FUNCTION_WORDS
+        own = [domain for domain, _ in situation.asked] or [situation.topic]
+        others = [
+            index for (domain, slot), index in self._scene.indexes.items() if not slot and domain not in own
+        ]
+        return own if all(index.related.isdisjoint(stems) for index in others) else []
 
     def _agreement(self, so_far: Hypothesis, label: Label, between: str) -> float:
         """A message seldom strays to another domain, or gives one detail or bound twice."""

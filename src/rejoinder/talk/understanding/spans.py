@@ -3,11 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence, Set
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from rejoinder.english.cues import PARTY, PHONE
+from rejoinder.english.cues import PARTY, PHONE, qualifies_a_region
 from rejoinder.english.time_cues import DAY_AND_DATE, MOMENT, PART_PAST, time_tail
 from rejoinder.english.tokens import find_words
 from rejoinder.talk.understanding.labels import ROLES, SLOTLESS, Key
@@ -57,6 +58,8 @@ class Spans:
             spans = [span for span in spans if span not in parts]
             spans.append(Span(min(part.first for part in parts), max(part.end for part in parts)))
         spans = [part for span in spans for part in self._apart(span)]
+        for whole in list(self._whole_regions(spans)):
+            spans = [whole, *(span for span in spans if not whole.overlaps(span))]
         for suspect in self._suspects():
             if not any(suspect.overlaps(span) or self._is_edge(suspect, span) for span in spans):
                 spans.append(suspect)
@@ -164,6 +167,14 @@ class Spans:
             is_free = any(message.is_content[slice(*denied)]) and not any(map(denied.overlaps, spans))
             if is_free and message.plain[slice(*span)] in (["no"], ["without"]):
                 yield Span(span.first, denied.end)
+
+    def _whole_regions(self, spans: list[Span]) -> Iterator[Span]:
+        """The "north" of "north african" is no area, though that of "in the north, african" is."""
+        for point, value in pairwise(sorted(spans)):
+            before, said, _ = self._message.around(*point)
+            is_a_kind = point.end == value.first and any(key[1] for key in self.spelt.get(value, ()))
+            if is_a_kind and qualifies_a_region(before, said, self._message.said(*value)):
+                yield Span(point.first, value.end)
 
     def _may_be(self, place: int, kind: str, least: float = 0.1) -> bool:
         is_of_kind = [index.slot.kind == kind for index in self._indexes]
