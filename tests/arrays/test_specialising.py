@@ -20,6 +20,9 @@ FUNCTIONS = [
     lambda mask, codes, number: (*np.split(mask, [1, 1, 4]), *np.split(codes, [2]), np.pad(mask, (1, 2))),
     lambda mask, codes, number: (np.where(mask, codes, -1), mask.sum() + number, np.stack([mask, ~mask], 1)),
     lambda mask, codes, number: (codes.take(number, mode="clip"), codes & 1, ~codes, codes * 0.5, TABLE),
+    lambda mask, codes, number: (np.stack([TABLE & mask, ~TABLE]), np.concat([TABLE & mask, TABLE])),
+    lambda mask, codes, number: (np.stack([mask.any(), number > 0]), np.concat([TABLE & mask, TABLE], 1)),
+    lambda mask, codes, number: (np.where(mask, 0.5, codes * 0.25) < 0.4, (mask * np.float32(0.5)).min()),
     lambda mask, codes, number: as_one_step(lambda mask, n: mask if n > 0 else ~mask, mask, number),
 ]
 

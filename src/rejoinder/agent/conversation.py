@@ -109,6 +109,7 @@ class Conversation:
         self._raise_any_failure(turn)
         self.state, self._memory = turn.state, decision.memory if decision else memory
         self.attempted = set()
+        turn.raised.clear()  # they refer to the turn, which would otherwise wait for the garbage collector
         return _reply(turn, decision)
 
     def _raise_any_failure(self, turn: Turn) -> None:

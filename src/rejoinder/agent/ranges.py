@@ -28,6 +28,9 @@ def with_whole_ranges(turn: Turn, acts: list[UserAct]) -> list[UserAct]:
 def with_days_and_times(turn: Turn, acts: list[UserAct]) -> list[UserAct]:
     """A day and a time that came as one value go each to its own slot."""
     informs = [act for act in acts if isinstance(act, Inform) and act.domain]
+    informs = [act for act in informs if _field(turn, act).kind in _OTHER_HALF]
+    if not informs:
+        return acts
     given = {(act.domain, act.slot) for act in informs}
     others = [other for act in informs if (other := _other_half(turn, act))]
     acts = [_within_its_day(turn, act, informs) for act in acts]

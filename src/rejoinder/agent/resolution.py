@@ -51,7 +51,8 @@ def spelled_out(turn: Turn, acts: list[UserAct]) -> list[UserAct]:
             return chosen
         case [agent.FreeTimes() as question]:
             acts = _as_answers_to(turn, question, acts)
-    yes, no = (any(isinstance(act, kind) for act in acts) for kind in (user.Affirm, user.Negate))
+    kinds = set(map(type, acts))
+    yes, no = user.Affirm in kinds, user.Negate in kinds
     if yes == no:
         return acts
     meaning = _yes if yes else _no

@@ -61,7 +61,7 @@ class Turn:
                 self.acts = [act for act in self.acts if act not in event.acts]
 
     def has(self, *kinds: type) -> bool:
-        return _holds(self.acts, kinds)
+        return not set(kinds).isdisjoint(map(type, self.acts))
 
     def all(self, kind: type[Kind]) -> list[Kind]:
         return [act for act in self.acts if isinstance(act, kind)]
@@ -97,13 +97,19 @@ class DomainTurn:
     @property
     def acts(self) -> list[UserAct]:
         """Its own, and those that need no domain."""
-        if self._taken_from is not (acts := self.turn.acts):
-            self._acts = [act for act in acts if act.domain == self.name or isinstance(act, GENERAL_ACTS)]
-            self._taken_from = acts
+        if self._taken_from is not self.turn.acts:
+            self._take_acts()
         return self._acts
 
     def has(self, *kinds: type) -> bool:
-        return _holds(self.acts, kinds)
+        if self._taken_from is not self.turn.acts:
+            self._take_acts()
+        return not self._kinds.isdisjoint(kinds)
+
+    def _take_acts(self) -> None:
+        self._taken_from = acts = self.turn.acts
+        self._acts = [act for act in acts if act.domain == self.name or type(act) in GENERAL_ACTS]
+        self._kinds = set(map(type, self._acts))
 
     def all(self, kind: type[Kind]) -> list[Kind]:
         return [act for act in self.acts if isinstance(act, kind)]
@@ -224,14 +230,6 @@ class DomainTurn:
 
 DomainHandler = Callable[[DomainTurn, Any], Iterable[Event]]
 Handler = Callable[[Turn, Any], Iterable[Event]]
-
-
-def _holds(acts: Iterable[UserAct], kinds: tuple[type, ...]) -> bool:
-    """A turn asks this some twenty times, and a loop takes a third of the time of `any`."""
-    for act in acts:  # noqa: SIM110
-        if isinstance(act, kinds):
-            return True
-    return False
 
 
 def _is_aside(act: SystemAct) -> bool:

@@ -1,7 +1,7 @@
-"""Small arrays as Python integers, on which `&`, `|` and `==` take a tenth of NumPy's time.
+"""Small arrays as Python integers and bytes, on which `&`, `|` and `==` take a tenth of NumPy's time.
 
 A Boolean array becomes an integer with a byte for each entry, and a single whole number becomes itself.
-Any other array stays as it is.
+Floats become their bytes, by which results can be remembered. Any other array stays as it is.
 """
 
 from typing import Any
@@ -18,12 +18,14 @@ def flag(place: int) -> int:
 
 
 def has_compact_form(like: np.ndarray) -> bool:
-    return like.dtype == bool or (like.ndim == 0 and like.dtype.kind == "i")
+    return like.dtype.kind in "bf" or (like.ndim == 0 and like.dtype.kind == "i")
 
 
 def compact(array: np.ndarray) -> Any:
     if array.dtype == bool:
         return int.from_bytes(array.tobytes(), "little")
+    if array.dtype.kind == "f":
+        return array.tobytes()
     return int(array) if has_compact_form(array) else array
 
 
@@ -31,4 +33,6 @@ def expand(value: Any, like: np.ndarray) -> np.ndarray:
     """The reverse of `compact`. Do not write into the result."""
     if like.dtype == bool:
         return np.ndarray(like.shape, bool, value.to_bytes(like.size, "little"))
+    if like.dtype.kind == "f":
+        return np.ndarray(like.shape, like.dtype, value)
     return np.asarray(value, like.dtype)

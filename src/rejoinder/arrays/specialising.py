@@ -21,7 +21,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from rejoinder.arrays.compact import BITS, compact, expand, has_compact_form
+from rejoinder.arrays.compact import BITS, compact, expand, flag, has_compact_form
 
 _REMEMBERED = 1024
 """Results of each operation."""
@@ -76,8 +76,9 @@ class _StandIn(NDArrayOperatorsMixin):
             return np.zeros_like(self.example, *arguments[1:], **options)
         if function is np.split and self.example.ndim == 1:  # at a list of places
             return [self[start:stop] for start, stop in pairwise([0, *arguments[1], None])]
-        if function is np.concatenate and all(map(_is_boolean_vector, arguments[0])):
-            return self.program.join(arguments[0])
+        is_on_first_axis = len(arguments) == 1 and not options
+        if function in (np.concatenate, np.stack) and is_on_first_axis and _are_masks(arguments[0]):
+            return self.program.join(arguments[0], function)
         return self.program.call(function, *arguments, **options)
 
     def __getitem__(self, index: Any) -> "_StandIn":
@@ -124,12 +125,12 @@ class _Program:
         terms = [self._broadcast(each, example.shape) for each in operands]
         return self.assign(f" {_BITWISE[ufunc]} ".join(terms), example)
 
-    def join(self, parts: Sequence[Any]) -> _StandIn:
-        starts = accumulate(map(len, parts), initial=0)
+    def join(self, parts: Sequence[Any], function: Any) -> _StandIn:
+        starts = accumulate((part.size for part in parts), initial=0)
         terms = [
             f"{self._compact(part)} << {BITS * start}" for part, start in zip(parts, starts, strict=False)
         ]
-        return self.assign(" | ".join(terms), np.concatenate([*map(_example, parts)]))
+        return self.assign(" | ".join(terms), function([*map(_example, parts)]))
 
     def call(self, function: Any, *arguments: Any, **options: Any) -> _StandIn:
         """An operation that NumPy does."""
@@ -142,7 +143,7 @@ class _Program:
         if example.dtype == bool:
             expression = f"integer({expression}.tobytes(), 'little')"
         elif has_compact_form(example):
-            expression = f"int({expression})"
+            expression = f"{self._constant(compact)}({expression})"
         if remembers:
             names = ", ".join(dict.fromkeys(each.name for each in standins))
             expression = f"{self._remembering(f'lambda {names}: {expression}')}({names})"
@@ -198,8 +199,8 @@ class _Program:
             return self._compact(np.broadcast_to(mask, shape))
         if mask.size == np.prod(shape):
             return mask.name
-        if mask.size == 1:
-            return f"{mask.name} * {_full(shape)}"
+        if mask.size == 1 or mask.shape == shape[-len(mask.shape) :]:  # one copy after another
+            return f"{mask.name} * {hex(sum(map(flag, range(0, np.prod(shape), mask.size))))}"
         return self.call(np.broadcast_to, mask, shape).name
 
 
@@ -243,8 +244,8 @@ def _standins(values: Sequence[Any]) -> Iterator[_StandIn]:
             yield each
 
 
-def _is_boolean_vector(value: Any) -> bool:
-    return value.dtype == bool and len(value.shape) == 1
+def _are_masks(values: Sequence[Any]) -> bool:
+    return all(each.dtype == bool for each in values)
 
 
 def _pattern(arguments: Any) -> str:

@@ -45,8 +45,8 @@ _YEAR = re.compile(r"\b\d{4}\b")
 
 def split_range(field: Field, text: str, now: datetime) -> tuple[str, str] | None:
     """The ends of a range that came as one value. None for any text that is not both ends of one."""
-    found = _RANGE.fullmatch(plain(text))
-    if field.kind not in ("number", "time", "date", "weekday") or not found or _reads(field, text, now):
+    found = _RANGE.fullmatch(plain(text)) if field.kind in ("number", "time", "date", "weekday") else None
+    if not found or _reads(field, text, now):
         return None
     ends = whole_ends(field, found[1] or found[3], found[2] or found[4], now)
     return ends if all(_reads(field, end, now) for end in ends) else None

@@ -205,6 +205,7 @@ class Task:
             for number, (name, part) in enumerate(schema.domains.items())
         ]
         self._named = {loose(domain.name): domain for domain in self.domains}
+        self._by_name = {domain.name: domain for domain in self.domains}
         fields = [f for domain in self.domains for f in domain.fields.values()]
         self.fields = sorted(fields, key=lambda f: not (f.searched or f.detail))
         self.informable = sum(f.searched or f.detail for f in fields)
@@ -222,7 +223,7 @@ class Task:
         return self._named.get(loose(domain))
 
     def require(self, domain: str, place: str) -> Domain:
-        if found := self.find(domain):
+        if found := self._by_name.get(domain) or self.find(domain):
             return found
         raise RejoinderError(f"{place}: {unknown('domain', domain, self.schema.domains)}")
 

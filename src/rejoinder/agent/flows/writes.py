@@ -21,16 +21,18 @@ _SPENT = (user.Affirm, user.Book, user.Cancel, user.Inform, user.Identify)
 
 def read_backs(turn: Turn) -> list[agent.Write]:
     """None once another conversation has changed what stands, as the user has yet to hear of that."""
-    questions = () if turn.logged(events.BookingLapsed) else turn.before.questions
-    return [question for question in questions if isinstance(question, agent.WRITES)]
+    shown = [question for question in turn.before.questions if isinstance(question, agent.WRITES)]
+    has_lapsed = bool(shown) and bool(turn.logged(events.BookingLapsed))
+    return [] if has_lapsed else shown
 
 
 def gate_for(turn: Turn, acts: Sequence[UserAct]) -> Gate:
     """Only the reply just before counts, and asking for a further booking is no yes to this one."""
-    asks_for_more = any(isinstance(act, user.Book) and (act.additional or act.back) for act in acts)
-    if turn.before.paused or asks_for_more:
-        return Gate()
     shown = [question for question in read_backs(turn) if _is_described(turn, question, acts)]
+    if not shown or turn.before.paused:
+        return Gate()
+    if any(isinstance(act, user.Book) and (act.additional or act.back) for act in acts):
+        return Gate()
     return Gate([ledger.proposal_of(turn, question) for question in shown], acts)
 
 

@@ -12,7 +12,7 @@ from zlib import crc32
 import numpy as np
 
 from rejoinder.agent.policy.features import Choices, DomainFeatures, Memory, TurnFeatures
-from rejoinder.arrays.compact import flag
+from rejoinder.arrays.compact import compact, flag
 from rejoinder.dialogue.ontology import NONE, DomainInts, DomainMask, FieldCodes, FieldMask
 from rejoinder.dialogue.tracking.tracker import splitting
 from rejoinder.tasks.constraints import Constraint
@@ -87,7 +87,7 @@ class Coder:
             coder = self._domains[part.domain.name]
             coder.write_values(values, part)
             flags = coder.add_flags(flags, part)
-        return values, flags
+        return values._replace(confidence=compact(values.confidence)), flags
 
     def decode(self, coded: CodedChoices, speaks_of: DomainMask) -> dict[str, Choices]:
         return {name: coder.choices(coded) for name, coder in self._domains.items() if speaks_of & coder.flag}

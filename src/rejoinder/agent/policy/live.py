@@ -97,7 +97,7 @@ class LivePolicy:
 
 
 def _differ(part: Any, other: Any) -> bool:
-    return part != other if isinstance(part, int) else part.tobytes() != other.tobytes()
+    return part != other if isinstance(part, int | bytes) else part.tobytes() != other.tobytes()
 
 
 def _integers(array: np.ndarray) -> list[int]:

@@ -54,6 +54,7 @@ _CORPUS_FORMS: dict[type, tuple[str, str, str]] = {
 _NO_SLOT: dict[str, Any] = {"": user.Open, "none": user.Open, "choice": user.Suggest, "notbook": user.Decline}
 _NO_VALUE = {"", "none", "?", "notmentioned"}
 _REFERRING = re.compile(r"\b(?:(same)|near|close to|next to)\b", re.IGNORECASE)
+_decode_acts = msgspec.json.Decoder(list[Act | UserAct]).decode
 
 
 def read_acts(task: Task, acts: Any) -> tuple[list[UserAct], list[str]]:
@@ -77,13 +78,8 @@ def write_acts(task: Task, acts: Iterable[UserAct]) -> list[Act]:
 def _checked(acts: Any) -> list[Act | UserAct]:
     try:
         given = acts if isinstance(acts, list | tuple | str | dict) else list(acts)
-        try:
-            checked: list[Any] = msgspec.convert(given, list[Act])
-            sizes = [len(part) for act in checked for part in act]
-        except msgspec.ValidationError:
-            checked = msgspec.convert(msgspec.to_builtins(given), list[Act | UserAct])
-            sizes = [len(text) for act in checked for text in _strings_of(act)]
-        msgspec.json.encode(checked)  # what cannot be written could not be saved or answered
+        checked = _decode_acts(msgspec.json.encode(given))  # what cannot be written could not be saved
+        sizes = [len(text) for act in checked for text in (act if type(act) is tuple else _strings_of(act))]
     except UnicodeEncodeError:
         raise RejoinderError("an act holds half of a surrogate pair, which is no character.") from None
     except (msgspec.ValidationError, TypeError, RecursionError) as error:
