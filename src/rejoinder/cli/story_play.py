@@ -2,6 +2,7 @@
 
 import secrets
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -99,14 +100,7 @@ def _named(scene: Game, word: str, name: str, who: int) -> tuple[int, Option | N
 
 
 def _meant(scene: Game, word: str, number: str, who: int) -> Option | None:
-    acts, number = (("ask", "confirm"), word) if word.isdecimal() else ((word,), number)
-    fitting = [one for one in scene.options() if one.act in acts or (word, one.act) == ("show", "confront")]
-    if number:
-        fitting = [one for one in fitting if one.fact is not None and str(one.fact + 1) == number]
-    elif word == "ask":
-        fitting = [one for one in fitting if one.status in ("open", "doubted")]
-    if not number or len(fitting) > 1:  # a number that only one suspect can answer turns to her
-        fitting = [one for one in fitting if one.suspect == who or one.act == "close"]
+    fitting = _fitting(scene.options(), word, word if word.isdecimal() else number, who)
     if fitting:
         made = sum((one.move.act, one.move.suspect) == ("confirm", who) for one in scene.exchanges)
         return fitting[made % len(fitting) if word == "confirm" else 0]
@@ -115,6 +109,18 @@ def _meant(scene: Game, word: str, number: str, who: int) -> Option | None:
     else:
         say("That move is not open with this suspect now. Type list, or help.")
     return None
+
+
+def _fitting(options: Sequence[Option], word: str, number: str, who: int) -> list[Option]:
+    acts = ("ask", "confirm") if word.isdecimal() else ("show", "confront") if word == "show" else (word,)
+    fitting = [one for one in options if one.act in acts]
+    if number:
+        fitting = [one for one in fitting if one.fact is not None and str(one.fact + 1) == number]
+    elif word == "ask":
+        fitting = [one for one in fitting if one.status in ("open", "doubted")]
+    if number and len(fitting) < 2:  # a number that only one suspect can answer turns to her
+        return fitting
+    return [one for one in fitting if one.suspect == who or one.act == "close"]
 
 
 def _guessed(scene: Game, guess: Guess, who: int) -> tuple[int, Option | None]:

@@ -102,13 +102,7 @@ def _read_task_file(path: Path) -> Task:
     """Reads on past each problem, so that the error lists them all."""
     problems, folder = Problems(), path.parent
     schema = parse_schema(read_toml(small_file(path, "task file")), path, problems)
-    tables, logs = {}, Logs([], [], [], "")
-    for name, part in list(schema.domains.items())[:MOST_DOMAINS]:
-        with problems.gather():
-            if part.table and part.columns and not (part.database and database_mistake(part.database)):
-                tables[name] = _read_rows(part, folder, problems, schema.timezone)
-                problems.extend(_repeated_keys(tables[name], part.key) if part.key else ())
-                problems.extend(_calendar_problems(part, tables[name]))
+    tables, logs = _read_tables(schema, folder, problems), Logs([], [], [], "")
     faq: list[tuple[str, str]] = []
     with problems.gather():
         if schema.faq:
@@ -137,6 +131,17 @@ def _read_task_file(path: Path) -> Task:
     task = Task(schema, tables, logs.dialogues, logs.notes, hashes, faq)
     Problems(_unreadable_bounds(task, logs)).raise_any()
     return task
+
+
+def _read_tables(schema: TaskSchema, folder: Path, problems: Problems) -> dict[str, Table]:
+    tables = {}
+    for name, part in list(schema.domains.items())[:MOST_DOMAINS]:
+        with problems.gather():
+            if part.table and part.columns and not (part.database and database_mistake(part.database)):
+                tables[name] = _read_rows(part, folder, problems, schema.timezone)
+                problems.extend(_repeated_keys(tables[name], part.key) if part.key else ())
+                problems.extend(_calendar_problems(part, tables[name]))
+    return tables
 
 
 def _read_rows(part: DomainSchema, folder: Path, problems: Problems, zone: str | None) -> Table:

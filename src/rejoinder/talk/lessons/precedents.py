@@ -1,6 +1,7 @@
 """A correction is a precedent: words like those that it explained are taken to mean the same."""
 
 from collections.abc import Iterable, Iterator, Sequence, Set
+from operator import attrgetter
 from typing import NamedTuple, Self
 
 from msgspec.structs import replace
@@ -97,21 +98,22 @@ class Precedent(NamedTuple):
         self, task: Task, text: str, acts: Sequence[UserAct], topic: Domain | None = None
     ) -> Iterator[Resemblance]:
         """Of a message that was read as these acts. No guess leads away from its domain, or the topic."""
-        own = {act.domain for act in self.gained if act.domain}
         named = [each for each in task.domains if is_named_in(each.name, text)]
         about = named or ([topic] if topic else [])
-        is_elsewhere = bool(own and about) and own.isdisjoint(each.name for each in about)
+        is_elsewhere = self._is_foreign_to(about)
         doubting = [_unless_invented(task, act, about) for act in acts]
         if is_elsewhere and all(_holds_in(task, act, about[0]) for act in self.gained):
-            yield from self._moved_to(about[0])._resemblances(task, text, doubting)
-        elif is_elsewhere and named:
-            found = self._resemblances(task, text, doubting) if self._opens_a_domain(task) else ()
-            yield from (each for each in found if each.is_a_repeat and each.is_doubted)
-        else:
-            # The sauna of "a hotel with a sauna" is no word for a hotel, and an address is never guessed at.
-            needs_a_repeat = is_elsewhere or (about and self._opens_a_domain(task)) or doubting != list(acts)
-            found = self._resemblances(task, text, doubting)
-            yield from (each for each in found if each.is_a_repeat or not needs_a_repeat)
+            return self._moved_to(about[0])._resemblances(task, text, doubting)
+        found = self._resemblances(task, text, doubting)
+        if is_elsewhere and named:
+            return filter(_is_a_doubted_repeat, found if self._opens_a_domain(task) else ())
+        # The sauna of "a hotel with a sauna" is no word for a hotel, and an address is never guessed at.
+        needs_a_repeat = is_elsewhere or (about and self._opens_a_domain(task)) or doubting != list(acts)
+        return filter(attrgetter("is_a_repeat"), found) if needs_a_repeat else found
+
+    def _is_foreign_to(self, domains: Sequence[Domain]) -> bool:
+        own = {act.domain for act in self.gained if act.domain}
+        return bool(own and domains) and own.isdisjoint(each.name for each in domains)
 
     def _opens_a_domain(self, task: Task) -> bool:
         return bool(self.gained) and all(opens_a_domain(task, act) for act in self.gained)
@@ -201,6 +203,10 @@ class Precedent(NamedTuple):
             + _RARE * found.rarity
             + _DOUBTED * is_doubted
         )
+
+
+def _is_a_doubted_repeat(found: Resemblance) -> bool:
+    return found.is_a_repeat and found.is_doubted
 
 
 def _unless_invented(task: Task, act: UserAct, about: Sequence[Domain]) -> UserAct:

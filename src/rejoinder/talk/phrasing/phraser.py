@@ -137,20 +137,25 @@ class _Reply:
         cells |= {act.slot: act.value for act in tells}
         asked = {act.slot for act in tells if act.asked}
         label = cells.pop(domain.label.slot, "") if domain.label else ""
-        cells = {s: v for s, v in cells.items() if s in asked or not self._is_stated(domain, s, v)}
-        verified = [act.slot for act in self.acts if isinstance(act, said.Verdict) and act.entity == entity]
-        cells = {slot: value for slot, value in cells.items() if slot not in verified}
-        is_booking = any(getattr(act, "booking", None) and act.booking.name == entity for act in self.acts)  # type: ignore[union-attr]
-        if any(offer.suggested for offer in offers) and not any(
-            isinstance(a, said.Booked) for a in self.acts
-        ):
+        cells = self._untold(domain, entity, cells, asked)
+        if any(offer.suggested for offer in offers) and said.Booked not in map(type, self.acts):
             self.subject = name
             yield from self._order(domain)
             yield self.fill("recommend", domain, name=name)
-        elif not cells and (label or not (is_booking or any(map(_names_an_entity, self.acts)))):
+        elif not cells and (label or not self._is_named_anyway(entity)):
             self.subject = name
             yield self.fill("name" if label else "chosen", domain, name=name)
         yield from self._tell(domain, name if entity else "", cells)
+
+    def _untold(self, domain: Domain, entity: str, cells: dict[str, str], asked: set[str]) -> dict[str, str]:
+        """Without what a verdict gives, and what has been stated and was not asked."""
+        verified = [act.slot for act in self.acts if isinstance(act, said.Verdict) and act.entity == entity]
+        cells = {s: v for s, v in cells.items() if s in asked or not self._is_stated(domain, s, v)}
+        return {slot: value for slot, value in cells.items() if slot not in verified}
+
+    def _is_named_anyway(self, entity: str) -> bool:
+        bookings = filter(None, (getattr(act, "booking", None) for act in self.acts))
+        return any(booking.name == entity for booking in bookings) or any(map(_names_an_entity, self.acts))
 
     def noted(self, domain: Domain, act: said.Noted) -> Iterator[str]:
         if not act.wishes:
@@ -540,24 +545,19 @@ class _Reply:
                     return self.fill("try_again", domain)
                 case said.SourceDown():
                     return self.fill("try_later", domain)
-        kinds, hint = set(map(type, self.acts)), ""
+        if "reqmore" in self.remarks:
+            return joined([self._hint(), self.fill("reqmore")])
+        return self._hint() or self.fill("go_on")
+
+    def _hint(self) -> str:
+        """What the user might say next."""
+        kinds, topic = set(map(type, self.acts)), self.topic
         if kinds <= {said.Remark, said.CannotTell} and not self.remarks & {"reqmore", *said.ENDINGS}:
-            hint = "" if self._has_a_row_in_view() else self.phraser.abilities(self.topic, brief=True)
-        elif (
-            self.topic
-            and self.topic.has_table
-            and kinds <= {said.Count, said.Noted, said.Withdrawn, said.Remark}
-        ):
-            hint = (
-                self.fill("suggest", self.topic)
-                if kinds != {said.Remark} and "left_there" not in self.remarks
-                else ""
-            )
-        elif said.Free in kinds:
-            hint = self.fill("may_book", self.topic)
-        return (
-            joined([hint, self.fill("reqmore")]) if "reqmore" in self.remarks else hint or self.fill("go_on")
-        )
+            return "" if self._has_a_row_in_view() else self.phraser.abilities(topic, brief=True)
+        if topic and topic.has_table and kinds <= {said.Count, said.Noted, said.Withdrawn, said.Remark}:
+            is_searching = kinds != {said.Remark} and "left_there" not in self.remarks
+            return self.fill("suggest", topic) if is_searching else ""
+        return self.fill("may_book", topic) if said.Free in kinds else ""
 
 
 def _as_stated(domain: str, wish: Constraint) -> tuple[str, str, tuple[str, ...]]:

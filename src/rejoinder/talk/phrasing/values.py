@@ -113,7 +113,10 @@ class ValueWords(Templates):
         if operator == "lacks" or (operator == "contains" and each.kind != "list"):
             kind = "wish_part" if operator == "contains" else "wish_no_part"
             return self.fill(kind, each, slot=self.searched_as(each), value="” or “".join(shown))
+        return self._wanted(each, kind, operator, value, exact, is_truth=bool(truth))
 
+    def _wanted(self, each: Field, kind: str, operator: str, value: str, exact: bool, is_truth: bool) -> str:
+        """A value, or a bound."""
         bound, beyond, when = _BOUNDS.get(operator, ("", "", "{on} {value}"))
         when = when.replace("{on}", _PREPOSITIONS.get(each.kind, "on")).replace("{value}", value).strip()
         if operator == "below" and "{things}" in self.default(kind, each):
@@ -123,7 +126,7 @@ class ValueWords(Templates):
         own, usual = self.own(kind, each), each.domain.schema.compare.get(each.slot, "equal")
         if own and (operator if bound else "equal") == usual:
             text = self.filled(own, each, value, **holes)
-            if not exact or (value in text and not truth):
+            if not exact or (value in text and not is_truth):
                 return _without_echo(text, value)
         template = self.default(kind, each)
         if bound and not re.search("{(bound|when)}", template):

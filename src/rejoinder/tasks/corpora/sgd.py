@@ -2,13 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from rejoinder.errors import RejoinderError, unknown, validated
 from rejoinder.files import digest
-from rejoinder.tasks.corpora.sgd_files import Frame, Service, Sgd, SgdDialogue, read_sgd
+from rejoinder.tasks.corpora.sgd_files import Frame, Intent, LabelledAct, Service, Sgd, SgdDialogue, read_sgd
 from rejoinder.tasks.corpus import Act, Dialogue, Split, Turn, Wish
 from rejoinder.tasks.schema.definition import GENERAL, TaskSchema
 from rejoinder.tasks.tables.files import Table
@@ -38,27 +39,10 @@ def load_sgd(path: Path | None, services: Sequence[str] = ()) -> Task:
 
 
 def sgd_task(corpus: Sgd, services: Sequence[str] = ()) -> Task:
-    frames = defaultdict(list)
-    for dialogue in (dialogue for split in corpus.splits.values() for dialogue in split):
-        for frame in (frame for turn in dialogue.turns for frame in turn.frames):
-            frames[frame.service].append(frame)
-    learned_from = corpus.splits.get("train") or next(iter(corpus.splits.values()))
-    names = services or sorted({name for dialogue in learned_from for name in dialogue.services})
-    known = [name for name in corpus.services if any(frame.service_results for frame in frames[name])]
-    for name in (name for name in services if name not in known):
-        raise RejoinderError(f"sgd: {unknown('service', name, known)}")
-    domains = {name: _Domain(corpus.services[name], frames[name]) for name in names if name in known}
-
-    splits: dict[str, Split] = {"train": "train", "dev": "selection", "test": "test"}
-    notes, dialogues = [], []
+    domains = _domains_of(corpus, services)
+    dialogues, notes = list(_dialogues_of(corpus, domains)), []
     if "test" not in corpus.splits:
-        splits["dev"] = "test"
         notes.append("No test/: dev/ takes its place, and a tenth of train/ is held out to select on.")
-    for split, raws in corpus.splits.items():
-        kept = [raw for raw in raws if domains.keys() >= set(raw.services)]
-        for number, raw in enumerate(kept):
-            held_out = split == "train" and "test" not in corpus.splits and number % 10 == 9
-            dialogues.append(_dialogue(raw, split, "selection" if held_out else splits[split], domains))
     if left_out := sum(map(len, corpus.splits.values())) - len(dialogues):
         notes.append(f"{left_out:,} dialogues use other services than the task's, and are left out.")
     document = {
@@ -72,6 +56,36 @@ def sgd_task(corpus: Sgd, services: Sequence[str] = ()) -> Task:
     return Task(validated(TaskSchema, document, "sgd"), tables, dialogues, notes)
 
 
+def _domains_of(corpus: Sgd, services: Sequence[str]) -> dict[str, "_Domain"]:
+    """A service needs results to have rows."""
+    frames = _frames_by_service(corpus)
+    learned_from = corpus.splits.get("train") or next(iter(corpus.splits.values()))
+    names = services or sorted({name for dialogue in learned_from for name in dialogue.services})
+    known = [name for name in corpus.services if any(frame.service_results for frame in frames[name])]
+    for name in services:
+        if name not in known:
+            raise RejoinderError(f"sgd: {unknown('service', name, known)}")
+    return {name: _Domain(corpus.services[name], frames[name]) for name in names if name in known}
+
+
+def _frames_by_service(corpus: Sgd) -> dict[str, list[Frame]]:
+    frames = defaultdict(list)
+    for dialogue in chain.from_iterable(corpus.splits.values()):
+        for frame in (frame for turn in dialogue.turns for frame in turn.frames):
+            frames[frame.service].append(frame)
+    return frames
+
+
+def _dialogues_of(corpus: Sgd, domains: dict[str, "_Domain"]) -> Iterator[Dialogue]:
+    has_test = "test" in corpus.splits
+    splits: dict[str, Split] = {"train": "train", "dev": "selection" if has_test else "test", "test": "test"}
+    for split, raws in corpus.splits.items():
+        kept = [raw for raw in raws if domains.keys() >= set(raw.services)]
+        for number, raw in enumerate(kept):
+            held_out = split == "train" and not has_test and number % 10 == 9
+            yield _dialogue(raw, split, "selection" if held_out else splits[split], domains)
+
+
 class _Domain:
     """A service's slots, sorted into columns and booking details, and its rows."""
 
@@ -82,22 +96,29 @@ class _Domain:
         self.results = [row for frame in frames for row in frame.service_results]
         offers = (frame for frame in frames if not self.books(frame))
         offered = {act.slot for frame in offers for act in frame.actions if act.act == "OFFER"}
-        found = {slot for intent in self.searches for slot in intent.result_slots}
-        booked = dict.fromkeys(slot for intent in self.bookings.values() for slot in intent.parameters)
-        # Results repeat a search's dates and numbers, and a booking's defaults. Those describe no row.
-        sought = {slot for intent in self.searches for slot in intent.parameters}
-        chosen = {slot for slot in booked if slot not in sought or self._kind(slot) in tuple(_KINDS)}
-        self.details = {s: self._kind(s) for s in booked if s not in found or s in chosen - offered}
-        told = {slot for row in self.results for slot in row}
-        self.columns = [s.name for s in service.slots if s.name in told and s.name not in self.details]
-        names = [slot for slot in self.columns if slot in offered and slot.endswith(("name", "title"))]
-        self.label = max(names, key=booked.__contains__, default=_ID)
-        self.searched = [slot for slot in self.columns if slot in (*sought, *booked, self.label)]
-        # A named entity is one row, though its price may vary with the search.
-        self._identity = [s for s in self.columns if s in self.searched or (s in offered and not names)]
+        booked = _parameters(self.bookings.values())
+        self.details = self._details(booked, offered)
+        self._sort_columns(booked, offered)
         self.rows: dict[tuple[str, ...], dict[str, str]] = {}
         for row in self.results:
             self.rows.setdefault(self._key(row), {_ID: str(len(self.rows) + 1)} | row)
+
+    def _details(self, booked: list[str], offered: set[str]) -> dict[str, str | list[str]]:
+        """Results repeat a search's dates and numbers, and a booking's defaults. Those describe no row."""
+        found = {slot for intent in self.searches for slot in intent.result_slots}
+        sought = _parameters(self.searches)
+        chosen = {slot for slot in booked if slot not in sought or self._kind(slot) in tuple(_KINDS)}
+        return {slot: self._kind(slot) for slot in booked if slot not in found or slot in chosen - offered}
+
+    def _sort_columns(self, booked: list[str], offered: set[str]) -> None:
+        told = set().union(*self.results).difference(self.details)
+        self.columns = [slot.name for slot in self.service.slots if slot.name in told]
+        names = [slot for slot in self.columns if slot in offered and slot.endswith(("name", "title"))]
+        self.label = max(names, key=booked.__contains__, default=_ID)
+        given = *_parameters(self.searches), *booked, self.label
+        self.searched = [slot for slot in self.columns if slot in given]
+        # A named entity is one row, though its price may vary with the search.
+        self._identity = [s for s in self.columns if s in self.searched or (s in offered and not names)]
 
     @property
     def noun(self) -> str:
@@ -149,6 +170,10 @@ class _Domain:
         return next(kinds, list(map(_text, listed)) or "text") if values else "text"
 
 
+def _parameters(intents: Iterable[Intent]) -> list[str]:
+    return list(dict.fromkeys(slot for intent in intents for slot in intent.parameters))
+
+
 def _dialogue(raw: SgdDialogue, folder: str, split: Split, domains: dict[str, _Domain]) -> Dialogue:
     """Its goal is read off the calls: the last search, the last booking, and what the user asked."""
     dialogue = Dialogue([], {}, f"{folder}/{raw.dialogue_id}", split)
@@ -176,30 +201,31 @@ def _dialogue(raw: SgdDialogue, folder: str, split: Split, domains: dict[str, _D
 
 
 def _acts(frame: Frame, domain: _Domain, results: list[dict[str, str]]) -> Iterator[Act]:
-    name = frame.service
-    for act in frame.actions:
-        values = list(map(_text, act.canonical_values))
-        if act.act in _COURTESIES:
-            yield _COURTESIES[act.act], GENERAL, "none", "none"
-        elif act.act == "INFORM_INTENT":
-            yield "Book" if values[0] in domain.bookings else "Inform", name, "none", "none"
-        elif act.act == "OFFER_INTENT" and values[0] in domain.bookings:
-            yield "OfferBook", name, "none", "none"
-        elif act.act == "NOTIFY_FAILURE":
-            yield "NoBook" if domain.books(frame) else "NoOffer", name, "none", "none"
-        elif act.act == "INFORM_COUNT":
-            yield "Inform", name, "Choice", values[0]
-        elif act.slot in domain.columns or act.slot in domain.details:
-            intent = _WITH_SLOTS.get(act.act)
-            yield (
-                (intent, name, act.slot, values[0]) if intent and values else ("Request", name, act.slot, "?")
-            )
-        elif act.act in _MOVES:
-            yield _MOVES[act.act], name, "Ref" if act.act == "NOTIFY_SUCCESS" else "none", "none"
+    yield from filter(None, (_act(action, frame, domain) for action in frame.actions))
     offer = {act.slot: act.canonical_values[0] for act in frame.actions if act.act == "OFFER"}
     if offer and domain.label == _ID and domain.searches:
         row = next((row for row in results if offer.items() <= row.items()), None)
-        yield "Recommend", name, _ID, domain.label_of(row) if row else "none"
+        yield "Recommend", frame.service, _ID, domain.label_of(row) if row else "none"
+
+
+def _act(action: LabelledAct, frame: Frame, domain: _Domain) -> Act | None:
+    name, kind, values = frame.service, action.act, list(map(_text, action.canonical_values))
+    if kind in _COURTESIES:
+        return _COURTESIES[kind], GENERAL, "none", "none"
+    if kind == "INFORM_INTENT":
+        return "Book" if values[0] in domain.bookings else "Inform", name, "none", "none"
+    if kind == "OFFER_INTENT" and values[0] in domain.bookings:
+        return "OfferBook", name, "none", "none"
+    if kind == "NOTIFY_FAILURE":
+        return "NoBook" if domain.books(frame) else "NoOffer", name, "none", "none"
+    if kind == "INFORM_COUNT":
+        return "Inform", name, "Choice", values[0]
+    if action.slot in (*domain.columns, *domain.details):
+        intent, value = (_WITH_SLOTS[kind], values[0]) if kind in _WITH_SLOTS and values else ("Request", "?")
+        return intent, name, action.slot, value
+    if kind in _MOVES:
+        return _MOVES[kind], name, "Ref" if kind == "NOTIFY_SUCCESS" else "none", "none"
+    return None
 
 
 def _text(value: str) -> str:

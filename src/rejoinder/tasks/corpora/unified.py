@@ -11,6 +11,7 @@ from rejoinder.files import digest, read_bytes, read_toml
 from rejoinder.tasks.corpora.logs import Logs, read_logs, zipped_files
 from rejoinder.tasks.corpora.multiwoz import corpus_table
 from rejoinder.tasks.corpora.unknown_names import acts_of, drop_unknown_names
+from rejoinder.tasks.corpus import Dialogue
 from rejoinder.tasks.problems import Problems, small_file, some
 from rejoinder.tasks.schema.definition import RESERVED_SLOTS, TaskSchema
 from rejoinder.tasks.schema.drafting import guess_comparison, guess_label
@@ -96,25 +97,8 @@ def _with_files(domains: dict[str, Any], files: dict[str, bytes]) -> dict[str, A
 
 def _guess_domains(logs: Logs, files: dict[str, bytes], state: dict[str, dict[str, Any]]) -> dict[str, Any]:
     """From the training dialogues: users search by what they inform, and request what anyone tells."""
-    given: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
-    named: dict[str, dict[str, None]] = defaultdict(dict)
     dialogues = [each for each in logs.dialogues if each.split == "train"]
-    for speaker in ("user", "system"):
-        for intent, domain, slot, value in acts_of(dialogues, speaker):
-            named[domain][slot] = None
-            if (speaker, intent) == ("user", "inform") and slot in state.get(domain, [slot]):
-                given[domain][slot][value] += 1
-    for domain, wish in (pair for each in dialogues for pair in each.goal.items()):
-        named[domain] |= dict.fromkeys([*wish.search, *wish.request])
-        for slot, value in (wish.search | wish.book).items():
-            given[domain][slot][value] += 1
-
-    tables, unreadable = {}, Problems()
-    for name in files:
-        with unreadable.gather():
-            tables[name] = parse_table(files[name], name)
-    if not tables:
-        unreadable.raise_any()
+    (named, given), tables = _slots_in(dialogues, state), _readable_tables(files)
     domains = {}
     for domain, slots in named.items():
         wanted = [slot for slot in slots if loose(slot) not in RESERVED_SLOTS]
@@ -125,6 +109,35 @@ def _guess_domains(logs: Logs, files: dict[str, bytes], state: dict[str, dict[st
             asked = {a[2] for a in acts_of(dialogues, "user") if a[:2] == ("request", domain)}
             domains[domain] = _domain(best, Table(shared[best], best), given[domain], asked)
     return domains
+
+
+def _slots_in(
+    dialogues: list[Dialogue], state: dict[str, dict[str, Any]]
+) -> tuple[dict[str, dict[str, None]], dict[str, dict[str, Counter[str]]]]:
+    """By domain: the slots that anyone names, and the values that users give."""
+    named: dict[str, dict[str, None]] = defaultdict(dict)
+    given: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
+    for speaker in ("user", "system"):
+        for intent, domain, slot, value in acts_of(dialogues, speaker):
+            named[domain][slot] = None
+            if (speaker, intent) == ("user", "inform") and slot in state.get(domain, [slot]):
+                given[domain][slot][value] += 1
+    for domain, wish in (pair for each in dialogues for pair in each.goal.items()):
+        named[domain] |= dict.fromkeys([*wish.search, *wish.request])
+        for slot, value in (wish.search | wish.book).items():
+            given[domain][slot][value] += 1
+    return named, given
+
+
+def _readable_tables(files: dict[str, bytes]) -> dict[str, Table]:
+    """A file that is no table is only a problem if none is."""
+    tables, unreadable = {}, Problems()
+    for name in files:
+        with unreadable.gather():
+            tables[name] = parse_table(files[name], name)
+    if not tables:
+        unreadable.raise_any()
+    return tables
 
 
 def _columns_of(table: Table, slots: list[str]) -> dict[str, list[str]]:

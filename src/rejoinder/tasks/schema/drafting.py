@@ -101,13 +101,11 @@ def new_task(
     It is task.toml beside the first table, unless `out` or one of `paths` names a .toml file. The first
     path may also be a database, as a SQLite file, a URL or $NAME, and the others then name its tables.
     """
-    texts = [os.fspath(path) for path in paths]
-    named = [Path(out)] if out else [Path(text) for text in texts if text.lower().endswith(".toml")]
-    texts = [text for text in texts if Path(text) not in named] or [str(named[0].parent if named else ".")]
+    texts, named = _sources_and_target(paths, out)
     is_url = names_database(texts[0])
     is_database = is_url or texts[0].lower().endswith(_DATABASES)
     files = [] if is_database else list(dict.fromkeys(file for t in texts for file in _tables_at(Path(t))))
-    target = named[0] if named else Path() if is_url else (files or [Path(texts[0])])[0].parent
+    target = named or (Path() if is_url else (files or [Path(texts[0])])[0].parent)
     if target.suffix.lower() != ".toml":
         target /= "task.toml"
     if target.exists() and not force:
@@ -125,6 +123,16 @@ def new_task(
     problems.raise_any()
     write_bytes(target, tomlkit.dumps(_document(found, target.parent)).encode())
     return target
+
+
+def _sources_and_target(
+    paths: Sequence[str | PathLike[str]], out: str | PathLike[str] | None
+) -> tuple[list[str], Path | None]:
+    """With no source named, it is the folder of the task file."""
+    texts = [os.fspath(path) for path in paths]
+    named = [Path(out)] if out else [Path(text) for text in texts if text.lower().endswith(".toml")]
+    sources = [text for text in texts if Path(text) not in named]
+    return sources or [str(named[0].parent if named else ".")], next(iter(named), None)
 
 
 def _document(found: list[_Found], folder: Path) -> tomlkit.TOMLDocument:

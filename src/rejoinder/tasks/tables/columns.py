@@ -408,8 +408,7 @@ def guess_kind(slot: str, texts: list[str], share: float = 0.85) -> Kind:
         return "phone"
     if mostly(re.fullmatch(r"\S+@\S+\.\S+", text) for text in texts):
         return "email"
-    truths = {values.parse_truth(text) for text in texts}
-    if None not in truths and (len(truths) == 2 or loose(texts[0]) in ("yes", "no", "true", "false")):
+    if _are_truths(texts):
         return "yes or no"
     if all(values.place_in(values.WEEKDAYS, text) is not None for text in texts):
         return "weekday"
@@ -417,8 +416,18 @@ def guess_kind(slot: str, texts: list[str], share: float = 0.85) -> Kind:
         return "time"
     if mostly(map(values.date_readings, texts)):
         return "date"
+    is_code = words & _CODES or "address" in words
+    return "number" if not is_code and _are_amounts(texts, share) else "text"
+
+
+def _are_truths(texts: list[str]) -> bool:
+    truths = set(map(values.parse_truth, texts))
+    return None not in truths and (len(truths) == 2 or loose(texts[0]) in ("yes", "no", "true", "false"))
+
+
+def _are_amounts(texts: list[str], share: float) -> bool:
+    """Whether that share of them are numbers, bare or in one unit."""
     numbers = [text for text in texts if loose(text) != "free"]
     units = Counter(values.unit_of(t) for t in numbers if values.readings(t) and not re.match(r"0\d", t))
     usual = units[""] + max((uses for unit, uses in units.items() if unit), default=0)
-    is_code = words & _CODES or "address" in words
-    return "number" if usual and usual >= share * len(numbers) and not is_code else "text"
+    return usual > 0 and usual >= share * len(numbers)
