@@ -1,3 +1,5 @@
+import compileall
+import gc
 import hashlib
 import os
 import secrets
@@ -10,8 +12,10 @@ import pytest
 import sqlalchemy
 import tomlkit
 from calendars import EXAMPLES, write_task
+from compiling import brief_programs
 from filelock import FileLock
 from hypothesis import settings
+from weights import with_the_expert
 
 import rejoinder
 
@@ -19,14 +23,46 @@ FIXTURES = Path(__file__).with_name("fixtures")
 TRAINING = ("arrays", "learn", "dialogue", "runs", "training/policy", "tasks/builtin")
 """The parts of the source that decide what a run on `town` learns."""
 
+LONGEST = """test_docs study/test_running test_examples training/test_multiwoz study/test_cluster
+training/test_runs learn/test_methods dialogue/test_properties web/test_retraining web/test_loop
+integrations/test_convlab talk/test_learning training/test_privacy story/test_training
+training/test_outside web/test_review_page story/test_page web/test_store"""
+"""The files that take longest. They go first, so that no worker is left with one at the end."""
+
 # Compiled programs are shared among workers and subprocesses, and kept apart from the user's own cache.
 os.environ.setdefault("REJOINDER_CACHE", str(Path(__file__).parents[1] / ".test_cache"))
+# The workers and subprocesses inherit these. Idle BLAS threads would spin on another worker's core, and
+# glibc would hand each large array's pages back, only to fault them in again.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("MALLOC_TOP_PAD_", str(2**26))
+os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2**25))
 # The server's default store stays out of the user's data folder.
 _data = tempfile.TemporaryDirectory(prefix="rejoinder-data-")
 os.environ["REJOINDER_DATA"] = _data.name
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    config.option.loadscopereorder = False  # or xdist starts with the files that have the most tests
+    gc.set_threshold(100_000, 20, 20)  # as the command does: traced programs are millions of lasting objects
+    # An editable install has no bytecode, and where Python writes none, each subprocess would compile anew.
+    compileall.compile_dir(Path(rejoinder.__file__).parent, quiet=2)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    places = {Path(__file__).parent / f"{name}.py": place for place, name in enumerate(LONGEST.split())}
+    items.sort(key=lambda item: places.get(item.path, len(places)))
+    gc.freeze()
+
+
+@pytest.fixture(scope="module")
+def briefly():
+    """For a file whose programs all have little to do."""
+    with brief_programs():
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -60,6 +96,12 @@ def trained(name, task, text="", **options):
     return run
 
 
+def cloned(name, folder):
+    with brief_programs():
+        text = "".join(path.read_text("utf-8") for path in sorted(folder.iterdir()))
+        return trained(name, folder, text, method="bc")
+
+
 @pytest.fixture(scope="session")
 def town_run(tmp_path_factory):
     """A run on `town` with default settings, trained by the code as it is now. Do not write into it."""
@@ -69,9 +111,7 @@ def town_run(tmp_path_factory):
 @pytest.fixture(scope="session")
 def calendar_run(tmp_path_factory):
     """One run with the examples' doctors and rooms, and with the other kinds of calendar."""
-    folder = write_task(tmp_path_factory.mktemp("calendars"))
-    text = "".join(path.read_text("utf-8") for path in sorted(folder.iterdir()))
-    return trained("calendar", folder, text, method="bc")
+    return with_the_expert(write_task(tmp_path_factory.mktemp("calendars")))
 
 
 @pytest.fixture(scope="session")
@@ -82,8 +122,13 @@ def orders_run(tmp_path_factory):
         domains |= tomllib.loads((example / "task.toml").read_text("utf-8"))["domains"]
         shutil.copytree(example, folder, dirs_exist_ok=True)
     (folder / "task.toml").write_text(tomlkit.dumps({"name": "town hall", "domains": domains}), "utf-8")
-    text = "".join(path.read_text("utf-8") for path in sorted(folder.iterdir()))
-    return trained("orders", folder, text, method="bc")
+    return cloned("orders", folder)
+
+
+@pytest.fixture(scope="session")
+def bazaar_run():
+    """A policy cloned from the expert, on made-up tables with list cells, dates and an FAQ."""
+    return cloned("bazaar", Path(__file__).parent / "talk" / "conversations" / "bazaar")
 
 
 @pytest.fixture(scope="session")

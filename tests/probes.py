@@ -1,10 +1,13 @@
 """Tiny environments with known answers, for any learner and either kind of action."""
 
+from functools import cache
+
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from rejoinder.arrays.compilation import brief_program
 from rejoinder.learn import chance, rollout
 from rejoinder.learn.environment import Ending, Environment, Outcome, Spec
 from rejoinder.learn.method import Material
@@ -53,28 +56,28 @@ def real_turns(episodes):
     return jax.tree.map(lambda leaf: np.asarray(leaf).swapaxes(0, 1)[real], episodes.turns)
 
 
+@cache
 def echo_material(kind):
     env = Echo(SPACES[kind])
     openings = rollout.reset_all(env, np.arange(200, dtype=np.uint32))
-    shown = jax.jit(lambda: rollout.play(env, teacher, openings, chance.root(1)))()
+    shown = brief_program(lambda: rollout.play(env, teacher, openings, chance.root(1)))()
     return Material(env, openings, real_turns(shown))
 
 
-@jax.jit
+@brief_program
 def success_rate(policy, material):
     played = rollout.play(material.env, rollout.deployed(policy), material.openings, chance.root(2))
     return played.turns.outcome.success.any(0).mean()
 
 
-def learn(method, material, iterations, seed=0):
+def learn(method, material, iterations):
     """The state after `iterations`, and every iteration's metrics."""
+    return _learn(method, material, np.arange(iterations, dtype=np.int32))
 
-    def run(method, material):
-        def iterate(state, number):
-            return method.iterate(
-                state, material, number / iterations, chance.fold(chance.root(seed, 1), number)
-            )
 
-        return jax.lax.scan(iterate, method.start(material, chance.root(seed)), jnp.arange(iterations))
+@brief_program
+def _learn(method, material, numbers):
+    def iterate(state, number):
+        return method.iterate(state, material, number / len(numbers), chance.fold(chance.root(0, 1), number))
 
-    return jax.jit(run)(method, material)
+    return jax.lax.scan(iterate, method.start(material, chance.root(0)), numbers)

@@ -14,6 +14,7 @@ from rejoinder.files import read_json
 from rejoinder.learn.methods import METHODS
 from rejoinder.training.evaluation.outcome import WEIGHTS
 
+pytestmark = pytest.mark.usefixtures("briefly")
 EXAMPLES = Path(__file__).parents[1] / "examples"
 BARE_RUN = next(Path(__file__).parent.glob("fixtures/bare-study/runs/*/seed-0"))
 

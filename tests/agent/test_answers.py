@@ -3,6 +3,7 @@
 from datetime import datetime
 
 import pytest
+from weights import with_the_expert
 
 import rejoinder
 from rejoinder.agent import replies as said
@@ -107,8 +108,7 @@ def speaker(tmp_path_factory):
     files = {"vans.csv": VANS, "classes.csv": CLASSES, "coaches.csv": COACHES, "task.toml": TASK}
     for name, text in (files | {"plants.csv": PLANTS}).items():
         (folder / name).write_text(text, "utf-8")
-    run = rejoinder.train(folder, method="bc", out=folder / "run")
-    return rejoinder.TextAgent.load(run.path, now=datetime(2027, 1, 5, 12))
+    return rejoinder.TextAgent.load(with_the_expert(folder), now=datetime(2027, 1, 5, 12))
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 import pytest
+from weights import with_the_expert
 
 import rejoinder
 from rejoinder.agent import replies as said
@@ -43,8 +44,7 @@ def speaker(tmp_path_factory):
     folder = tmp_path_factory.mktemp("studios")
     (folder / "studios.csv").write_text(STUDIOS, "utf-8")
     (folder / "task.toml").write_text(TASK)
-    run = rejoinder.train(folder, method="bc", out=folder / "run")
-    return rejoinder.TextAgent.load(run.path, now=datetime(2027, 1, 5, 12))
+    return rejoinder.TextAgent.load(with_the_expert(folder), now=datetime(2027, 1, 5, 12))
 
 
 @pytest.fixture

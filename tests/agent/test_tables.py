@@ -9,8 +9,8 @@ import msgspec
 import pytest
 from models import completion, model_server
 from serving import Talk, client_of
+from weights import with_the_expert
 
-import rejoinder
 from rejoinder import TextAgent
 from rejoinder.agent import replies as said
 from rejoinder.agent.booking import Hooks
@@ -55,8 +55,7 @@ def speaker(tmp_path_factory):
     (folder / "cars.csv").write_text(CARS, "utf-8")
     with (folder / "task.toml").open("a", encoding="utf-8") as file:
         file.write(LOT)
-    run = rejoinder.train(folder, method="bc", out=folder / "run")
-    return TextAgent.load(run.path, now=datetime(2027, 1, 5, 12))
+    return TextAgent.load(with_the_expert(folder), now=datetime(2027, 1, 5, 12))
 
 
 def inform(domain, slot, *values, operator=None):

@@ -6,6 +6,7 @@ from functools import partial
 import jax
 import numpy as np
 import pytest
+from compiling import brief_programs
 from hypothesis import given
 from hypothesis import strategies as st
 from probes import real_turns
@@ -82,7 +83,11 @@ def test_bitsets_agree_with_plain_comparison(rows, values, ordered, budget):
 
 @pytest.fixture(scope="module", params=["town", "random"])
 def simulator(request):
-    return Simulator(load_task("town") if request.param == "town" else random_task(5, domains=3))
+    if request.param == "town":
+        yield Simulator(load_task("town"))
+    else:
+        with brief_programs():
+            yield Simulator(random_task(5, domains=3))
 
 
 def play(simulator, seed, noise, user="agenda"):

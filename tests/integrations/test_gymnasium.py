@@ -10,6 +10,7 @@ from gymnasium.utils.env_checker import check_env
 from rejoinder import RejoinderError
 from rejoinder.integrations.gymnasium import DIALOGUE, INTERROGATION
 
+pytestmark = pytest.mark.usefixtures("briefly")
 OPTIONS = {
     DIALOGUE: {"task": str(Path(__file__).parents[2] / "examples" / "clinic")},
     INTERROGATION: {"case": "lighthouse"},

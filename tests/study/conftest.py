@@ -1,9 +1,13 @@
+import os
 import shutil
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 import rejoinder
+from rejoinder.experiments.study.folder import Study
+from rejoinder.files import read_json, write_json
 from rejoinder.tasks.loading import TOWN
 
 GRID = """
@@ -45,8 +49,14 @@ def write_grid():
 @pytest.fixture(scope="session")
 def uninterrupted(tmp_path_factory, write_grid):
     """That study as one local worker trained it, and the lines that it said."""
-    folder, said = tmp_path_factory.mktemp("uninterrupted"), []
-    return rejoinder.study(write_grid(folder), folder / "out", workers=1, say=said.append), said
+    own = tmp_path_factory.getbasetemp()
+    folder = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "uninterrupted"
+    with FileLock(folder.with_suffix(".lock")):  # pytest's workers share one
+        if not (folder / "said.json").exists():
+            said = []
+            rejoinder.study(write_grid(folder), folder / "out", workers=1, say=said.append)
+            write_json(folder / "said.json", said)
+    return Study.open(folder / "out"), read_json(folder / "said.json")
 
 
 @pytest.fixture(scope="session")

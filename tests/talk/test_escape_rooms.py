@@ -3,6 +3,7 @@
 from datetime import datetime
 
 import pytest
+from weights import with_the_expert
 
 import rejoinder
 from rejoinder.dialogue import acts as user
@@ -32,8 +33,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def speaker(folder):
-    run = rejoinder.train(folder, method="bc", out=folder / "run")
-    return rejoinder.TextAgent.load(run.path, now=datetime(2027, 1, 4, 10))
+    return rejoinder.TextAgent.load(with_the_expert(folder), now=datetime(2027, 1, 4, 10))
 
 
 def wishes_after(speaker, *texts):

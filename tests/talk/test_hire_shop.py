@@ -3,6 +3,7 @@
 from datetime import datetime
 
 import pytest
+from weights import with_the_expert
 
 import rejoinder
 from rejoinder.agent.flows.totals import multiple
@@ -36,8 +37,7 @@ def speaker(tmp_path_factory):
     folder = tmp_path_factory.mktemp("boatyard")
     (folder / "boats.csv").write_text(BOATS, "utf-8")
     (folder / "task.toml").write_text(TASK, "utf-8")
-    run = rejoinder.train(folder, method="bc", out=folder / "run")
-    return rejoinder.TextAgent.load(run.path, now=datetime(2027, 1, 4, 10))
+    return rejoinder.TextAgent.load(with_the_expert(folder), now=datetime(2027, 1, 4, 10))
 
 
 def wishes(chat):

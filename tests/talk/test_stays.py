@@ -3,6 +3,7 @@
 from datetime import datetime
 
 import pytest
+from weights import with_the_expert
 
 import rejoinder
 from rejoinder.agent.booking import Booking
@@ -42,7 +43,7 @@ def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cottages")
     (folder / "cottages.csv").write_text(TABLE)
     (folder / "task.toml").write_text(TASK)
-    return rejoinder.train(folder, method="bc", out=folder / "run")
+    return with_the_expert(folder)
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ import re
 import sys
 
 import pytest
+from compiling import brief_programs
 from models import completion, model_server
 from typer.testing import CliRunner
 
@@ -102,6 +103,7 @@ class Typing(Blunt):
 
 
 @pytest.mark.parametrize("user", [Blunt, Typing, "plain"])
+@brief_programs()
 def test_a_truthful_agent_succeeds(clinic, user):
     scores = rejoinder.evaluate_agent(Receptionist(), clinic, user=user, dialogues=30, samples=1)
     assert scores["strict_success"] == scores["match"] == 1 and len(scores["each"]) == 30
