@@ -248,6 +248,8 @@ def test_nobody_asks_for_the_category_that_they_give(read):
     [
         ("I meant [one] leaving from York", True),
         ("I'd like [one] with a view", True),
+        ("how about [one] for this Friday?", True),
+        ("a table for [one] on Friday", False),
         ("a table for [one] with a view", False),
         ("I need [one] morning", False),
         ("make it [one] parking space", False),

@@ -296,7 +296,8 @@ def whole_number(text: str, unit: str = "") -> int:
 def is_pronoun(before: str, said: str, after: str) -> bool:
     """As in "I meant one leaving from York", and not in "a table for one with a view"."""
     follows = (
-        r"(?i) (?:(?!morning|evening)[a-z]{2,}ing|that|which|whose|with|without|called|named|headed|out of)\b"
+        r"(?i) (?:(?!morning|evening)[a-z]{2,}ing|that|which|whose|with|without|called|named|headed|out of"
+        r"|(?:for|on|this) (?:(?:the|this|next|coming) )*[a-z]+day)\b"
     )
     counts = re.search(
         r"(?i)\b(?:for|at|just|only|to|by|around|(?<!how )(?<!what )about|least|than|and|till?|until) $",

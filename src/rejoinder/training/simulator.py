@@ -54,7 +54,7 @@ class Simulator:
         noisy_share: float = 1,
         read_back: bool | None = None,
     ) -> DialogueEnvironment:
-        errors = errors_of(self.task, noise)
+        errors = errors_of(self.task, noise, training)
         goals = goals.select(np.arange(BATCH) % len(goals.want))  # one size means one compilation
         return resident(
             DialogueEnvironment.of(

@@ -32,8 +32,7 @@ TURN_REWARD, SUCCESS_REWARD, FAILURE_REWARD = -0.1, 4.0, -2.0
 MISHEARD_REWARD = -2.0
 """For each wish while the tracker has it otherwise than it was said. It is paid back when the wish is put
 right or the dialogue ends, so no choice gains by it: it only gets its due sooner."""
-STRAIN_REWARD = -4.0
-NEEDLESS_CHECK_REWARD = -1.0
+NEEDLESS_CHECK_REWARD = -1.25
 """For a check in a chat of a wish that was heard rightly. On a bad line nobody minds that."""
 
 
@@ -48,7 +47,8 @@ class DialogueState(NamedTuple):
     """That turn as the tracker got it."""
     misheard: FieldMask
     """The wishes that were lost or confused when they were last said."""
-    noisy: Bool[Array, ""]
+    exposure: Float[Array, ""]
+    """The share of the user's turns that are open to errors."""
     turn: Int[Array, ""]
     """System turns so far, or -1 before the user's opening turn."""
     ending: Int[Array, ""]
@@ -120,7 +120,12 @@ class DialogueEnvironment(Environment):
         reads_back = jnp.where(self.user.expects_read_back(user), self.read_back[1], self.read_back[0])
         silence, ledger = in_full(world, silent_user(world)), blank_ledger(tracker, reads_back)
         counts = jnp.int32(-1), jnp.int32(Ending.NONE)
-        state = DialogueState(goal, user, tracker, ledger, silence, silence, tracker.pending, noisy, *counts)
+        exposure = noisy * chance.uniform(chance.fold(seed, 4)) ** (
+            1 / self.errors.exposure - 1
+        )  # Beta(a, 1)
+        state = DialogueState(
+            goal, user, tracker, ledger, silence, silence, tracker.pending, exposure, *counts
+        )
         return state, chance.fold(seed, 3)
 
     def observe(self, state: DialogueState) -> Observation:
@@ -148,13 +153,10 @@ class DialogueEnvironment(Environment):
         after = after._replace(turn=state.turn + 1, ending=(ending * (state.turn >= 0)).astype(jnp.int32))
         success = (scores := self.score(after)).strict_success
         reward = TURN_REWARD + (ending != Ending.NONE) * jnp.where(success, SUCCESS_REWARD, FAILURE_REWARD)
-        reward += (ending == Ending.NONE) * self._prospect(after) - self._prospect(state)
+        reward += MISHEARD_REWARD * ((ending == Ending.NONE) * after.misheard.sum() - state.misheard.sum())
         reward += NEEDLESS_CHECK_REWARD * state.tracker.in_chat * (delivered.checks & ~state.misheard).sum()
         outcome = Outcome(after.ending, reward, fault(self.world, state.tracker, reply), success)
         return after, outcome, (Exchange(state.said, state.heard, delivered, state.tracker.count), scores)
-
-    def _prospect(self, state: DialogueState) -> Array:
-        return MISHEARD_REWARD * state.misheard.sum() + STRAIN_REWARD * self.user.strain(state.user)
 
     def deliver(self, state: DialogueState, reply: SystemTurn) -> tuple[DialogueState, SystemTurn]:
         """The state once the system has spoken, and its turn as the user hears it."""
@@ -174,7 +176,7 @@ class DialogueEnvironment(Environment):
         user, said, hangs_up = self.user.respond(world, state.goal, state.user, reply, chance.fold(seed, 0))
         _require_same_layout(self.user, state.user, user)
         said = in_full(world, said)
-        heard = mishear(world, said, self.errors, state.noisy, chance.fold(seed, 1))
+        heard = mishear(world, said, self.errors, state.exposure, chance.fold(seed, 1))
         tracker = consult_desk(world, hear(world, state.tracker, heard), state.goal)
         gone = state.said.closes | hangs_up  # so they agree to nothing, and cancel nothing
         answer = heard._replace(affirms=heard.affirms & ~gone, cancels=heard.cancels & ~gone)

@@ -20,6 +20,8 @@ CheckedNoise = Chance | Literal["reader"]
 READER: Noise = "reader"
 MEASURED = Path(__file__).with_name("reader_errors.json")
 """`rejoinder reader errors --out` writes it."""
+HARD_SHARE = 0.5
+"""Of a training user's messages, those that are as hard to read as the measured ones. The rest are plain."""
 
 KINDS = ("name", "category", "yes or no", "number", "time", "day", "personal")
 """Of slot."""
@@ -74,6 +76,8 @@ class Errors(NamedTuple):
     is_noisy: Bool[Array, ""]
     in_chat: Bool[Array, ""]
     """Users type, so a chat's limits hold, and they expect no errors. Others know that the line is bad."""
+    exposure: Float[Array, ""]
+    """The share of turns that are open to these errors. Below 1 it is a mean, as users then differ."""
 
 
 def kind_of(each: Field) -> str:
@@ -86,9 +90,9 @@ def noise_in_words(noise: Noise) -> str:
     return f"noise {noise:g}" if noise else "no noise"
 
 
-def errors_of(task: Task, noise: Noise) -> Errors:
+def errors_of(task: Task, noise: Noise, training: bool = False) -> Errors:
     if noise == READER:
-        return _of_reader(task, reader_errors())
+        return _of_reader(task, reader_errors(), HARD_SHARE if training else 1)
     if isinstance(noise, str) or not 0 <= noise <= 1:
         raise RejoinderError(f"noise is {noise}. It is a chance, from 0 to 1, or else reader.")
     return _uniform(len(task.fields), noise)
@@ -99,7 +103,7 @@ def reader_errors() -> ReaderErrors:
     return msgspec.json.decode(MEASURED.read_bytes(), type=ReaderErrors)
 
 
-def _of_reader(task: Task, measured: ReaderErrors) -> Errors:
+def _of_reader(task: Task, measured: ReaderErrors, exposure: float) -> Errors:
     kinds = [kind_of(each) for each in task.fields]
     rates = np.array([measured.slots[kind][1:] for kind in kinds]).T
     is_informable = np.arange(len(kinds)) < task.informable
@@ -113,6 +117,7 @@ def _of_reader(task: Task, measured: ReaderErrors) -> Errors:
         row_if_right=[len(MISTAKES) + KINDS.index(kind) for kind in kinds],
         is_noisy=True,
         in_chat=True,
+        exposure=exposure,
     )
 
 
@@ -128,6 +133,7 @@ def _uniform(fields: int, chance: float) -> Errors:
         row_if_right=[len(MISTAKES)] * fields,
         is_noisy=chance > 0,
         in_chat=False,
+        exposure=1,
     )
 
 

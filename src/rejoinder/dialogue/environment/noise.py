@@ -1,7 +1,7 @@
 """Misunderstanding: what happens to a user's turn before the tracker hears it. errors.py has the chances."""
 
 import jax.numpy as jnp
-from jaxtyping import Array, Bool
+from jaxtyping import Array, Float
 
 from rejoinder.dialogue.environment.errors import MISTAKES, OTHER_ACTS, QUANTILES, Errors
 from rejoinder.dialogue.ontology import NONE, FieldCodes, FieldMask, pick
@@ -14,12 +14,14 @@ from rejoinder.tasks.values import UNSET
 
 
 def mishear(
-    world: World, turn: UserTurn, errors: Errors, noisy: Bool[Array, ""], seed: chance.Seed
+    world: World, turn: UserTurn, errors: Errors, exposure: Float[Array, ""], seed: chance.Seed
 ) -> UserTurn:
     """A value may be dropped, or heard with a wrong value, operator or slot. A slot that went unsaid may be
-    heard to have a value, and any other act may be dropped. Nothing happens unless the line is `noisy`.
+    heard to have a value, and any other act may be dropped. `exposure` is the chance that the turn is open
+    to any of this.
     """
-    seeds = chance.split(seed, 7)
+    seeds = chance.split(seed, 8)
+    noisy = chance.bernoulli(seeds[7], exposure)
     has_value = (turn.values != UNSET) | (turn.refers != NONE)
     lots = jnp.where(noisy & has_value, chance.uniform(seeds[0], world.fields), 1)
     dropped, up_to_value, up_to_operator, suffers = (lots < limit for limit in errors.fates)

@@ -17,7 +17,7 @@ import numpy as np
 from rejoinder.arrays.shapes import Array, Bool, Float
 from rejoinder.dialogue.ontology import NONE, FieldMask, Ontology, pick
 from rejoinder.dialogue.rules import chat
-from rejoinder.dialogue.rules.observation import Situation, assess, observe, truthful_acts
+from rejoinder.dialogue.rules.observation import Situation, assess, insists, observe, truthful_acts
 from rejoinder.dialogue.tracking.tracker import Tracker
 from rejoinder.dialogue.turns import COURTESIES, Action, SystemTurn, pack, silent_system, unpack
 from rejoinder.tasks.values import UNSET
@@ -94,7 +94,7 @@ def _needed(world: Ontology, tracker: Tracker) -> FieldMask:
     """The required slots of the domains just raised, and the details of a booking that was asked for."""
     wants_booking = tracker.wants_booking | (world.any_in_domain(tracker.pending) & ~world.has_table)
     details = world.missing_details(tracker.belief) & world.spread(wants_booking)
-    return (details | (world.required & (tracker.idle == 0))) & world.spread(tracker.mentioned)
+    return (details | (world.required & ~insists(tracker))) & world.spread(tracker.mentioned)
 
 
 def _introductions(world: Ontology, tracker: Tracker, acts: Action, tells: FieldMask) -> FieldMask:

@@ -60,8 +60,7 @@ def assess(world: Ontology, tracker: Tracker) -> Situation:
     xp = world.xp
     has_match, known = tracker.count > 0, tracker.belief > UNSET
     has_details = ~world.any_in_domain(world.missing_details(tracker.belief))
-    # A required slot is waived for a user who repeats themselves in place of giving it.
-    vague = world.any_in_domain(world.required & (tracker.belief == UNSET)) & (tracker.idle == 0)
+    vague = world.any_in_domain(world.required & (tracker.belief == UNSET)) & ~insists(tracker)
     # Where there is no table, to answer is to book.
     has_facts = has_match & xp.where(world.has_table, ~vague, has_details & ~tracker.full)
     tellable = world.spread(has_facts) & ~world.detail | (known & (world.detail | world.spread(has_match)))
@@ -96,6 +95,11 @@ def assess(world: Ontology, tracker: Tracker) -> Situation:
         unchecked=world.searched & known & (tracker.confidence < 1) & ~tracker.was_checked,
         checkable=chat.checkable(tracker),
     )
+
+
+def insists(tracker: Tracker) -> Array:
+    """The user repeats themselves, so required slots are waived. On a poor line, an answer may be lost."""
+    return tracker.idle > np.int32(2) * (tracker.poor_line | tracker.unclear)
 
 
 def truthful_acts(world: Ontology, tracker: Tracker, now: Situation) -> Action:

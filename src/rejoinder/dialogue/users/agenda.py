@@ -128,9 +128,6 @@ class AgendaUser(User):
     def expects_read_back(self, state: Agenda) -> Array:
         return state.style.shops
 
-    def strain(self, state: Agenda) -> Array:
-        return state.style.shops * shopping.strain(state.browsing)
-
     def traits(self, state: Agenda) -> dict[str, Array]:
         habits = state.style.habits
         return {"held_out": is_held_out(habits), **habits._asdict(), "shops": state.style.shops}

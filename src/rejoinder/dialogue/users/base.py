@@ -46,10 +46,6 @@ class User(eqx.Module):
         """Whether bookings should await this user's yes to `SystemTurn.proposed`, or be made at once."""
         return False
 
-    def strain(self, state: Any) -> Any:
-        """From 0 to 1, how near this user is to hanging up. It only shapes the hand-made reward."""
-        return 0.0
-
     def traits(self, state: Any) -> dict[str, Bool[Array, "*batch"]]:
         """Named properties of the dialogues' users, which evaluation reports scores by."""
         return {}

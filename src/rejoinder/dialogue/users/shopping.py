@@ -35,7 +35,6 @@ STAMINA = 8, 16
 """The weariness at which a shopper leaves. A turn adds 1, and each needless question in it QUESTION_WEAR.
 The terser the shopper, the less of it they have."""
 QUESTION_WEAR = 0.5
-_STRAIN_SCALE = 2.5
 
 
 class Browsing(NamedTuple):
@@ -126,8 +125,3 @@ def wear(browsing: Browsing, want: FieldCodes, reply: SystemTurn, served: Array)
     needless = (reply.acts.request & (want == UNSET)) | (reply.checks & (reply.echoes == want))
     burden = 1 + QUESTION_WEAR * needless.sum()
     return browsing._replace(weariness=jnp.where(served, 0, browsing.weariness + burden))
-
-
-def strain(browsing: Browsing) -> Array:
-    """About the chance of leaving before the next thing that suits them."""
-    return jnp.exp(jnp.minimum(browsing.weariness - browsing.stamina, 0) / _STRAIN_SCALE)

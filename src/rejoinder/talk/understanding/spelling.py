@@ -3,6 +3,7 @@
 from functools import lru_cache
 from typing import NamedTuple
 
+from rejoinder.english.cues import qualifies_a_region
 from rejoinder.english.quantities import in_digits
 from rejoinder.english.slots import names_places
 from rejoinder.english.tokens import FUNCTION_WORDS, TITLES, stems
@@ -138,6 +139,7 @@ def _guess(text: str, index: SlotIndex, idle: frozenset[str]) -> Spelling:
     best, second, *_ = _matcher(index).rank(text)
     is_a_name = index.slot.is_label and text.istitle()
     is_a_name |= any(map(names_places, index.slot.names))  # one town is much like another
+    is_a_name |= bool(words_of(text)[1:]) and qualifies_a_region("", *words_of(text)[:2])
     stands_out = best.similarity >= max(_ALIKE, second.similarity + _MARGIN)
     return Spelling(values[best.number], _GUESSED) if stands_out and not is_a_name else unknown
 

@@ -47,7 +47,7 @@ class Simulated:
             given = (
                 self._opened.goal,
                 self._state,
-                self._opened.noisy,
+                self._opened.exposure,
                 turn,
                 self._seed,
                 np.int32(self._turns),
@@ -110,9 +110,9 @@ class ModelUser:
 
 @brief_program
 def _respond(
-    env: DialogueEnvironment, goal: Any, state: Any, noisy: Any, reply: SystemTurn, seed: Any, turn: Any
+    env: DialogueEnvironment, goal: Any, state: Any, exposure: Any, reply: SystemTurn, seed: Any, turn: Any
 ) -> tuple[Any, UserTurn, UserTurn, Any]:
     state, said, hangs_up = env.user.respond(env.world, goal, state, reply, chance.fold(seed, 2 * turn))
     said = in_full(env.world, said)
-    heard = mishear(env.world, said, env.errors, noisy, chance.fold(seed, 2 * turn + 1))
+    heard = mishear(env.world, said, env.errors, exposure, chance.fold(seed, 2 * turn + 1))
     return state, said, heard, hangs_up
