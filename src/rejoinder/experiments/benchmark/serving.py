@@ -45,6 +45,7 @@ def benchmark_serving(
     turns: int = 20_000,
     crowd: int = 100_000,
     store: str | None = None,
+    workers: int = 1,
 ) -> dict[str, Any]:
     """Throughput and latency of stored turns of acts and of text, and of the empty /health, on one server.
 
@@ -62,7 +63,7 @@ def benchmark_serving(
     ]
     with (
         TemporaryDirectory() as folder,
-        running_server(run, store or f"{folder}/store.sqlite") as (port, process),
+        running_server(run, store or f"{folder}/store.sqlite", f"--workers={workers}") as (port, process),
     ):
         measuring = _measure(port, process, speaker, scripts, steps, turns, crowd)
         return asyncio.run(asyncio.wait_for(measuring, _PATIENCE))
@@ -147,9 +148,9 @@ async def _measure(
     busy = dict.fromkeys(loads, 0.0)
     for _ in range(_ROUNDS):
         for name, work in loads.items():
-            before = sum(process.cpu_times()[:2])
+            before = _processor_seconds(process)
             rounds[name].append(await phase(work, clients))
-            busy[name] += sum(process.cpu_times()[:2]) - before
+            busy[name] += _processor_seconds(process) - before
     result: dict[str, Any] = {"conversations": len(clients)}
     for name, parts in rounds.items():
         seconds = [each for part, _ in parts for each in part]
@@ -177,16 +178,24 @@ async def _measure(
     result["alone"] = {f"{name}_us": float(np.median(seconds)) * 1e6 for name, seconds in alone.items()}
 
     share = -(-crowd // (len(clients) * _ROUNDS))
-    memory = {0: process.memory_info().rss}
+    memory = {0: _resident_bytes(process)}
     for done in range(1, _ROUNDS + 1):
         await phase(
             lambda number, client: client.converse(steps["acts"][number][:1], "acts", share, False), clients
         )
-        memory[done * share * len(clients)] = process.memory_info().rss
+        memory[done * share * len(clients)] = _resident_bytes(process)
     result["memory_mib"] = {str(opened): round(size / 2**20, 1) for opened, size in memory.items()}
     for client in clients:
         client.writer.close()
     return result | {key: sum(client.counts[key] for client in clients) for key in ("errors", "crossed")}
+
+
+def _processor_seconds(server: psutil.Process) -> float:
+    return sum(sum(each.cpu_times()[:2]) for each in (server, *server.children()))
+
+
+def _resident_bytes(server: psutil.Process) -> int:
+    return sum(each.memory_info().rss for each in (server, *server.children()))
 
 
 def _script(task: Task, rng: Random) -> list[list[Act]]:
