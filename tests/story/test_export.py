@@ -20,6 +20,7 @@ from rejoinder.story.ink import ink_script
 from rejoinder.story.javascript import game_module
 from rejoinder.training.story.export import export_story
 
+pytestmark = pytest.mark.usefixtures("briefly")
 STORED = Path(__file__).parents[1] / "fixtures" / "story-run"
 MYSTERY = STORED.with_name("mystery-run")
 GAMES = int(os.environ.get("REJOINDER_GAMES", 6))

@@ -15,6 +15,7 @@ from rejoinder.story.recordings import append_recordings, demonstrations, first_
 from rejoinder.story.scene import Draw, Move, MoveKind
 from rejoinder.training.story.checking import convictions, flaws, oddities
 
+pytestmark = pytest.mark.usefixtures("briefly")
 ANN, BERT = 0, 1
 WASHING, SAW, WHERE, HANKY = 1, 2, 3, 4
 """Places among the tables of `cake`."""

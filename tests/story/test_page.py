@@ -12,6 +12,7 @@ from rejoinder.story.javascript import game_module, web_page
 from rejoinder.training.story.export import export_story
 from rejoinder.web.server import create_app
 
+pytestmark = pytest.mark.usefixtures("briefly")
 MYSTERY = Path(__file__).parents[1] / "fixtures" / "mystery-run"
 MARKUP = "</script><img src=x onerror=\"document.title='run'\"><!-- \nexport {x}"
 HURRY = "Math.random = () => 0; { const wait = setTimeout; setTimeout = (job) => wait(job); }"

@@ -14,6 +14,7 @@ from rejoinder.story.game import Option
 from rejoinder.story.recordings import append_recordings, demonstrations, first_step, take_step
 from rejoinder.story.scene import Move, MoveKind, draw_all
 
+pytestmark = pytest.mark.usefixtures("briefly")
 ANN, BOB = 0, 1
 
 

@@ -18,6 +18,7 @@ from rejoinder.story.scene import MoveKind
 from rejoinder.story.ways import Manner
 from rejoinder.training.story.training import evaluate_detective
 
+pytestmark = pytest.mark.usefixtures("briefly")
 ANN, BERT = 0, 1
 RULE = ScriptedDetective(pacify_from=1, press_below=5, shows=True)
 ADMISSION = [("ask", "saw.bert"), ("ask", "where.ann"), ("confront", "where.ann")]

@@ -10,6 +10,8 @@ from rejoinder.story.game import Game
 from rejoinder.story.typed import TypedMoves
 from rejoinder.talk.understanding.closeness import SentenceMatcher
 
+pytestmark = pytest.mark.usefixtures("briefly")
+
 
 @pytest.mark.parametrize(
     ("text", "first", "sure"),
