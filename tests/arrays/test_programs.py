@@ -45,7 +45,7 @@ def test_where_only_our_code_runs_a_known_call_is_not_traced(folder, monkeypatch
         if entry.stat().st_size > 1000:
             entry.unlink()
     assert (doubled(), doubled(factor=3)) == (2, 3)
-    monkeypatch.setattr(compilation, "_lower", None)
+    monkeypatch.setattr(compilation._Variant, "_lower", None)
     assert (doubled(4.0), doubled(4.0, factor=3)) == (8, 12)
     imports.import_class("user", "fractions:Fraction", object)
     with pytest.raises(TypeError, match="not callable"):
@@ -63,7 +63,7 @@ def test_a_second_process_traces_nothing_that_the_first_one_did(town_run):
         ]
         return subprocess.run(arguments, check=True, capture_output=True).stdout
 
-    assert run("") == run("from rejoinder.arrays import compilation; compilation._lower = None; ")
+    assert run("") == run("from rejoinder.arrays import compilation; compilation._Variant._lower = None; ")
 
 
 def test_an_option_that_xla_does_not_know_is_left_out(folder):
@@ -82,6 +82,13 @@ def test_a_program_is_compiled_once_for_all_cores(folder, monkeypatch):
     on_cores = [compile_soon(tripled, np.float32(0), core=core) for core in range(3)]
     assert [float(each.result()(np.float32(2))) for each in on_cores] == [6] * 3
     assert len(compiled) == 1
+
+
+def test_a_program_is_lowered_once_for_all_cores(folder, monkeypatch):
+    tripled = program(lambda x: 3 * x)
+    compile_soon(tripled, np.float32(0)).result()
+    monkeypatch.setattr(jax.stages.Traced, "lower", None)
+    assert compile_soon(tripled, np.float32(0), core=1).result()(np.float32(2)) == 6
 
 
 def test_programs_that_read_different_arguments_do_not_share_an_entry(folder):

@@ -5,7 +5,7 @@ import sys
 import threading
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from functools import cache, partial
+from functools import cache
 from typing import Any, TypeVar
 
 import jax
@@ -92,8 +92,8 @@ class Program:
         # With every argument kept, the program's text alone tells which one goes where.
         self.function, self.jitted = function, jax.jit(function, keep_unused=True)
         self.cpu_options = cpu_options
-        self.compiled: dict[Hashable, dict[Any, Future[Callable[..., Any]]]] = {}
-        """By shapes, and then by device."""
+        self.variants: dict[Hashable, _Variant] = {}
+        """By shapes."""
         self.asked = threading.Lock()
         """So that threads that want the same shapes compile them once."""
 
@@ -133,46 +133,50 @@ def compile_soon(program: Program, *arguments: Any, core: int = 0) -> "Future[Ca
     leaves, structure = jax.tree.flatten(arguments)
     key = structure, *((kind.shape, kind.dtype, kind.weak_type) for kind in map(jax.typeof, leaves))
     with program.asked:
-        by_device, on = program.compiled.setdefault(key, {}), device(core)
-        if (place := id(on)) not in by_device:
-            shapes, elsewhere = _shapes(arguments), list(by_device.values())
-            call = call_name(program.function, shapes, program.options, on)
-            if note := load_note(call):
-                job = partial(_load_as_noted, program, shapes, on, call, note)
-            elif elsewhere:
-                job = partial(_load_after, elsewhere, program, shapes, on, call)
+        variant, on = program.variants.get(key), device(core)
+        if variant is None:
+            variant = program.variants[key] = _Variant(program, _shapes(arguments))
+        return variant.soon(on)
+
+
+class _Variant:
+    """A program for some shapes."""
+
+    def __init__(self, program: Program, shapes: Any) -> None:
+        self.program, self.shapes = program, shapes
+        self.call = call_name(program.function, shapes, program.options, device())
+        self.note = load_note(self.call)
+        self.by_device: dict[int, Future[Callable[..., Any]]] = {}
+
+    def soon(self, on: Any) -> "Future[Callable[..., Any]]":
+        if id(on) not in self.by_device:
+            if self.note or self.by_device:
+                job = _compiler.submit(self._load_as_noted, on, list(self.by_device.values()))
             else:
-                job = partial(_load_or_compile, program, shapes, on, call, _lower(program, shapes, on))
-            by_device[place] = _compiler.submit(job)
-        return by_device[place]
+                job = _compiler.submit(self._load_or_compile, on, self._lower(on))
+            self.by_device[id(on)] = job
+        return self.by_device[id(on)]
 
+    def _lower(self, on: Any) -> Any:
+        traced = self.program.jitted.trace(*self.shapes)
+        with jax.default_device(on):
+            return traced.lower()
 
-def _lower(program: Program, shapes: Any, on: Any) -> Any:
-    traced = program.jitted.trace(*shapes)
-    with jax.default_device(on):
-        return traced.lower()
+    def _load_as_noted(self, on: Any, others: list[Future[Any]]) -> Any:
+        wait(others)  # what another core is compiling can then be read from disk
+        if self.note and (loaded := load_program(self.note.program, self.shapes, self.note.results, on)):
+            return loaded
+        return self._load_or_compile(on, self._lower(on))
 
-
-def _load_after(others: list[Future[Any]], program: Program, shapes: Any, on: Any, call: str | None) -> Any:
-    wait(others)  # what another core is compiling can then be read from disk
-    return _load_as_noted(program, shapes, on, call, load_note(call))
-
-
-def _load_as_noted(program: Program, shapes: Any, on: Any, call: str | None, note: Note | None) -> Any:
-    if note and (loaded := load_program(note.program, shapes, note.results, on)):
-        return loaded
-    return _load_or_compile(program, shapes, on, call, _lower(program, shapes, on))
-
-
-def _load_or_compile(program: Program, shapes: Any, on: Any, call: str | None, lowered: Any) -> Any:
-    name = program_name(lowered, program.options, on)
-    results = jax.tree.map(_shape, lowered.out_info)
-    if name:
-        store_note(call, Note(name, results))
-    if not (compiled := load_program(name, shapes, results, on)):
-        compiled = lowered.compile(_known_options(program.options, on))
-        store_program(name, compiled)
-    return compiled
+    def _load_or_compile(self, on: Any, lowered: Any) -> Any:
+        options, results = self.program.options, jax.tree.map(_shape, lowered.out_info)
+        if name := program_name(lowered, options, on):
+            self.note = Note(name, results)
+            store_note(self.call, self.note)
+        if not (compiled := load_program(name, self.shapes, results, on)):
+            compiled = lowered.compile(_known_options(options, on))
+            store_program(name, compiled)
+        return compiled
 
 
 def _known_options(options: dict[str, Any], on: Any) -> dict[str, Any]:

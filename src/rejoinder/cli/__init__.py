@@ -10,6 +10,7 @@ import typer
 from rejoinder import imports
 from rejoinder.cli import benchmark, dialogue, evaluation, mcp, reader, serve, story, study, talk, task
 from rejoinder.errors import RejoinderError
+from rejoinder.garbage import collected_rarely
 
 app = typer.Typer(
     help="Learn what an agent should say next.",
@@ -30,9 +31,8 @@ app.add_typer(reader.app, name="reader")
 app.add_typer(story.app, name="story")
 
 
+@collected_rarely()
 def main() -> None:
-    # Logs and traced programs are millions of lasting objects, which each collection would walk in vain.
-    gc.set_threshold(100_000, 20, 20)
     atexit.register(gc.freeze)
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # or JAX reserves 75% of a GPU's memory
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's arrays are too small to share

@@ -18,7 +18,7 @@ from rejoinder.arrays.compilation import (
     setup_program,
 )
 from rejoinder.arrays.lanes import lanewise, to_lanes
-from rejoinder.arrays.packing import join, take
+from rejoinder.arrays.packing import Packed, join, take
 from rejoinder.dialogue.controls import CoinFlips
 from rejoinder.dialogue.environment.core import DialogueEnvironment, DialogueState
 from rejoinder.dialogue.environment.scores import Score
@@ -74,10 +74,10 @@ class Dialogues:
         """
         return join(list(self._open(goals, batch, seed, count)))
 
-    def openings(self, goals: Goal, batches: int, seed: int) -> DialogueState:
-        """The states of so many whole batches, with the batch in front."""
+    def openings(self, goals: Goal, batches: int, seed: int) -> Packed:
+        """The states of so many whole batches."""
         parts = [flow.states for batch in range(batches) for flow in self._open(goals, batch, seed, BATCH)]
-        return jax.tree.map(lambda *blocks: np.concatenate(blocks, 1), *parts).batch_first()
+        return jax.tree.map(lambda *blocks: np.concatenate(blocks, 1), *parts)
 
     def _open(self, goals: Goal, batch: int, seed: int, count: int) -> Iterator[Flow]:
         batch_seed = chance.root(seed, 1000 + batch)

@@ -17,6 +17,7 @@ from rejoinder.dialogue.expert import Manner, script_for
 from rejoinder.dialogue.simulation import BATCH, Dialogues, Player, script_player
 from rejoinder.dialogue.users import user_class
 from rejoinder.errors import RejoinderError, validated
+from rejoinder.garbage import collected_rarely
 from rejoinder.learn import chance
 from rejoinder.learn.method import Material
 from rejoinder.learn.methods import settings_for
@@ -71,6 +72,7 @@ class Options(BaseModel):
     demonstrations: int | None = Field(None, ge=1)
 
 
+@collected_rarely()
 def train(
     task: str | Path | Task | Simulator | None = None,
     *,
@@ -195,7 +197,7 @@ def _train(
     fitted = fit(run, material, select, watch, awaited=("strict_success", "inform_f1"))
     rivals: Scores = {}
     if _has_script_guard(run, options):
-        rivals = _ship_the_better(run, fitted.policy, script, success_of)
+        rivals = _ship_the_better(run, fitted, script, success_of)
     run.write_result(_result(run, simulator, options, fitted) | rivals)
     return run
 
@@ -206,10 +208,10 @@ def _has_script_guard(run: Run, options: Options) -> bool:
 
 
 def _ship_the_better(
-    run: Run, policy: Policy, script: Manner, success_of: Callable[[Player], float]
+    run: Run, fitted: Fitted, script: Manner, success_of: Callable[[Player], float]
 ) -> Scores:
     """Both meet the same selection dialogues. A gap within the error of such a score goes to the policy."""
-    successes = {"policy": success_of(Player(policy)), "script": success_of(script_player(policy, script))}
+    successes = {"policy": fitted.score, "script": success_of(script_player(fitted.policy, script))}
     is_worse = successes["policy"] < successes["script"] - LEAST_RISE
     if is_worse:
         store_stand_in(run, script)

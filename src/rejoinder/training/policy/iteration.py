@@ -12,7 +12,7 @@ from loky import cpu_count
 
 from rejoinder.arrays.compilation import brief_program, compile_soon, on_host, program, resident
 from rejoinder.arrays.packing import Packed
-from rejoinder.learn import chance, rollout, trees
+from rejoinder.learn import chance, rollout
 from rejoinder.learn.actor import Actor
 from rejoinder.learn.environment import Environment, Turns
 from rejoinder.learn.method import Material, Method, Metrics
@@ -23,6 +23,8 @@ from rejoinder.learn.rollout import Flow
 SHARES = 2
 """The parts of a rollout. They are fixed, so that the weights do not depend on the number of cores."""
 _SAMPLE = 256
+_BRIEF = 40
+"""Iterations that are too few to repay the loading of a second actor."""
 _ANY_PROGRESS, _ANY_NUMBER = np.float32(0), np.int32(0)
 
 
@@ -57,16 +59,17 @@ class Overlap:
     """
 
     def __init__(
-        self, method: PPO, material: Material, openings: Any, started: PPOState, seed: np.ndarray
+        self, method: PPO, material: Material, pool: Packed, started: PPOState, seed: np.ndarray
     ) -> None:
         self.method, self.material, self.seed = method, material, seed
         env, settings = material.env, method.settings
         self._parts = range(math.gcd(settings.episodes, SHARES))
-        self._lanes, self._pool = settings.episodes // len(self._parts), Packed.of_rows(openings)
+        self._lanes, self._pool = settings.episodes // len(self._parts), pool
         policy = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), started.policy)
         spare, _ = self._draw(0, 0)
         like = env, policy, _first_flow.eval_shape(env, spare), settings.steps
-        self._actors = [Actor(*like, core + 1) for core in self._parts[: cpu_count()]]
+        is_brief = settings.turns < _BRIEF * settings.episodes * settings.steps
+        self._actors = [Actor(*like, core + 1) for core in self._parts[: 1 if is_brief else cpu_count()]]
         shares = [Share(*self._actors[0].shapes())] * len(self._parts)
         self.shapes = started._replace(stream=shares)
         learned = started, material, _lessons(shares)
@@ -121,18 +124,17 @@ class Overlap:
         return self._pool.stretch(int(seed), 2 * self._lanes), seed
 
 
-def resident_material(method: Method, material: Material) -> Material:
+def resident_material(method: Method, material: Material, pool: Packed) -> Material:
     """What the method's programs are given. Where actors play, those need only a sample of the openings."""
-    if _overlaps(method):
-        material = material._replace(openings=trees.take(on_host(material.openings), slice(_SAMPLE)))
-    return resident(material)
+    openings = pool.stretch(0, _SAMPLE) if _overlaps(method) else pool
+    return resident(material._replace(openings=openings.batch_first()))
 
 
 def iterator(
-    method: Method, material: Material, openings: Any, started: Any, seed: np.ndarray
+    method: Method, material: Material, pool: Packed, started: Any, seed: np.ndarray
 ) -> Lockstep | Overlap:
     if _overlaps(method):
-        return Overlap(method, material, openings, started, seed)
+        return Overlap(method, material, pool, started, seed)
     return Lockstep(method, material, started, seed)
 
 

@@ -15,6 +15,7 @@ import jax
 import numpy as np
 
 from rejoinder.arrays.compilation import compile_soon, on_host, resident
+from rejoinder.arrays.packing import Packed
 from rejoinder.errors import RejoinderError
 from rejoinder.learn import chance, rollout
 from rejoinder.learn.environment import Environment, Turns
@@ -73,6 +74,11 @@ class Fitted(NamedTuple):
     guarded: bool
     """Whether the last policy was worse than the first, so that the best checkpoint stands in."""
 
+    @property
+    def score(self) -> float:
+        """The policy's, by the selector's first score."""
+        return max(self.history.scores) if self.guarded else self.history.scores[-1]
+
 
 def gather_material(env: Environment, demonstrations: Turns | None, seed: int) -> Material:
     seeds = np.random.SeedSequence([seed, 1]).generate_state(OPENING_BATCHES * BATCH).reshape(-1, BATCH)
@@ -88,20 +94,22 @@ def fit(
     """Train the run's method from its checkpoint, or from the start if it has none.
 
     `awaited` names the selection scores whose sum must go on rising, for a method with `patience`.
+    The openings may come packed, which saves a copy.
     """
     if run.record.environment_version != material.env.version:
         raise RejoinderError(f"{run.path}: begun on another version of the simulator. Train a new run.")
     method = method_of(run)
     settings, budget = method.settings, method.settings.turns * method.simulates
     method, start_seed = resident(method), chance.root(run.record.seed)
-    openings, material = material.openings, resident_material(method, material)
+    pool = material.openings if isinstance(material.openings, Packed) else Packed.of_rows(material.openings)
+    material = resident_material(method, material, pool)
     resuming = (run.path / CHECKPOINT).exists()
     arguments = method, material, start_seed
     compiled = None if resuming else compile_soon(first_state, *arguments)
     started = first_state.eval_shape(*arguments)
     with ThreadPoolExecutor(1) as aside:  # another core clones while this one traces the iteration
         start = aside.submit(lambda: _timed(compiled.result(), *arguments)) if compiled else None
-        loop = iterator(method, material, openings, started, chance.root(run.record.seed, 2))
+        loop = iterator(method, material, pool, started, chance.root(run.record.seed, 2))
 
     def check(saved: Checkpoint) -> Checkpoint:
         scores = select(saved.state.policy)
