@@ -47,9 +47,9 @@ class Manner(NamedTuple):
 
 
 EXPERT = Manner(16, 1, 0, 2, 40, 0.95, 0, 1, 1, 2, 1, 99, 1, 0, 0)
-SCRIPT = Manner(10**9, 2, 3, 3, 40, 1, 0, 1, 1, 9, 2, 99, 0, 1, 1)
+SCRIPT = Manner(10**9, 2, 2, 3, 40, 1, 0, 1, 1, 1, 2, 99, 0, 1, 1)
 """The control: the best manner that `tune_script` found for shoppers at noise 0.3."""
-SCRIPT_FOR_READER = Manner(64, 2, 1, 3, 40, 0.6, 3, 1, 1, 9, 3, 20, 1, 0, 0)
+SCRIPT_FOR_READER = Manner(64, 2, 0, 3, 40, 0.6, 0, 1, 1, 9, 3, 20, 1, 0, 0)
 """The same with the reader's errors."""
 
 

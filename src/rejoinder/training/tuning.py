@@ -4,14 +4,11 @@ from functools import cache
 
 import numpy as np
 
-from rejoinder.dialogue.environment.core import FAILURE_REWARD, NEEDLESS_CHECK_REWARD, SUCCESS_REWARD
 from rejoinder.dialogue.environment.errors import READER, Noise
 from rejoinder.dialogue.expert import Manner, script_for
 from rejoinder.dialogue.simulation import Dialogues, script_player
-from rejoinder.dialogue.turns import SURE
 from rejoinder.learn import chance
 from rejoinder.learn.networks import Policy
-from rejoinder.training.evaluation.policies import needlessly_checked
 from rejoinder.training.simulator import Simulator
 
 CHOICES = Manner(
@@ -31,8 +28,6 @@ CHOICES = Manner(
     names=(0, 1),
     asks_for_name=(0, 1),
 )
-_NEEDLESS_CHECK = NEEDLESS_CHECK_REWARD / (FAILURE_REWARD - SUCCESS_REWARD)
-"""In failed dialogues."""
 
 
 def tune_script(
@@ -40,25 +35,23 @@ def tune_script(
 ) -> Manner:
     """Change one choice at a time while that raises strict success on the selection goals, or ties sooner.
 
-    A batch is 1,000 dialogues. With the reader's errors, the script checks nothing that a chat would not,
-    and a needless check counts against it as it does in a policy's reward.
+    A batch is 1,000 dialogues. With the reader's errors, the script checks only the most doubtful wishes,
+    as more would put a needless check into over one plain conversation in ten.
     """
-    goals, in_chat = simulator.selection_goals, noise == READER
+    goals = simulator.selection_goals
     dialogues = Dialogues(simulator.environment(user, goals, False, noise), beside)
     opened = [dialogues.open(goals, batch, 0) for batch in range(batches)]
 
     @cache
     def merit(manner: Manner) -> tuple[float, float]:
         player = script_player(beside, manner)
-        played = [dialogues.play(player, one, chance.root(0, n), in_chat) for n, one in enumerate(opened)]
-        successes = np.sum([each.scores.strict_success for each in played], dtype=float)
-        if in_chat:
-            successes -= _NEEDLESS_CHECK * sum(needlessly_checked(each.episodes) for each in played)
+        played = [dialogues.play(player, one, chance.root(0, n), False) for n, one in enumerate(opened)]
+        successes = np.sum([each.scores.strict_success for each in played])
         return successes, -np.sum([each.episodes.final.turn for each in played])
 
     choices = CHOICES
-    if in_chat:
-        choices = choices._replace(checks_under=[each for each in choices.checks_under if each <= SURE])
+    if noise == READER:
+        choices = choices._replace(checks_under=choices.checks_under[:2])
     best, before = script_for(noise), None
     while best != before:
         before = best

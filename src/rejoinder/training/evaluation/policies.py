@@ -153,7 +153,7 @@ def tally(
         )
         domains = (final.goal.order != ABSENT).sum(-1)
         part = played.scores, final.turn, (acts * played.episodes.real).sum(0), domains, played.traits
-        checked_needlessly += needlessly_checked(played.episodes)
+        checked_needlessly += _checked_needlessly(played.episodes)
         parts.append(jax.tree.map(np.array, part))  # views would keep the whole batch alive
         for number, succeeded in enumerate(played.scores.strict_success.tolist()):
             main_causes.append((None, None) if succeeded else causes(simulator.task, played, number)[0])
@@ -183,7 +183,7 @@ def tally(
     }
 
 
-def needlessly_checked(episodes: Episodes) -> int:
+def _checked_needlessly(episodes: Episodes) -> int:
     """How many of the dialogues have a check that the user said yes to."""
     checks, affirms = episodes.trace.reply.checks.any(-1), episodes.trace.said.affirms
     return int((checks[:-1] & affirms[1:] & episodes.real[1:]).any(0).sum())

@@ -4,10 +4,9 @@ import jax
 import numpy as np
 
 from rejoinder.dialogue.environment.core import DialogueEnvironment
-from rejoinder.dialogue.expert import EXPERT
+from rejoinder.dialogue.expert import EXPERT, SCRIPT_FOR_READER
 from rejoinder.dialogue.replay import replay
 from rejoinder.dialogue.simulation import BATCH, Player, script_player
-from rejoinder.dialogue.turns import SURE
 from rejoinder.learn import trees
 from rejoinder.learn.environment import Turns
 from rejoinder.learn.networks import Policy
@@ -57,7 +56,9 @@ def gather_demonstrations(
         if limit:
             count = max(1, count * limit // max(len(shown_in(task, "train")), limit)) if logged else limit
         goals = simulator.sample_goals(max(count, BATCH), 0, purpose=11, among=uncovered)
-        manner = EXPERT._replace(checks_under=SURE) if env.errors.in_chat else EXPERT
+        manner = (
+            EXPERT._replace(checks_under=SCRIPT_FOR_READER.checks_under) if env.errors.in_chat else EXPERT
+        )
         parts += demonstrate_goals(env, script_player(blank, manner), goals, count)
     return jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts)
 

@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from rejoinder.agent.sources import open_sources
 from rejoinder.english.tokens import content_stems
@@ -82,8 +83,9 @@ def _adapted(task: Task, weights: Weights) -> Network | None:
     everyone = businesses(held_out=False)
     written = chain.from_iterable(map(examples_of, rng.sample(everyone, _BUSINESSES)))
     logged += _lookalikes(reader, misread, everyone, rng)
-    kept = [_encoded(narrowed(each, rng), weights) for each in chain(logged, written)]
-    taught = [_encoded(narrowed(each, rng), weights) for each in misread]
+    with threadpool_limits(1, "blas"):  # on products this small, more threads only spin
+        kept = [_encoded(narrowed(each, rng), weights) for each in chain(logged, written)]
+        taught = [_encoded(narrowed(each, rng), weights) for each in misread]
     lessons = kept + taught * max(1, len(kept) // 3 // len(taught))
     shape = Shape(_BATCH, _PIECES, _WORDS, max(len(lesson.inputs.flags) for lesson in lessons))
     steps = int(np.clip(32 * len(misread) // _BATCH, _FEWEST_STEPS, _MOST_STEPS))
