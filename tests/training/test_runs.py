@@ -1,6 +1,7 @@
 """Runs under faults: whatever happens, the last good state stays and the message says what to do."""
 
 import errno
+import gc
 import json
 import math
 import os
@@ -147,6 +148,16 @@ def test_a_run_is_not_shared_overwritten_or_changed(simulator, unfinished, tmp_p
         rejoinder.train(simulator, out=unfinished, resume=True, seed=4)
 
 
+def test_training_gives_the_garbage_collector_back_as_it_was(unfinished):
+    before, during = gc.get_threshold(), []
+    gc.set_threshold(700, 10, 10)
+    try:
+        rejoinder.train(out=unfinished, resume=True, announce=lambda _: during.append(gc.get_threshold()))
+        assert during[0][0] > gc.get_threshold()[0] == 700
+    finally:
+        gc.set_threshold(*before)
+
+
 def test_a_newer_format_is_refused(unfinished):
     (unfinished / RECORD).write_text('{"format": 2}')
     with pytest.raises(RejoinderError, match=r"format 2.*Upgrade"):
@@ -169,6 +180,7 @@ def test_the_guard_keeps_the_best_policy_only_if_the_last_is_worse_than_the_firs
     fitted = fit(run, echo_material("set"), lambda policy: judged.append(policy) or {"score": next(scores)})
     assert fitted.guarded == guarded
     assert fitted.policy is judged[1 if guarded else 3]
+    assert fitted.score == (0.9 if guarded else last)
 
 
 def test_the_stored_run_opens_whole(stored_town_run):

@@ -109,7 +109,8 @@ def operations_per_turn(spec: Spec, settings: AdversarialSettings) -> float:
     cloned = settings.batches * settings.cloning_batch / turns
     judged = 2 * settings.estimator_updates * settings.estimator_batch / turns
     updates = settings.epochs * ((1 + cloned) * policy[1] + value[1]) + judged * (g[1] + 2 * h[1])
-    return float(policy[0] + value[0] + g[0] + 2 * h[0] + updates)
+    rewarded = sum(passes(n, settings.estimator_width, 1)[0] for n in (features + acts, features))
+    return float(policy[0] + value[0] + rewarded + updates)
 
 
 @program
