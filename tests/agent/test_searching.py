@@ -112,6 +112,19 @@ def test_a_no_to_a_misread_name_brings_back_the_wishes_that_it_pushed_out(say):
     assert {wish.slot for wish in say.conversation.wishes("restaurant")} == {"food", "area"}
 
 
+def test_a_wish_that_was_denied_stays_away_after_the_next_no(say):
+    say(user.Inform("hotel", "area", ("harbour",), confidence=0.3))
+    say("negate", user.Inform("hotel", "stars", ("4",), confidence=0.3)).the(said.Check)
+    say("negate")
+    assert say.conversation.wishes("hotel") == ()
+
+
+def test_a_wish_that_the_named_row_meets_is_not_checked(script):
+    say = script(read_back=True)
+    say("inform restaurant name=Tre Gatti", user.Inform("restaurant", "area", ("harbour",), confidence=0.3))
+    assert say.the(said.Offer).entity == "Tre Gatti" and not say.all(said.Check)
+
+
 def test_a_source_that_is_down_costs_no_wish(agent, say, monkeypatch):
     def down(*_, **__):
         raise SourceDownError("down")

@@ -82,6 +82,14 @@ def test_a_required_slot_is_asked_for_and_assumed_aloud_if_the_user_insists():
     assert talk.system("inform ferry.fare") == {"inform ferry fare=24.00 pounds", "inform ferry day=monday"}
 
 
+def test_an_answer_that_was_lost_waives_no_required_slot():
+    talk = Script()
+    talk.user("inform ferry destination=farhaven", "request ferry fare")
+    talk.system("inform ferry.fare")
+    talk.user()
+    assert talk.system("inform ferry.fare", "request ferry.day") == {"request ferry day"}
+
+
 def test_booking_is_not_raised_while_a_required_slot_is_open():
     talk = Script()
     talk.user("inform ferry destination=farhaven")

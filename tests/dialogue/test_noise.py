@@ -51,6 +51,18 @@ def test_uniform_noise_drops_or_confuses_an_act_with_the_given_chance():
     assert (right[:, None] > wrong).mean() == pytest.approx(0.8, abs=0.03)
 
 
+def test_in_training_half_of_the_turns_are_plain():
+    errors = errors_of(TASK, "reader", training=True)
+    turn = silent_user(WORLD)._replace(affirms=np.True_)
+    turn.values[AREA.number] = SAID
+    heard = _hear(WORLD, turn, errors._replace(is_noisy=errors.exposure))
+    misread, always = (
+        (heard.values[:, AREA.number] != SAID),
+        hearings("reader").values[:, AREA.number] != SAID,
+    )
+    assert misread.mean() == pytest.approx(always.mean() / 2, abs=0.01)
+
+
 def test_the_readers_errors_are_made_as_they_were_measured():
     heard, measured = hearings("reader"), reader_errors()
     values, rates = heard.values[:, AREA.number], measured.slots["category"]

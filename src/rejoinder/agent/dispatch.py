@@ -11,7 +11,7 @@ from rejoinder.agent.events import Event, Events, owe
 from rejoinder.agent.flows import opening, writes
 from rejoinder.agent.flows.listing import show, show_best_description
 from rejoinder.agent.flows.look_ups import follow_link, show_own_rows
-from rejoinder.agent.flows.rows import is_unknown_name, report_unknown_name
+from rejoinder.agent.flows.rows import is_moot, is_unknown_name, report_unknown_name
 from rejoinder.agent.flows.search import refresh
 from rejoinder.agent.handlers import times
 from rejoinder.agent.handlers.asides import without_domain
@@ -138,7 +138,8 @@ def _follow_up_constraints(part: DomainTurn) -> Events:
     if any(each.slot == part.label and each.operator == "any of" for each in new) and not part.is_answered:
         yield from show(part)
     yield from show_best_description(part, new)
-    yield from (owe(agent.Check(part.name, each)) for each in new if each.confidence < DOUBTFUL)
+    doubtful = [each for each in new if each.confidence < DOUBTFUL and not is_moot(part, each)]
+    yield from (owe(agent.Check(part.name, each)) for each in doubtful)
 
 
 def _each(part: DomainTurn, table: Mapping[type, DomainHandler]) -> Events:

@@ -127,6 +127,14 @@ def is_unknown_name(part: DomainTurn) -> bool:
     return not part.state.count and part.has_name and not part.count(part.state.constraints[part.label])
 
 
+def is_moot(part: DomainTurn, wish: Constraint) -> bool:
+    """The user has named one row, and it meets the wish, so neither a yes nor a no would change anything."""
+    is_beside_a_name = (
+        part.turn.in_words and part.has_name and wish.slot != part.label and part.state.count == 1
+    )
+    return is_beside_a_name and part.count(part.state.constraints[part.label]) == 1
+
+
 def report_unknown_name(part: DomainTurn) -> Events:
     """A likely typo is asked about."""
     typed = part.state.constraints[part.label][-1].values[0]

@@ -46,7 +46,8 @@ def deny_check(part: DomainTurn, act: user.Negate) -> Events:
 def _bring_back(part: DomainTurn, misread: str) -> Events:
     """What a misreading pushed out of the search holds again."""
     said = [act for act in part.turn.before.last if isinstance(act, agent.Withdrawn)]
-    pushed_out = [wish for act in said if act.domain == part.name for wish in act.wishes]
+    withdrawn = [wish for act in said if act.domain == part.name for wish in act.wishes]
+    pushed_out = [wish for wish in withdrawn if wish in part.state.given_up]
     given = {misread, *(act.slot for act in part.acts if isinstance(act, user.Inform | user.DontCare))}
     for slot in dict.fromkeys(wish.slot for wish in pushed_out if wish.slot not in given):
         if slot not in part.state.constraints:

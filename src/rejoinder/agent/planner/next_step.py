@@ -7,7 +7,7 @@ from rejoinder.agent import replies as agent
 from rejoinder.agent.events import Events, owe
 from rejoinder.agent.flows.booking import note_given
 from rejoinder.agent.flows.listing import show
-from rejoinder.agent.flows.rows import offer
+from rejoinder.agent.flows.rows import is_moot, offer
 from rejoinder.agent.planner.features import told_slots
 from rejoinder.agent.planner.no_match import no_match
 from rejoinder.agent.policy.features import Choices
@@ -60,7 +60,9 @@ def _check(part: DomainTurn, slots: Sequence[str]) -> Events:
 
 def _is_worth_a_check(part: DomainTurn, wish: Constraint) -> bool:
     """A yes to what no row has would only earn a "sorry", which shows what was heard as well."""
-    return wish.confidence < SURE and bool(part.state.count or part.source.search([wish], limit=1).count)
+    if wish.confidence >= SURE or is_moot(part, wish):
+        return False
+    return bool(part.state.count or part.source.search([wish], limit=1).count)
 
 
 def _describe(part: DomainTurn, row: Row, chosen: Choices) -> Events:
