@@ -7,8 +7,8 @@ import pytest
 
 from rejoinder.arrays.compilation import Program, brief_program
 
-_BRIEF = brief_program(lambda: None).cpu_options
-_compiled = defaultdict(dict)
+_BRIEF = brief_program(lambda: None)
+_variants = defaultdict(type(_BRIEF.variants))
 
 
 @contextmanager
@@ -17,8 +17,8 @@ def brief_programs():
 
     It pays for shapes that are the test's own. Those of training on `town` would only be compiled twice.
     """
-    apart = property(_compiled.__getitem__, lambda program, own: vars(program).update(compiled=own))
+    apart = property(_variants.__getitem__, lambda program, own: vars(program).update(variants=own))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Program, "options", _BRIEF)
-        patch.setattr(Program, "compiled", apart, raising=False)
+        patch.setattr(Program, "options", _BRIEF.cpu_options)
+        patch.setattr(Program, "variants", apart, raising=False)
         yield

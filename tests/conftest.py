@@ -20,17 +20,23 @@ from weights import with_the_expert
 import rejoinder
 
 FIXTURES = Path(__file__).with_name("fixtures")
-TRAINING = ("arrays", "learn", "dialogue", "runs", "training/policy", "tasks/builtin")
-"""The parts of the source that decide what a run on `town` learns."""
+TRAINING = ("arrays", "learn", "dialogue", "runs", "training/policy", "tasks")
+"""The parts of the source that decide what a run learns."""
 
-LONGEST = """test_docs study/test_running test_examples training/test_multiwoz study/test_cluster
-training/test_runs learn/test_methods dialogue/test_properties web/test_retraining web/test_loop
-integrations/test_convlab talk/test_learning training/test_privacy story/test_training
-training/test_outside web/test_review_page story/test_page web/test_store"""
-"""The files that take longest. They go first, so that no worker is left with one at the end."""
+LONGEST = """test_docs training/test_multiwoz study/test_running test_examples study/test_cluster
+training/test_runs web/test_loop training/test_privacy talk/test_learning web/test_retraining
+dialogue/test_properties story/test_training learn/test_methods web/test_review_page web/test_kills
+story/test_page story/test_export integrations/test_gymnasium integrations/test_convlab arrays/test_worlds
+web/test_mcp web/test_store training/test_offline dialogue/test_vhus"""
+"""The files that take longest go first, so that no worker is left with one at the end.
+
+The first two train on different tasks, or both workers would compile the same programs at once.
+"""
 
 # Compiled programs are shared among workers and subprocesses, and kept apart from the user's own cache.
 os.environ.setdefault("REJOINDER_CACHE", str(Path(__file__).parents[1] / ".test_cache"))
+# The command sets this, and it is part of a program's name. Without it here, each would be compiled twice.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 # The workers and subprocesses inherit these. Idle BLAS threads would spin on another worker's core, and
 # glibc would hand each large array's pages back, only to fault them in again.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -106,6 +106,8 @@ with pytest.raises(rejoinder.RejoinderError, match="spawn"):
 """
 
 
-def test_nothing_starts_at_import_so_async_vectors_work_and_the_hosts_options_stay():
+def test_nothing_starts_at_import_so_async_vectors_work_and_the_hosts_options_stay(monkeypatch):
+    for name in ("XLA_PYTHON_CLIENT_PREALLOCATE", "OPENBLAS_NUM_THREADS"):  # a host need not have set them
+        monkeypatch.delenv(name)
     done = subprocess.run([sys.executable, "-c", GUEST], capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stderr

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from compiling import brief_programs
 
 import rejoinder
 from rejoinder.experiments.report.results import read_results
@@ -15,6 +16,7 @@ def former(tmp_path):
     return shutil.copytree(Path(__file__).parents[1] / "fixtures" / "bare-study", tmp_path / "former")
 
 
+@brief_programs()
 def test_its_run_plays_as_it_did(former):
     run = Run.open(next(former.glob("runs/*/seed-0")))
     scores = rejoinder.evaluate(run, rules="paper")

@@ -1,6 +1,7 @@
 """The harness that plays STAR's people to a bot."""
 
 import pytest
+from compiling import brief_programs
 
 from rejoinder.experiments.text.star import evaluate_star
 from rejoinder.experiments.text.star_requests import holds, is_same, read_requests
@@ -27,6 +28,7 @@ def test_values_are_compared_by_their_kind():
     assert not is_same("2020-06-07", "date", "7th", "May 7th")
 
 
+@brief_programs()
 def test_only_a_bot_that_understands_reaches_the_read_back(star, tmp_path):
     class Deaf:
         def understand(self, text, context):
