@@ -37,11 +37,8 @@ The first two train on different tasks, or both workers would compile the same p
 os.environ.setdefault("REJOINDER_CACHE", str(Path(__file__).parents[1] / ".test_cache"))
 # The command sets this, and it is part of a program's name. Without it here, each would be compiled twice.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-# The workers and subprocesses inherit these. Idle BLAS threads would spin on another worker's core, and
-# glibc would hand each large array's pages back, only to fault them in again.
+# The workers inherit this. Idle BLAS threads would spin on another worker's core.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-os.environ.setdefault("MALLOC_TOP_PAD_", str(2**26))
-os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2**25))
 # The server's default store stays out of the user's data folder.
 _data = tempfile.TemporaryDirectory(prefix="rejoinder-data-")
 os.environ["REJOINDER_DATA"] = _data.name
