@@ -36,11 +36,11 @@ def play_out(actor: Actor, openings: Flow, decide: Decide, record: bool) -> tupl
 
     Without `record`, there are only `final` states.
     """
-    count, steps, ends = len(openings.number), list[_Step](), list[_End]()
+    count, tables, ends = len(openings.number), None, list[_End]()
     for step, states in _play(actor, openings, decide):
         real = step.places < count
         if record:
-            steps.append(take(step, slice(None) if real.all() else real))
+            tables = _with_step(tables, take(step, real), (actor.env.spec.horizon, count))
         if len(over := np.flatnonzero(real & step.turns.last)):
             ends.append(take(_End(step.places, states, step.witnessed), over))
 
@@ -48,15 +48,8 @@ def play_out(actor: Actor, openings: Flow, decide: Decide, record: bool) -> tupl
     final, last = ended.states.batch_first(), ended.witnessed.batch_first()
     if not record:
         return Episodes(None, None, final), last  # type: ignore[arg-type]
-    places, turns, witnessed = join(steps)
-
-    def padded(rows: np.ndarray) -> np.ndarray:
-        table = _sparse_zeros((actor.env.spec.horizon, count, *rows.shape[1:]), rows.dtype)
-        table[turns.number, places] = rows
-        return table
-
-    trace = jax.tree.map(lambda block: np.moveaxis(padded(block.T), -1, 0), witnessed).batch_first()
-    turns, real = jax.tree.map(padded, (turns, places >= 0))
+    turns, real, witnessed = tables  # type: ignore[misc]
+    trace = jax.tree.map(lambda table: np.moveaxis(table, -1, 0), witnessed).batch_first()
     return Episodes(turns, real, final, trace), last
 
 
@@ -65,6 +58,15 @@ def play_turns(actor: Actor, openings: Flow, decide: Decide) -> Turns:
     count, steps = len(openings.number), _play(actor, openings, decide)
     places, turns = join([take((step.places, step.turns), step.places < count) for step, _ in steps])
     return take(turns, np.argsort(places, kind="stable"))
+
+
+def _with_step(tables: Any, step: _Step, shape: tuple[int, int]) -> Any:
+    """Enter a step by turn and episode. Keeping the steps for later would take several times the memory."""
+    rows = step.turns, step.places >= 0, jax.tree.map(np.transpose, step.witnessed)
+    tables = tables or jax.tree.map(lambda leaf: _sparse_zeros(shape + leaf.shape[1:], leaf.dtype), rows)
+    for table, leaf in zip(jax.tree.leaves(tables), jax.tree.leaves(rows), strict=True):
+        table[step.turns.number, step.places] = leaf
+    return tables
 
 
 def _sparse_zeros(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
