@@ -35,8 +35,6 @@ The first two train on different tasks, or both workers would compile the same p
 
 # Compiled programs are shared among workers and subprocesses, and kept apart from the user's own cache.
 os.environ.setdefault("REJOINDER_CACHE", str(Path(__file__).parents[1] / ".test_cache"))
-# The command sets this, and it is part of a program's name. Without it here, each would be compiled twice.
-os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 # The workers inherit this. Idle BLAS threads would spin on another worker's core.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # The server's default store stays out of the user's data folder.

@@ -108,7 +108,7 @@ with pytest.raises(rejoinder.RejoinderError, match="spawn"):
 
 def test_nothing_starts_at_import_so_async_vectors_work_and_the_hosts_options_stay(monkeypatch):
     for name in ("XLA_PYTHON_CLIENT_PREALLOCATE", "OPENBLAS_NUM_THREADS"):  # a host need not have set them
-        monkeypatch.delenv(name)
+        monkeypatch.delenv(name, raising=False)
     # Importing the reader does set these two: the first itself, and the second through threadpoolctl.
     monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "1")
     monkeypatch.setenv("KMP_DUPLICATE_LIB_OK", "True")

@@ -29,7 +29,7 @@ from rejoinder.files import cache_folder, write_bytes
 
 MOST_BYTES = 500_000_000
 _LIBRARIES = ("jax", "jaxlib", "equinox", "optax", "numpy")
-_VARIABLES = ("JAX_", "XLA_", "REJOINDER_VMAP")
+_VARIABLES = ("JAX_", "XLA_FLAGS", "REJOINDER_VMAP")
 
 
 class Note(NamedTuple):

@@ -33,7 +33,7 @@ def most_urgent(turn: Turn) -> list[SystemAct]:
 
 
 def with_constraints_shown(turn: Turn, statements: Sequence[SystemAct]) -> Iterator[SystemAct]:
-    """Rows come after the constraints that they were searched by, and new constraints are always shown."""
+    """Rows come after the constraints that they were searched by, and new or confirmed ones are shown."""
     shown = {act.domain for act in statements if _tells_constraints(act)}
     for act in statements:
         if act.domain not in shown and _is_search_result(turn, act):
@@ -41,7 +41,8 @@ def with_constraints_shown(turn: Turn, statements: Sequence[SystemAct]) -> Itera
             yield from _constraints(turn, act.domain, or_all=not isinstance(act, _FACTS))
         yield act
     for name, part in turn.raised.items():
-        if name not in shown and part.informed and not part.owes(agent.ReadBack, agent.Booked):
+        has_news = part.informed or part.logged(events.Confirmed)
+        if name not in shown and has_news and not part.owes(agent.ReadBack, agent.Booked):
             yield from _constraints(turn, name)
 
 
