@@ -15,8 +15,8 @@ from rejoinder.web.monitoring import HOOK_CALLS
 MOST_CALLS = 100
 PATIENCE = 30
 """Seconds that a turn waits for a hook."""
-_THREADS_THAT_WAIT, _THREADS_THAT_WORK = 40, 4
-"""For turns. A few can share a network's arithmetic and Python between them, and more only jostle."""
+_THREADS_THAT_WAIT, _THREADS_THAT_WORK = 40, 2
+"""For turns. One runs Python while the other is in the reader's arithmetic, and more only jostle."""
 _ANSWERS = {
     "book": str | bool | Refusal,
     "cancel": bool,

@@ -126,6 +126,7 @@ async def _measure(
     turns: int,
     crowd: int,
 ) -> dict[str, Any]:
+    await _until_loaded(process)
     clients = [_Client(*await asyncio.open_connection("127.0.0.1", port)) for _ in scripts]
 
     async def phase(
@@ -188,6 +189,14 @@ async def _measure(
     for client in clients:
         client.writer.close()
     return result | {key: sum(client.counts[key] for client in clients) for key in ("errors", "crossed")}
+
+
+async def _until_loaded(server: psutil.Process) -> None:
+    """Workers load the run after the port has opened."""
+    before = 0.0
+    while (used := _processor_seconds(server)) > before + 0.05:
+        before = used
+        await asyncio.sleep(1)
 
 
 def _processor_seconds(server: psutil.Process) -> float:
