@@ -281,8 +281,9 @@ def test_transcripts_of_format_1_are_listed_and_searched(speaker, sqlite):
     assert first["id"] in owner.found(words=first["opening"])
 
 
-def test_a_store_of_format_3_opens_with_what_it_was_taught(speaker, sqlite):
-    owner = Owner(speaker, shutil.copy(STORES / "format-3.sqlite", sqlite))
+@pytest.mark.parametrize("number", [3, 4])
+def test_a_stored_format_opens_with_what_it_was_taught(speaker, sqlite, number):
+    owner = Owner(speaker, shutil.copy(STORES / f"format-{number}.sqlite", sqlite))
     assert [len(owner.found(only=only)) for only in ("", "booked", "failed", "corrected")] == [3, 1, 1, 1]
     assert [each["reference"] for each in owner("GET", "bookings", words="r-1")] == ["R-1"]
     assert [owner.talk(text).last["heard"][0][1] for text in ("tom yum", "digs")] == ["restaurant", "hotel"]

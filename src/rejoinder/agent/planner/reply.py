@@ -41,7 +41,7 @@ def with_constraints_shown(turn: Turn, statements: Sequence[SystemAct]) -> Itera
             yield from _constraints(turn, act.domain, or_all=not isinstance(act, _FACTS))
         yield act
     for name, part in turn.raised.items():
-        has_news = part.informed or part.logged(events.Confirmed)
+        has_news = bool(part.informed) or bool(part.logged(events.Confirmed))
         if name not in shown and has_news and not part.owes(agent.ReadBack, agent.Booked):
             yield from _constraints(turn, name)
 
