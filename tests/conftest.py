@@ -6,6 +6,7 @@ import secrets
 import shutil
 import tempfile
 import tomllib
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,7 @@ from hypothesis import settings
 from weights import with_the_expert
 
 import rejoinder
+from rejoinder.garbage import collected_rarely
 
 FIXTURES = Path(__file__).with_name("fixtures")
 TRAINING = ("arrays", "learn", "dialogue", "runs", "training/policy", "tasks")
@@ -47,7 +49,9 @@ settings.load_profile("seeded")
 
 def pytest_configure(config):
     config.option.loadscopereorder = False  # or xdist starts with the files that have the most tests
-    gc.set_threshold(100_000, 20, 20)  # as the command does: traced programs are millions of lasting objects
+    session = ExitStack()
+    session.enter_context(collected_rarely())
+    config.add_cleanup(session.close)
     # An editable install has no bytecode, and where Python writes none, each subprocess would compile anew.
     compileall.compile_dir(Path(rejoinder.__file__).parent, quiet=2)
 

@@ -22,16 +22,16 @@ SAID = AREA.choices[0]
 
 @jax.jit
 def _hear(world, turn, errors):
-    return over_batch(lambda seed: mishear(world, turn, errors, errors.is_noisy, seed))(
+    return over_batch(lambda seed: mishear(world, turn, errors, errors.is_noisy * errors.exposure, seed))(
         chance.split(0, 20_000)
     )
 
 
-def hearings(noise):
+def hearings(noise, training=False):
     """Of one turn that gives a restaurant's area and says yes."""
     turn = silent_user(WORLD)._replace(affirms=np.True_)
     turn.values[AREA.number] = SAID
-    return jax.device_get(_hear(WORLD, turn, errors_of(TASK, noise)))
+    return jax.device_get(_hear(WORLD, turn, errors_of(TASK, noise, training)))
 
 
 def test_without_noise_all_is_heard_with_certainty():
@@ -52,14 +52,8 @@ def test_uniform_noise_drops_or_confuses_an_act_with_the_given_chance():
 
 
 def test_in_training_half_of_the_turns_are_plain():
-    errors = errors_of(TASK, "reader", training=True)
-    turn = silent_user(WORLD)._replace(affirms=np.True_)
-    turn.values[AREA.number] = SAID
-    heard = _hear(WORLD, turn, errors._replace(is_noisy=errors.exposure))
-    misread, always = (
-        (heard.values[:, AREA.number] != SAID),
-        hearings("reader").values[:, AREA.number] != SAID,
-    )
+    misread = hearings("reader", training=True).values[:, AREA.number] != SAID
+    always = hearings("reader").values[:, AREA.number] != SAID
     assert misread.mean() == pytest.approx(always.mean() / 2, abs=0.01)
 
 

@@ -1,7 +1,6 @@
 """Which end of a journey a slot holds, and which end some words lead up to."""
 
 import re
-from functools import lru_cache
 
 from rejoinder.english.clauses import within_sentence
 from rejoinder.english.cues import is_excluded
@@ -31,7 +30,7 @@ def journey_ends(domain: Domain) -> dict[str, Field]:
     return ends if len(ends) == len(_NAMES) else {}
 
 
-@lru_cache(maxsize=256)
+@remembered
 def journey_times(domain: Domain) -> dict[str, Field]:
     """The times of its departure and of its arrival, by their ends, if it has just one of each."""
     times = [each for each in domain.fields.values() if each.kind == "time"]

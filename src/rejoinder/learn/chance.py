@@ -48,6 +48,11 @@ def bernoulli(seed: Seed, chance: ArrayLike, shape: Shape = ()) -> Bool[Array, "
     return uniform(seed, shape) < chance
 
 
+def share(seed: Seed, mean: ArrayLike) -> Float[Array, ""]:
+    """A number up to 1, from the Beta(a, 1) distribution with this mean."""
+    return uniform(seed) ** (1 / mean - 1)
+
+
 def below(seed: Seed, limit: ArrayLike, shape: Shape = ()) -> Int[Array, "*shape"]:
     """Whole numbers from 0 to `limit` - 1, for limits up to 2**23."""
     return (uniform(seed, shape) * limit).astype(jnp.int32)

@@ -7,6 +7,7 @@ import numpy as np
 from rejoinder.dialogue.environment.errors import READER, Noise
 from rejoinder.dialogue.expert import Manner, script_for
 from rejoinder.dialogue.simulation import Dialogues, script_player
+from rejoinder.dialogue.turns import DOUBTS
 from rejoinder.learn import chance
 from rejoinder.learn.networks import Policy
 from rejoinder.training.simulator import Simulator
@@ -51,7 +52,7 @@ def tune_script(
 
     choices = CHOICES
     if noise == READER:
-        choices = choices._replace(checks_under=choices.checks_under[:2])
+        choices = choices._replace(checks_under=[each for each in choices.checks_under if each <= DOUBTS[0]])
     best, before = script_for(noise), None
     while best != before:
         before = best

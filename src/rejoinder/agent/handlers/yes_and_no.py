@@ -48,10 +48,10 @@ def _bring_back(part: DomainTurn, misread: str) -> Events:
     said = [act for act in part.turn.before.last if isinstance(act, agent.Withdrawn)]
     withdrawn = [wish for act in said if act.domain == part.name for wish in act.wishes]
     pushed_out = [wish for wish in withdrawn if wish in part.state.given_up]
-    given = {misread, *(act.slot for act in part.acts if isinstance(act, user.Inform | user.DontCare))}
-    for slot in dict.fromkeys(wish.slot for wish in pushed_out if wish.slot not in given):
-        if slot not in part.state.constraints:
-            yield events.Constrained(part.name, slot, tuple(wish for wish in pushed_out if wish.slot == slot))
+    given = [act.slot for act in part.acts if isinstance(act, user.Inform | user.DontCare)]
+    settled = {misread, *given, *part.state.constraints}
+    for slot in dict.fromkeys(wish.slot for wish in pushed_out if wish.slot not in settled):
+        yield events.Constrained(part.name, slot, tuple(wish for wish in pushed_out if wish.slot == slot))
 
 
 def negate(turn: Turn, act: user.Negate) -> Events:

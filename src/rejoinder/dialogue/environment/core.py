@@ -120,9 +120,7 @@ class DialogueEnvironment(Environment):
         reads_back = jnp.where(self.user.expects_read_back(user), self.read_back[1], self.read_back[0])
         silence, ledger = in_full(world, silent_user(world)), blank_ledger(tracker, reads_back)
         counts = jnp.int32(-1), jnp.int32(Ending.NONE)
-        exposure = noisy * chance.uniform(chance.fold(seed, 4)) ** (
-            1 / self.errors.exposure - 1
-        )  # Beta(a, 1)
+        exposure = noisy * chance.share(chance.fold(seed, 4), self.errors.exposure)
         state = DialogueState(
             goal, user, tracker, ledger, silence, silence, tracker.pending, exposure, *counts
         )

@@ -100,7 +100,7 @@ def start_browsing(
 ) -> Browsing:
     """Of `wishes`, a shopper keeps back most of those that do not come first in their domain."""
     seeds, shops = chance.split(seed, 4), style.shops
-    attention = chance.uniform(seeds[3]) ** (1 / notices - 1)  # Beta(a, 1), whose mean is `notices`
+    attention = chance.share(seeds[3], notices)
     calm = (1 - jnp.log2(style.terseness)) / 2  # from 0 to 1
     first = world.spread(jnp.where(world.member & wishes, order, jnp.inf).min(1))
     return Browsing(

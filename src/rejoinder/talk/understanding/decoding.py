@@ -64,6 +64,7 @@ class Decoder:
         self._message, self._situation, self._scores, self._now = message, situation, scores, now
         self._indexes = {key: index for each in lexicons for key, index in each.by_key.items()}
         self._keys = list(self._indexes)
+        self._moves = dict(zip(MOVES, chance(scores.moves).tolist(), strict=True))
         self._fields = {key: each for each in task.fields if (key := key_of(each)) in self._indexes}
         self._nouns = set().union(*(lexicon.indexes[0].name_stems for lexicon in lexicons))
         self._own_nouns = set().union(*(lexicon.noun_stems for lexicon in lexicons))
@@ -81,7 +82,7 @@ class Decoder:
             agreeing = float(weights @ [each.labels[number] == label for each in hypotheses])
             if mention := self._mention(words, label, agreeing * self._spans.chance(words.span)):
                 mentions.append(mention)
-        moves = dict(zip(MOVES, chance(self._scores.moves).tolist(), strict=True))
+        moves = self._moves
         if not mentions and max(moves.values()) < 0.5:
             mentions = self._as_an_answer()
         does_more = any(moves[move] >= 0.5 for move in (*_BROWSING, *_ABOUT_A_BOOKING))
@@ -195,7 +196,7 @@ class Decoder:
 
     def _under_discussion(self) -> list[str]:
         """The domain of the agent's question, or else the topic, unless the message seems to open another."""
-        if chance(self._scores.moves)[MOVES.index("open")] >= 0.5:
+        if self._moves["open"] >= 0.5:
             return []
         situation, stems = self._scene.situation, set(self._scene.message.stems) - FUNCTION_WORDS
         own = [domain for domain, _ in situation.asked] or [situation.topic]

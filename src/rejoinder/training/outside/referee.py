@@ -1,7 +1,6 @@
 """The record of what an outside agent told and booked. Every value is looked up in the tables."""
 
 from collections.abc import Iterable
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import jax
@@ -18,7 +17,7 @@ from rejoinder.tasks.constraints import EXCLUDING
 from rejoinder.tasks.corpus import Act
 from rejoinder.tasks.goals import Goal
 from rejoinder.tasks.tables.index import row_numbers
-from rejoinder.tasks.task import Domain, Field, Task
+from rejoinder.tasks.task import Domain, Field, Task, remembered
 from rejoinder.tasks.values import UNSET, is_blank, loose
 
 _TELLING = ("inform", "recommend", "offerbook", "book", "offerbooked", "confirm")
@@ -292,6 +291,6 @@ def _code(each: Field, text: str) -> int:
     return UNSET if text == UNKNOWN or is_blank(text) else len(each.vocabulary) + 1
 
 
-@lru_cache(1024)
+@remembered
 def _cell_codes(each: Field) -> dict[str, int]:
     return dict(zip(each.texts, each.cells.tolist(), strict=True))

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 
 from rejoinder.dialogue.formats.writing import UNKNOWN
 from rejoinder.tasks.corpus import Act
-from rejoinder.tasks.task import Domain, Field, Task
+from rejoinder.tasks.task import Domain, Field, Task, remembered
 from rejoinder.tasks.values import loose, parse_truth, spaced
 
 _WORD = re.compile(r"[\w£$€]+(?:[.:'@/-]\w+)*")
@@ -111,7 +110,7 @@ def _truths(each: Field, lower: str) -> list[str]:
     return [text for text in set(each.texts) if parse_truth(text) == holds][:1]
 
 
-@lru_cache(64)
+@remembered
 def _cells(domain: Domain) -> dict[str, dict[Field, str]]:
     cells: dict[str, dict[Field, str]] = {}
     for each in (each for each in domain.fields.values() if each.kind != "yes or no"):
@@ -120,13 +119,13 @@ def _cells(domain: Domain) -> dict[str, dict[Field, str]]:
     return cells
 
 
-@lru_cache(64)
+@remembered
 def _openings(domain: Domain) -> set[str]:
     """How values begin. Most words begin none, and need no further look."""
     return {key[:size] for key in _cells(domain) for size in (0, 1, 2)}
 
 
-@lru_cache(1024)
+@remembered
 def _names(each: Field) -> str:
     """A pattern of the slot's names, cut to their stems."""
     names = [
@@ -138,7 +137,7 @@ def _names(each: Field) -> str:
     return "|".join(rf"\b{re.escape(stem)}" + r"\w?\b" * (len(stem) < 4) for stem in stems)
 
 
-@lru_cache(1024)
+@remembered
 def _cues(each: Field) -> str:
     """Also "from" for the first of two places that must differ, and "to" for the second."""
     ends = [("from", "to")[pair.index(each.slot)] for pair in each.domain.schema.differ if each.slot in pair]

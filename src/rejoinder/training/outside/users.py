@@ -4,10 +4,9 @@ from collections.abc import Callable
 from random import Random
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 
-from rejoinder.arrays.compilation import brief_program, compile_soon
+from rejoinder.arrays.compilation import brief_program, compile_soon, on_host
 from rejoinder.dialogue.acts import UserAct
 from rejoinder.dialogue.environment.core import DialogueEnvironment, DialogueState
 from rejoinder.dialogue.environment.noise import mishear
@@ -54,7 +53,7 @@ class Simulated:
             )
             self._respond = self._respond or compile_soon(_respond, self._env, *given).result()
             self._state, *spoken = self._respond(self._env, *given)
-            said, heard, hangs_up = jax.tree.map(np.asarray, spoken)
+            said, heard, hangs_up = on_host(spoken)
         if hangs_up:
             return Ending.ABANDONED
         return Message(user_acts(self._task, said), user_acts(self._task, heard), codes=heard.values)
